@@ -4,7 +4,7 @@ import { managedKind } from '../shared/engine/context.ts';
 import type { Reference } from '../shared/engine/kind.ts';
 import { block, isOutcome, later, type Outcome, proceed } from '../shared/engine/outcome.ts';
 import { Failure } from '../shared/engine/problem.ts';
-import { doomed } from '../shared/engine/route.ts';
+import { awaitsImport, doomed } from '../shared/engine/route.ts';
 import { plainFields } from '../shared/engine/spec.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/step.ts';
 import { inspect } from '../shared/engine/teardown.ts';
@@ -58,7 +58,7 @@ export async function remove(step: Step): Promise<Outcome> {
       send: (context) => kind.delete(context, seen, plainFields(instance.applied)),
     });
   } catch (error) {
-    if (error instanceof Failure && error.problem.code === 'in_use' && callOff(step)) {
+    if (error instanceof Failure && error.problem.code === 'in_use' && (callOff(step) || keepTwin(step))) {
       return proceed(`keeping ${instance.id}, which is in use and wanted again`);
     }
     throw error;
@@ -76,5 +76,18 @@ function callOff({ record, isInDoubt }: Step): boolean {
     return false;
   current.deleteSent = undefined;
   current.takesWith = undefined;
+  return true;
+}
+
+/** A late create at a key serves the stack's other resources as a new one would, and is in a new one's way. */
+function keepTwin({ record, runtime, isInDoubt }: Step): boolean {
+  const { current, goal } = record;
+  const twin = doomed(record);
+  const isWanted = goal.action === 'apply' && !goal.lookup && !awaitsImport(record) && goal.kind === twin?.kind;
+  if (current || !isWanted || twin.source !== 'twin' || isInDoubt) return false;
+  if (managedKind(runtime, twin.kind).identity !== 'key') return false;
+  record.retired = record.retired.filter((other) => other !== twin);
+  record.attempts = record.attempts.filter(({ token }) => token !== twin.token);
+  record.current = { ...twin, source: 'created', deleteSent: undefined, takesWith: undefined };
   return true;
 }

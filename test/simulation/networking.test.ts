@@ -311,3 +311,40 @@ test('an RBAC policy that a partial list hid is named at the next try', async ()
   expect(stage.calls.filter(({ status }) => status === 409)).toHaveLength(1);
   expect(resources.second?.error).toMatchObject({ code: 'already_exists', message: expect.stringContaining(id) });
 });
+
+describe('a router interface from an earlier apply is kept, though a floating IP uses it before it is found', () => {
+  const adding = { method: 'PUT', path: 'add_router_interface', times: 1 };
+  const exposed = { ...routed(), web: port(), ip: os('floating_ip', { pool: 'public', port_id: '${web.id}' }) };
+  const adds = (stage) => stage.sent(adding.method, adding.path).length;
+
+  test('when it came of the second of two lost creates', async () => {
+    const stage = simulatedStage();
+    stage.simulator.inject({ ...adding, lose: 'cut', acts: false });
+    await stage.pawl.submit('pawl.stack.apply', stage.manifest(routed()));
+    await stage.pawl.until(() => adds(stage) === 1);
+    stage.simulator.inject({ ...adding, landsAfterMs: 1000 });
+    await stage.pawl.until(() => adds(stage) === 2);
+
+    await stage.apply(exposed);
+    expect(stage.sent('PUT', 'remove_router_interface')).toEqual([]);
+    await stage.expectNoChanges(exposed);
+    await stage.destroy();
+  });
+
+  test('when it landed after the settle window', async () => {
+    const stage = simulatedStage();
+    stage.simulator.inject({ ...adding, landsAfterMs: 40_000 });
+    await stage.pawl.submit('pawl.stack.apply', stage.manifest(routed()));
+    await stage.pawl.until(() => adds(stage) === 1);
+    stage.simulator.inject({ ...adding, status: 400 });
+    expect((await stage.pawl.settle(stage.stack)).phase).toBe('failed');
+    // The search is set back by failures, and the floating IP gets to the interface first.
+    stage.simulator.inject({ method: 'GET', path: '/ports?device_id', status: 502, times: 5 });
+    await stage.pawl.pass(12_000);
+
+    await stage.apply(exposed);
+    expect(stage.sent('PUT', 'remove_router_interface').map(({ status }) => status)).toEqual([409]);
+    await stage.expectNoChanges(exposed);
+    await stage.destroy();
+  });
+});
