@@ -2,7 +2,7 @@ import { digest } from './identity.ts';
 import { ifManaged, type Place, type Reference } from './kind.ts';
 import type { Runtime } from './ports.ts';
 import { Failure } from './problem.ts';
-import { type Claim, instancesOf, isWorking, type ResourceRecord } from './records.ts';
+import { type Claim, instancesOf, isWorking, type ResourceRecord, type Turn } from './records.ts';
 import { claims, resources, turns, untilWon } from './tables.ts';
 import { MINUTE } from './timing.ts';
 
@@ -76,15 +76,22 @@ export async function releaseClaim(runtime: Runtime, record: ResourceRecord, loc
 /** A turn only spares the cloud conflicts that would be retried anyway, so it may lapse. */
 const TURN_MS = 2 * MINUTE;
 
+async function isAnothers(runtime: Runtime, record: ResourceRecord, turn: Turn | undefined): Promise<boolean> {
+  if (!turn || runtime.clock.now() >= turn.until || isBy(turn, record)) return false;
+  const holder = (await resources(runtime, turn.stack).get(turn.slot))?.value;
+  return holder !== undefined && isWorking(holder);
+}
+
+export async function isTurnTaken(runtime: Runtime, record: ResourceRecord, parent: string): Promise<boolean> {
+  return isAnothers(runtime, record, (await turns(runtime).get(digest(parent)))?.value);
+}
+
 export function takeTurn(runtime: Runtime, record: ResourceRecord, parent: string): Promise<boolean> {
   return untilWon(async () => {
     const now = runtime.clock.now();
     const row = await turns(runtime).get(digest(parent));
-    if (row && now < row.value.until) {
-      if (isBy(row.value, record)) return true;
-      const holder = (await resources(runtime, row.value.stack).get(row.value.slot))?.value;
-      if (holder && isWorking(holder)) return false;
-    }
+    if (row && now < row.value.until && isBy(row.value, record)) return true;
+    if (await isAnothers(runtime, record, row?.value)) return false;
     const turn = { stack: record.stack, slot: record.goal.slot, until: now + TURN_MS };
     return (await turns(runtime).put(digest(parent), turn, row?.version, turn.until)) && true;
   });

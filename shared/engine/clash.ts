@@ -24,9 +24,11 @@ export async function weigh(
   clash: Clash,
 ): Promise<Failure> {
   const { rival, problem } = clash;
-  // In this order, as a find turns an attempt into a claim.
-  const mayBeLost = await isNeighbourSearching(runtime, record, rival);
-  const owner = await ownerOf(runtime, { ...rival, place: context.place });
+  const findOwner = (): Promise<ResourceRecord | undefined> => ownerOf(runtime, { ...rival, place: context.place });
+  const known = await findOwner();
+  const mayBeLost = !known && (await isNeighbourSearching(runtime, record, rival));
+  // Asked again after the scan, as a find turns an attempt into a claim.
+  const owner = known ?? (await findOwner());
   if (owner?.stack === record.stack && owner.goal.slot === record.goal.slot) return clash;
   const isAtWork = owner ? isWorking(owner) : mayBeLost;
   const mayPass = isAtWork || !(await managedKind(runtime, rival.kind).read(context, rival.id));

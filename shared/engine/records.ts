@@ -109,6 +109,8 @@ interface Progress {
   errors?: number;
   /** The neighbour that it is parked on. */
   waitingFor?: string;
+  /** The parent at which its last step found the turn taken. */
+  queuedFor?: string;
   /** It must go before its successor is made. These are the successor's outputs that are known already. */
   replacing?: JsonObject;
   /** A retired instance has become the current one again, which may happen once. */

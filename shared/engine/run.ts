@@ -1,4 +1,4 @@
-import { releaseTurn } from './claims.ts';
+import { isTurnTaken, releaseTurn } from './claims.ts';
 import { conclude } from './conclude.ts';
 import { installationOf } from './identity.ts';
 import { equal } from './json.ts';
@@ -77,11 +77,18 @@ function noteUnknownOutcome({ record, runtime, now }: Step): void {
 
 /** Turns what a step throws into how it ends. Undefined when it lost the race for the lease. */
 async function attempt(step: Step, logic: Logic): Promise<Outcome | undefined> {
+  const { queuedFor } = step.record.progress;
+  step.record.progress.queuedFor = undefined;
   try {
+    // What a step reads from the cloud is wasted while it cannot act.
+    if (queuedFor && (await isTurnTaken(step.runtime, step.record, queuedFor))) throw new NotOurTurn(queuedFor);
     return await logic(step);
   } catch (error) {
     if (error instanceof LostRace) return undefined;
-    if (error instanceof NotOurTurn) return later(error.message);
+    if (error instanceof NotOurTurn) {
+      step.record.progress.queuedFor = error.parent;
+      return later(error.message);
+    }
     if (!isAboutResource(error)) throw error;
     const problem = { ...error.problem, message: step.hide(error.message).slice(0, 2000) };
     // What holds a resource may yet let go, so that is no reason to give up deleting it.

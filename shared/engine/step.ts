@@ -21,7 +21,14 @@ export const MOST_TRIES = 8;
 export class LostRace extends Error {}
 
 /** Another resource of the same parent is being changed. */
-export class NotOurTurn extends Error {}
+export class NotOurTurn extends Error {
+  readonly parent: string;
+
+  constructor(parent: string) {
+    super(`waiting for its turn at ${parent}`);
+    this.parent = parent;
+  }
+}
 
 export interface Call<T extends Sent> {
   activity: Activity;
@@ -158,7 +165,7 @@ export class Step {
     const kind = managedKind(this.runtime, target.kind);
     const parent = await kind.parent?.(plainFields(target.applied), this.context(target), target.id);
     if (parent === undefined) return;
-    if (!(await takeTurn(this.runtime, this.record, parent))) throw new NotOurTurn(`waiting for its turn at ${parent}`);
+    if (!(await takeTurn(this.runtime, this.record, parent))) throw new NotOurTurn(parent);
     this.record.turn = parent;
   }
 

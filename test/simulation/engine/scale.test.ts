@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { fan, meter, plain, spread } from '../../bench/scale/stacks.ts';
-import { start } from './stacks.ts';
+import { mount, server, stackOf, start, volume } from './stacks.ts';
 
 const DAY = 86_400_000;
 
@@ -37,6 +37,20 @@ describe('calls to the cloud', () => {
     await pawl.destroy('app');
     expect(simulator.calls.length).toBeGreaterThan(3 * 50);
     expect(simulator.calls.length).toBeLessThanOrEqual(4 * 50);
+  });
+
+  it('are not made by a resource that waits for its turn', async () => {
+    const { pawl, simulator } = start();
+    const release = simulator.hold('volume_attach');
+    const plugs = { ...mount('box', 'data[index]'), count: 6 };
+    await pawl.submit('pawl.stack.apply', stackOf({ box: server(), data: volume({}, { count: 6 }), plugs }));
+    await pawl.pass(60_000);
+    const probes = simulator.calls.filter(
+      ({ path, status }) => path.includes('os-volume_attachments') && status === 404,
+    );
+    expect(probes).toHaveLength(6);
+    release();
+    expect((await pawl.settle('app')).phase).toBe('ready');
   });
 
   it('thin out while the cloud throttles, and the work is done when it stops', async () => {
