@@ -28,6 +28,7 @@ export async function runSonobuoy(
   const program = { path, env, signal };
   const cluster = await openCluster(host, access, signal);
   const again = 'Run the same command again to carry on and to remove it from the cluster.';
+  const warn = (message: string): void => terminal.say([yellow('warning: '), message]);
 
   const until = async <T>(
     doing: string,
@@ -39,7 +40,7 @@ export async function runSonobuoy(
     for (let answeredAt = began; ; ) {
       const now = host.clock.now();
       try {
-        const result = await unlessInterrupted(signal, step({ cluster, owner: `cli-${mode}`, now }));
+        const result = await unlessInterrupted(signal, step({ cluster, owner: `cli-${mode}`, now, warn }));
         if (result !== false) return result;
         answeredAt = now;
       } catch (error) {
@@ -76,7 +77,7 @@ export async function runSonobuoy(
   );
   await attempt<unknown>(
     () => until('Removing it from the cluster', cleanUp),
-    (reason) => terminal.say([yellow('warning: '), `Sonobuoy may still be in the cluster: ${reason}. ${again}`]),
+    (reason) => warn(`Sonobuoy may still be in the cluster: ${reason}. ${again}`),
   );
   return check;
 }

@@ -1,6 +1,8 @@
 import {
   ApiException,
+  type Configuration,
   createConfiguration,
+  HttpMethod,
   IsomorphicFetchHttpLibrary,
   KubeConfig,
   KubernetesObjectApi,
@@ -15,6 +17,7 @@ import type { Host } from '../engine/ports.ts';
 import { Failure } from '../engine/problem.ts';
 import { SECOND, timingOf } from '../engine/timing.ts';
 import { proxyFor } from '../http/proxy.ts';
+import { path } from '../http/url.ts';
 import { USER_AGENT } from '../version.ts';
 import { type Cluster, type Identity, muteDeprecations, type ObjectKind, type Selection } from './cluster.ts';
 import { type Access, scrubbed } from './kubeconfig.ts';
@@ -22,6 +25,7 @@ import { brief } from './verdict.ts';
 
 /** As many as kubectl asks for. */
 const PAGE = 500;
+const LOG_BYTES = 64 * 1024;
 const _ = undefined;
 
 const apiOf = (kind: ObjectKind): string => (kind.startsWith('ClusterRole') ? 'rbac.authorization.k8s.io/v1' : 'v1');
@@ -31,6 +35,7 @@ export class KubernetesCluster implements Cluster {
   readonly access: Access;
   readonly #host: Host;
   readonly #signal: AbortSignal;
+  readonly #configuration: Configuration;
   readonly #versions: VersionApi;
   readonly #objects: KubernetesObjectApi;
 
@@ -39,15 +44,15 @@ export class KubernetesCluster implements Cluster {
     this.#host = host;
     this.#signal = signal;
     const config = configOf(host, access);
-    const configuration = createConfiguration({
+    this.#configuration = createConfiguration({
       baseServer: new ServerConfiguration(access.cluster.server, {}),
       authMethods: {
         default: { getName: () => 'kubeconfig', applySecurityAuthentication: (it) => this.#logIn(config, it) },
       },
       httpApi: wrapHttpLibrary({ send: (request) => this.#send(request) }),
     });
-    this.#versions = new VersionApi(configuration);
-    this.#objects = new KubernetesObjectApi(configuration);
+    this.#versions = new VersionApi(this.#configuration);
+    this.#objects = new KubernetesObjectApi(this.#configuration);
   }
 
   async version(): Promise<string> {
@@ -68,6 +73,23 @@ export class KubernetesCluster implements Cluster {
   read<T>(kind: ObjectKind, shape: z.ZodType<T>, name: string, namespace?: string): Promise<T | undefined> {
     const reading = this.#objects.read({ apiVersion: apiOf(kind), kind, metadata: { name, namespace } });
     return this.#call(unless(['NotFound'], reading), shape.optional());
+  }
+
+  logOf({ name, namespace = '' }: Identity, container: string): Promise<string> {
+    const { baseServer, authMethods } = this.#configuration;
+    const request = baseServer.makeRequestContext(
+      path`/api/v1/namespaces/${namespace}/pods/${name}/log`,
+      HttpMethod.GET,
+    );
+    request.setQueryParam('container', container);
+    request.setQueryParam('limitBytes', String(LOG_BYTES));
+    const reading = async (): Promise<string> => {
+      await authMethods.default?.applySecurityAuthentication(request);
+      const { httpStatusCode, headers, body } = await this.#send(request);
+      if (httpStatusCode >= 300) throw new ApiException(httpStatusCode, '', await body.text(), headers);
+      return body.text();
+    };
+    return this.#call(reading(), z.string());
   }
 
   async create(object: object): Promise<void> {

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { Host } from '../engine/ports.ts';
 import type { Access } from './kubeconfig.ts';
 
-export type ObjectKind = 'Node' | 'Pod' | 'Namespace' | 'ClusterRole' | 'ClusterRoleBinding';
+export type ObjectKind = 'Node' | 'Pod' | 'ConfigMap' | 'Namespace' | 'ClusterRole' | 'ClusterRoleBinding';
 
 export interface Selection {
   namespace?: string;
@@ -26,6 +26,8 @@ export interface Cluster {
   ): Promise<{ items: T[]; next?: string }>;
   /** Undefined if there is none. */
   read<T>(kind: ObjectKind, shape: z.ZodType<T>, name: string, namespace?: string): Promise<T | undefined>;
+  /** How a container's log begins. */
+  logOf(pod: Identity, container: string): Promise<string>;
   /** That it exists already is success. */
   create(object: object): Promise<void>;
   /** Deletes this very object, and no later one of its name. That it is gone is success. */

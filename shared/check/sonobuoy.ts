@@ -12,6 +12,8 @@ import { brief, type Check } from './verdict.ts';
 /** One name for every run, so that a cluster has one at a time. */
 const NAMESPACE = 'pawl-sonobuoy';
 const OWNER = 'pawl/check';
+/** The config map that keeps the tests' id, as Sonobuoy deletes the pod whose log tells it. */
+const ID_NOTE = 'pawl-e2e-run';
 const STATUS = 'sonobuoy.hept.io/status';
 /** Sonobuoy itself gives its plugins six hours. */
 const LONGEST_RUN_MS = 6.5 * HOUR;
@@ -27,6 +29,7 @@ const objectSchema = z.object({
     deletionTimestamp: z.coerce.date().optional(),
   }),
 });
+const noteSchema = z.object({ data: z.object({ id: z.string() }) });
 type Metadata = z.output<typeof objectSchema>['metadata'];
 
 export interface Session {
@@ -34,6 +37,8 @@ export interface Session {
   /** A label's value that stands for this run. */
   owner: string;
   now: number;
+  /** Tells the operator of something that the clean-up leaves. */
+  warn(message: string): void;
 }
 
 async function namespaceIn(cluster: Cluster): Promise<Metadata | undefined> {
@@ -83,7 +88,25 @@ export async function poll({ cluster, owner, now }: Session): Promise<boolean> {
     throw new Failure('deadline', `Its pod did not start: ${troubleOf(pod)}`);
   if (age > LONGEST_RUN_MS)
     throw new Failure('deadline', `It was still "${brief(status ?? phase, 40)}" after six hours`);
+  await testsIdIn(cluster);
   return false;
+}
+
+/** The tests draw an id, print it as they start, and label each namespace with it. Nothing else shows whose one is. */
+async function testsIdIn(cluster: Cluster): Promise<string | undefined> {
+  const note = await cluster.read('ConfigMap', noteSchema, ID_NOTE, NAMESPACE);
+  if (note) return note.data.id;
+  try {
+    const [pod] = await listAll(cluster, 'Pod', objectSchema, { namespace: NAMESPACE, labels: 'sonobuoy-plugin=e2e' });
+    const id = pod && /Starting e2e run "([\w-]{1,63})"/.exec(await cluster.logOf(pod.metadata, 'e2e'))?.[1];
+    const metadata = { name: ID_NOTE, namespace: NAMESPACE };
+    if (id) await cluster.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { id } });
+    return id;
+  } catch (error) {
+    // There is no log before the container starts, or while its node is down. Neither may hold up the run.
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
 }
 
 function statusIn(annotation = ''): string | undefined {
@@ -99,7 +122,7 @@ export function collect({ cluster }: Session, program: Program): Promise<Check> 
 }
 
 /** Deletes what can go now of what the run made. True once none of it is left. */
-export async function cleanUp({ cluster, owner }: Session): Promise<boolean> {
+export async function cleanUp({ cluster, owner, warn }: Session): Promise<boolean> {
   const found = async (kind: ObjectKind, selection: Selection): Promise<Metadata[]> =>
     (await listAll(cluster, kind, objectSchema, selection)).map(({ metadata }) => metadata);
   const remove = async (kind: ObjectKind, all: Metadata[]): Promise<number> => {
@@ -112,15 +135,19 @@ export async function cleanUp({ cluster, owner }: Session): Promise<boolean> {
   const own = await namespaceIn(cluster);
   if (own?.labels[OWNER] !== owner) return true;
   if (own.deletionTimestamp) return false;
+  const id = await testsIdIn(cluster);
   if ((await remove('Pod', await found('Pod', { namespace: NAMESPACE }))) > 0) return false;
 
-  // Tests that were cut short leave namespaces. Beside somebody else's Sonobuoy, there is no telling whose.
-  const others = await found('Pod', { labels: 'sonobuoy-component=aggregator' });
-  const ofTests = others.length > 0 ? [] : await found('Namespace', { labels: 'e2e-framework,e2e-run' });
-  const isOfRun = ({ creationTimestamp }: Metadata): boolean => {
-    const after = creationTimestamp.getTime() - own.creationTimestamp.getTime();
-    return after >= 0 && after <= LONGEST_RUN_MS;
-  };
-  await remove('Namespace', [...ofTests.filter(isOfRun), own]);
+  // Tests that were cut short leave namespaces.
+  const ofTests = await found('Namespace', { labels: 'e2e-run' });
+  const ours = ofTests.filter(({ labels }) => labels['e2e-run'] === id);
+  const doubtful = ofTests
+    .filter((it) => !ours.includes(it) && !it.deletionTimestamp && it.creationTimestamp >= own.creationTimestamp)
+    .map(({ name }) => name);
+  if (doubtful.length > 0)
+    warn(
+      `Namespaces of e2e tests are left, as nothing shows that this run made them: ${brief(doubtful.join(', '), 2000)}`,
+    );
+  await remove('Namespace', [...ours, own]);
   return false;
 }

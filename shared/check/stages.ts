@@ -130,7 +130,9 @@ async function clusterOf({ runtime, run, signal }: Step): Promise<Cluster> {
 }
 
 async function sessionOf(step: Step): Promise<Session> {
-  return { cluster: await clusterOf(step), owner: step.run.id, now: step.runtime.clock.now() };
+  const { runtime, run } = step;
+  const warn = (message: string): void => runtime.log('warn', message, { step: 'check', cluster: titleOf(run.target) });
+  return { cluster: await clusterOf(step), owner: run.id, now: runtime.clock.now(), warn };
 }
 
 async function programOf({ runtime: { env }, signal }: Step): Promise<Program> {

@@ -200,19 +200,25 @@ describe('Sonobuoy', () => {
     PAWL_SONOBUOY = await standInSonobuoy(kubernetes.folder, kubernetes.tokens.admin, tests);
   });
 
-  it('is taken up again after the command was killed, and leaves nothing', async () => {
+  it('is taken up again after the command was killed, and leaves only what is not its own', async () => {
     const args = ['check', '--json', '--kubeconfig', kubernetes.admin, ...THEN, '--sonobuoy', 'quick'];
     const first = await startCli(args, { env: { PAWL_SONOBUOY } });
     await started().finally(() => first.child.kill('SIGKILL'));
     const { data } = await kubernetes.call('GET', `${HOME}/configmaps/sonobuoy-plugins-cm`);
     expect(data.asked).toBe('gen --namespace pawl-sonobuoy --plugin e2e --mode quick --kubernetes-version v1.34.3');
-    const labels = { 'e2e-framework': 'dns', 'e2e-run': 'x' };
-    await kubernetes.call('POST', '/api/v1/namespaces', { metadata: { name: 'dns-1', labels } });
+    // With no kubelet there is no log, so the tests' id is noted for them.
+    await kubernetes.call('POST', `${HOME}/configmaps`, { metadata: { name: 'pawl-e2e-run' }, data: { id: 'dns-1' } });
+    for (const name of ['dns-1', 'theirs']) {
+      const labels = { 'e2e-framework': 'dns', 'e2e-run': name };
+      await kubernetes.call('POST', '/api/v1/namespaces', { metadata: { name, labels } });
+    }
     await finish();
 
-    const { status, json } = await runInline(args, { env: { PAWL_SONOBUOY, PATH: process.env.PATH } });
+    const { status, json, stderr } = await runInline(args, { env: { PAWL_SONOBUOY, PATH: process.env.PATH } });
     expect([status, checkOf(json, 'conformance')]).toMatchObject([1, verdict]);
     await expect.poll(leftovers, PATIENT).toEqual([]);
+    expect((await kubernetes.call('GET', '/api/v1/namespaces/theirs')).status.phase).toBe('Active');
+    expect(stderr).toMatch(/made\s+them:\s+theirs\n/);
   });
 
   it('runs as steps on the local platform, and no file of the store holds the kubeconfig', async () => {

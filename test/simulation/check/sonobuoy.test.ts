@@ -17,18 +17,21 @@ const ASKED = { kubeconfig: 'PROD', sonobuoy: 'quick' };
 const namespace = (name: string, labels = {}) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } });
 const conformance = (verdict) => checkOf(verdict, 'conformance');
 
-async function expectOneCleanRun(pawl: CheckingPawl) {
+async function expectOneCleanRun(pawl: CheckingPawl, mayMissTests = false) {
   await pawl.submit('pawl.check', ASKED);
   await pawl.checksEnded();
   await pawl.pass(HOUR);
   expect(new Set(pawl.verdicts.map(({ id }) => id)).size).toBe(1);
   expect(pawl.verdicts.map((verdict) => conformance(verdict).result)).toEqual(pawl.verdicts.map(() => 'pass'));
-  expect([pawl.kubernetes.runs, pawl.kubernetes.contents]).toEqual([1, []]);
+  // Tests that end while nobody polls take their id with them.
+  const hasMissed = mayMissTests && !pawl.kubernetes.requests.some(({ url }) => url.includes('/log?'));
+  expect([pawl.kubernetes.runs, pawl.kubernetes.contents]).toEqual([1, hasMissed ? ['Namespace dns-1'] : []]);
+  expect(JSON.stringify(pawl.logs).includes('made them: dns-1')).toBe(hasMissed);
   expect(pawl.store.items.filter(({ key }) => key.partition === 'alarms')).toEqual([]);
   expect(pawl.traces).not.toContain(TOKEN);
 }
 
-it('runs once and leaves nothing, killed after any change that it makes, with or without its message', async () => {
+it('runs once and leaves nothing unreported, killed after any change that it makes, with or without its message', async () => {
   let hasDied = true;
   let point = 0;
   for (; hasDied; point++) {
@@ -60,7 +63,9 @@ it('runs once and leaves nothing, killed after any change that it makes, with or
         const [store, queue] = [mortal(runtime.store, ['put', 'remove']), mortal(runtime.queue, ['send'])];
         handle({ ...runtime, store, queue, transport }, message.queue, message).then(resolve, reject);
       });
-    await expectOneCleanRun(pawl).catch((cause) => Promise.reject(new Error(`Killed at change ${point}`, { cause })));
+    await expectOneCleanRun(pawl, true).catch((cause) =>
+      Promise.reject(new Error(`Killed at change ${point}`, { cause })),
+    );
   }
   expect(point).toBeGreaterThan(40);
 }, 240_000);
@@ -116,6 +121,21 @@ it.each([
   expect(pawl.kubernetes.requests.filter(({ method }) => method !== 'GET')).toEqual([]);
 });
 
+it.each([
+  ['says which are its own', true, ['theirs']],
+  ['cannot be read', false, ['dns-1', 'theirs']],
+])("leaves and names a stranger's namespace from during the run, when the tests' log %s", async (_, hasLogs, left) => {
+  const pawl = new CheckingPawl(env);
+  pawl.kubernetes.hasLogs = hasLogs;
+  await pawl.submit('pawl.check', ASKED);
+  await pawl.until(() => pawl.kubernetes.runs);
+  pawl.kubernetes.add(namespace('theirs', { 'e2e-framework': 'dns', 'e2e-run': 'y' }));
+  await pawl.checksEnded();
+  expect(conformance(pawl.verdicts[0]).result).toBe('pass');
+  expect(pawl.kubernetes.contents).toEqual(left.map((name) => `Namespace ${name}`));
+  expect(JSON.stringify(pawl.logs)).toContain(`nothing shows that this run made them: ${left.join(', ')}"`);
+});
+
 it('removes a run that was abandoned, and then runs', async () => {
   const pawl = new CheckingPawl(env);
   pawl.kubernetes.add(namespace('pawl-sonobuoy', { 'pawl/check': 'cli-quick' }));
@@ -143,7 +163,7 @@ it.each([
   const cluster = await openCluster(pawl.runtime, { context: 'a', cluster: { server: SERVER }, user: {} }, signal);
   const program = { path: env.PAWL_SONOBUOY, env, signal };
   for (const waitMs of [hours * HOUR, 0]) {
-    while (!(await start({ cluster, owner: 'cli-quick', now: pawl.clock.now() }, program, 'quick')))
+    while (!(await start({ cluster, owner: 'cli-quick', now: pawl.clock.now(), warn: () => {} }, program, 'quick')))
       await pawl.pass(MINUTE);
     await pawl.pass(waitMs);
   }

@@ -4,6 +4,7 @@ import { statusNote } from './sonobuoy.ts';
 
 const NAMESPACED = ['Pod', 'ServiceAccount', 'ConfigMap', 'Service'];
 const KINDS = [...NAMESPACED, 'Node', 'Namespace', 'ClusterRole', 'ClusterRoleBinding'];
+const TESTS_POD = 'sonobuoy-e2e-job-1';
 const plural = (kind: string) => `${kind.toLowerCase()}s`;
 const json = (status: number, body: object) => ({
   ...{ status, headers: { 'content-type': 'application/json' } },
@@ -18,6 +19,8 @@ export class FakeKubernetes {
   /** How many times Sonobuoy's pod was made, and how long its tests take. */
   runs = 0;
   testsMs = 20_000;
+  /** Whether the kubelet serves the log of the tests' pod. */
+  hasLogs = true;
   readonly #now: () => number;
   #uids = 0;
 
@@ -49,6 +52,7 @@ export class FakeKubernetes {
     aggregator.status = { phase: 'Running' };
     const isDone = since(aggregator.metadata.creationTimestamp) > this.testsMs;
     aggregator.metadata.annotations = statusNote(isDone ? 'complete' : 'running');
+    if (isDone) this.objects = this.objects.filter(({ metadata }) => metadata.name !== TESTS_POD);
   }
 
   handle(request: HttpRequest) {
@@ -65,6 +69,10 @@ export class FakeKubernetes {
     const all = this.objects.filter((it) => it.kind === kind && (!namespace || it.metadata.namespace === namespace));
     if (request.method === 'POST') return this.#create(JSON.parse(request.body ?? ''), all, namespace);
     if (!name) return this.#list(kind, all, searchParams);
+    if (name === `${TESTS_POD}/log` && searchParams.get('container') === 'e2e') {
+      const body = `I0428 05:06:53.783584      21 e2e.go:117] Starting e2e run "run-${this.runs}" on Ginkgo node 1\n`;
+      return this.hasLogs ? { status: 200, headers: {}, body } : refusal(500, 'InternalError');
+    }
     const found = all.find(({ metadata }) => metadata.name === name);
     if (!found) return refusal(404, 'NotFound');
     if (request.method === 'DELETE') {
@@ -82,7 +90,9 @@ export class FakeKubernetes {
     this.add(object);
     if (object.kind === 'Pod') {
       this.runs++;
-      const labels = { 'e2e-framework': 'dns', 'e2e-run': 'x' };
+      const metadata = { name: TESTS_POD, namespace, labels: { 'sonobuoy-plugin': 'e2e' } };
+      this.add({ apiVersion: 'v1', kind: 'Pod', metadata });
+      const labels = { 'e2e-framework': 'dns', 'e2e-run': `run-${this.runs}` };
       this.add({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: `dns-${this.runs}`, labels } });
     }
     return json(201, object);
