@@ -4,7 +4,7 @@ import type { AuthClient } from 'google-auth-library';
 import * as z from 'zod';
 import type { Host } from '../engine/ports.ts';
 import { Failure } from '../engine/problem.ts';
-import { MINUTE } from '../engine/timing.ts';
+import { MINUTE, SECOND } from '../engine/timing.ts';
 import type { Channel } from '../http/channel.ts';
 import { decodeText } from '../text.ts';
 
@@ -89,9 +89,11 @@ export async function logIn(host: Host, channel: Channel): Promise<Token> {
     for (let source = sourceOf(client); source; source = sourceOf(source)) {
       Object.assign(source.transporter.defaults, transporterOptions);
     }
-    const { token } = await client.getAccessToken();
+    const { token, res } = await client.getAccessToken();
     if (!token) throw new Error('no token came');
-    const lifeMs = (client.credentials.expiry_date ?? 0) - Date.now();
+    // The client for a workforce identity keeps its expiry to itself.
+    const { expiry_date: expiry } = client.credentials;
+    const lifeMs = expiry ? expiry - Date.now() : (Number(res?.data?.expires_in) || 0) * SECOND;
     return { value: token, renewAt: clock.now() + Math.max(MINUTE, Math.floor(lifeMs / MINUTE - 5) * MINUTE) };
   } catch (error) {
     throw loginFailure(error as LoginError, key);

@@ -12,6 +12,11 @@ import { locate } from '../../../shared/google/place.ts';
 import { VirtualClock } from '../../support/memory.ts';
 
 const USER = JSON.stringify({ type: 'authorized_user', client_id: 'id', client_secret: 'hush', refresh_token: 'hush' });
+const WORKFORCE = JSON.stringify({
+  ...JSON.parse(USER),
+  type: 'external_account_authorized_user',
+  token_url: 'http://127.0.0.1:9/token',
+});
 const json = (status: number, body: object, headers = {}) => ({
   status,
   headers: { 'content-type': 'application/json', ...headers },
@@ -45,12 +50,17 @@ function folderWith(name: string, text: string) {
   return folder;
 }
 
-describe('logging in', () => {
+describe.each([
+  ['a user', USER],
+  ['a workforce identity', WORKFORCE],
+])('logging in as %s', (_, GOOGLE_CREDENTIALS) => {
   test('calls share one login until its token is nearly spent', async () => {
-    const { get, host, logins, calls, logs } = rig({ GOOGLE_CREDENTIALS: USER });
+    const { get, host, logins, calls, logs } = rig({ GOOGLE_CREDENTIALS });
     await Promise.all([get(), get(), get()]);
+    host.clock.advance(30 * 60_000);
+    await get();
     expect(logins).toHaveLength(1);
-    host.clock.advance(56 * 60_000);
+    host.clock.advance(26 * 60_000);
     await get();
     expect(calls.at(-1).headers).toMatchObject({
       authorization: 'Bearer token-2',
@@ -60,13 +70,31 @@ describe('logging in', () => {
   });
 
   test('a 401 leads to one new login', async () => {
-    const { get, logins } = rig({ GOOGLE_CREDENTIALS: USER }, ({ headers }) =>
+    const { get, logins } = rig({ GOOGLE_CREDENTIALS }, ({ headers }) =>
       headers.authorization.endsWith('1') ? fault(401, 'authError') : json(200, { ok: 1 }),
     );
     expect(await get()).toEqual({ ok: 1 });
     expect(logins).toHaveLength(2);
   });
 
+  test.each([
+    [400, 'final'],
+    [503, 'retry'],
+  ])('a login that gets %i is %s, and is tried once', async (status, handling) => {
+    const { get, logins } = rig({ GOOGLE_CREDENTIALS }, undefined, () => json(status, { error: 'invalid_grant' }));
+    await expect(get()).rejects.toMatchObject({ handling, message: expect.stringContaining('invalid_grant') });
+    expect(logins).toHaveLength(1);
+  });
+
+  test('a login whose connection breaks is retried later', async () => {
+    const { get } = rig({ GOOGLE_CREDENTIALS }, undefined, () => {
+      throw new Error('cut');
+    });
+    await expect(get()).rejects.toMatchObject({ handling: 'retry', problem: { code: 'unreachable' } });
+  });
+});
+
+describe('logging in', () => {
   test("a service account's key file gives a token and the project, with a byte-order mark too", async () => {
     const private_key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({
       type: 'pkcs8',
@@ -132,24 +160,6 @@ describe('logging in', () => {
       problem: { code: 'credentials', message: expect.stringMatching(message) },
     });
     expect(error.message).not.toContain('hush');
-  });
-
-  test.each([
-    [400, 'final'],
-    [503, 'retry'],
-  ])('a login that gets %i is %s, and is tried once', async (status, handling) => {
-    const { get, logins } = rig({ GOOGLE_CREDENTIALS: USER }, undefined, () =>
-      json(status, { error: 'invalid_grant' }),
-    );
-    await expect(get()).rejects.toMatchObject({ handling, message: expect.stringContaining('invalid_grant') });
-    expect(logins).toHaveLength(1);
-  });
-
-  test('a login whose connection breaks is retried later', async () => {
-    const { get } = rig({ GOOGLE_CREDENTIALS: USER }, undefined, () => {
-      throw new Error('cut');
-    });
-    await expect(get()).rejects.toMatchObject({ handling: 'retry', problem: { code: 'unreachable' } });
   });
 });
 
