@@ -106,3 +106,16 @@ test.each([
   await stage.apply(stack({ force_destroy: true }));
   expect(JSON.stringify(await stage.cloud.stored('b/files?projection=full'))).not.toContain('allUsers');
 });
+
+test('naming the project of a bucket that was imported under another default is no move, and naming a third is', async () => {
+  const stage = simulatedStage();
+  await stage.cloud.store('POST', 'b', { name: 'files', location: 'US' }, { project: 'its-home' });
+  await stage.cloud.store('POST', 'b', { name: 'files-2', location: 'US' }, { project: 'a-third' });
+  await stage.cloud.upload('files', 'a');
+  const imported = (spec = {}) => ({ files: { ...stack(spec).files, import: 'files' } });
+  await stage.apply(imported());
+  expect((await stage.plan(imported({ project: 'a-third' }))).changes).toMatchObject([{ action: 'replace' }]);
+  await stage.expectNoChanges(imported({ project: 'its-home' }));
+  await stage.apply(imported({ project: 'its-home' }));
+  expect(await stage.cloud.stored('b/files/o/a')).toBeDefined();
+});

@@ -19,6 +19,14 @@ describe('groups', () => {
     expect(await stage.cloud.templatesIn(web)).toEqual(['scene-base-g1', 'scene-base-g1']);
   });
 
+  test('a new base name is patched in, and deletes nothing', async () => {
+    const stage = simulatedStage();
+    await stage.apply(site());
+    const web = (await stage.apply(site({}, { update_strategy: 'ROLLING_UPDATE', base_instance_name: 'next' })))('web');
+    expect(await stage.cloud.get(web)).toMatchObject({ baseInstanceName: 'next' });
+    expect(sent(stage, 'DELETE', '/instanceGroupManagers/')).toEqual([]);
+  });
+
   test('a policy that never holds fails the group', async () => {
     const stage = simulatedStage();
     await stage.apply(site());

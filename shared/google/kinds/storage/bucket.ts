@@ -34,6 +34,13 @@ function nameFor(context: Context, spec: Partial<BucketSpec>): string {
   return legalName(`${context.defaultName.replace(/g[o0]{2}g(le)?/gi, 'g')}-${hash}`);
 }
 
+/** A bucket shows only its project's number, so the project's own list is asked. */
+async function isIn(context: Context, project: string, bucket: string): Promise<boolean> {
+  const query = { project: whereOf(context, { project }).project, prefix: bucket };
+  const listed = await storage(context).all({ method: 'GET', path: 'b', query }, z.object({ name: z.string() }));
+  return listed.some(({ name }) => name === bucket);
+}
+
 /** A patch that was made from an older read is refused, so nothing that others changed is lost. */
 async function patch(context: Context, raw: Bucket, body: JsonObject, labels?: Bucket['labels']): Promise<Sent> {
   const removed = Object.fromEntries(Object.keys(raw.labels).map((key) => [key, null]));
@@ -106,8 +113,8 @@ export const storageBucket = defineKind<BucketSpec, Bucket>({
   holdsData: true,
   timeouts: { delete: HOUR },
   fields: {
-    // A bucket shows only its project's number, and naming the project that it is in is no move.
-    project: { same: ({ to }, _seen, { place }) => to === place.project },
+    // Naming the project that it is in is no move. After an import, that need not be the project of its place.
+    project: { same: ({ to }, { id }, context) => to === context.place.project || isIn(context, String(to), id) },
     location: { same: ({ from, to }) => from === String(to).toUpperCase() },
     labels: mapRule,
     force_destroy: option,
