@@ -155,6 +155,19 @@ it.each([
   expect([pawl.chat.heard.length, (await letters()).length]).toEqual([posted, 1 - posted]);
 });
 
+it.each(['slack', 'mattermost'])('waits as long as a 429 from %s says, and then posts once', async (system) => {
+  const { pawl, run } = stage({ name: 'a', [system]: 'COPS' });
+  const times: number[] = [];
+  pawl.receivers.set(pawl.chat.origin, (request) =>
+    times.push(pawl.clock.now()) === 1
+      ? { status: 429, headers: { 'retry-after': '30' }, body: '' }
+      : pawl.chat.handle(request),
+  );
+  await run();
+  expect([times.length, pawl.chat.heard.length]).toEqual([2, 1]);
+  expect(times[1] - times[0]).toBeGreaterThanOrEqual(30_000);
+});
+
 it("uses the platform's outlets, and keeps what the platform has no way to send", async () => {
   const only = { types: 'pawl.stack.ready' };
   const { pawl, run, letters } = stage(
