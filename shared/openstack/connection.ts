@@ -96,9 +96,16 @@ export class Connection {
     }
   }
 
-  errorOf(answer: HttpAnswer, changing: boolean): CloudError {
+  errorOf(answer: HttpAnswer, method: string, url: URL): CloudError {
     const now = this.#context.host.clock.now();
-    return errorOf(answer, { service: this.#facts.title, changing, now, secret: this.#token.id });
+    const { title } = this.#facts;
+    const error = errorOf(answer, { service: title, changing: method !== 'GET', now, secret: this.#token.id });
+    if (answer.status !== 401 || !this.#token.hasAccessRules) return error;
+    // A call that the rules forbid gets the same 401 as a bad token, and no new login mends it.
+    const message =
+      `${title} answered 401 to ${method} ${url.pathname}. The application credential's access rules do not allow ` +
+      `that call, or the cloud has not set ${title} up for access rules`;
+    return error.as('forbidden', 'final', message);
   }
 
   #sendOnce(method: string, url: URL, headers: Record<string, string>, content?: string | Upload): Promise<HttpAnswer> {
@@ -122,7 +129,7 @@ export class Connection {
     return once(this.#session.endpoints, `${this.#name} ${project} ${this.#address.href}`, () =>
       discover(this.#facts, this.#address, project, {
         get: (url) => this.send('GET', new URL(url), {}),
-        errorOf: (answer) => this.errorOf(answer, false),
+        errorOf: (answer) => this.errorOf(answer, 'GET', this.#address),
       }),
     );
   }

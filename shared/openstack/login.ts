@@ -23,6 +23,7 @@ const answerSchema = z.object({
     expires_at: z.string().nullish(),
     project: z.object({ id: z.string(), name: z.string().optional() }).optional(),
     catalog: catalogSchema.default([]),
+    application_credential: z.object({ access_rules: z.array(z.unknown()).nullish() }).nullish(),
   }),
 });
 
@@ -32,17 +33,22 @@ export interface Token {
   id: string;
   project: { id: string; name?: string };
   catalog: Catalog;
+  /** It comes from an application credential that allows only some calls. */
+  hasAccessRules: boolean;
   /** By our clock. */
   expiresAt: number;
 }
 
 export const JSON_HEADERS = { accept: 'application/json', 'user-agent': USER_AGENT };
 
+/** Without it, Keystone answers 404 about a token that has access rules. */
+const KNOWS_ACCESS_RULES = { 'openstack-identity-access-rules': '1.0' };
+
 export async function logIn(channel: Channel, clock: Clock, config: Config, credentials: Credentials): Promise<Token> {
   const { url, body, secret } = credentials;
   const headers = body
     ? { ...JSON_HEADERS, 'content-type': 'application/json' }
-    : { ...JSON_HEADERS, 'x-auth-token': secret, 'x-subject-token': secret };
+    : { ...JSON_HEADERS, ...KNOWS_ACCESS_RULES, 'x-auth-token': secret, 'x-subject-token': secret };
   if (!body && !/^[\x21-\x7e]+$/.test(secret)) {
     throw new Failure('credentials', `${settingName(config, 'token')} is not a Keystone token`);
   }
@@ -66,7 +72,13 @@ export async function logIn(channel: Channel, clock: Clock, config: Config, cred
   // Both ends of the lifetime are by the cloud's clock, so ours may be wrong.
   const issued = Date.parse((body ? token.issued_at : answer.headers.date) ?? '') || asked;
   const lifetime = Date.parse(token.expires_at ?? '') - issued;
-  return { id, project: token.project, catalog: token.catalog, expiresAt: asked + (lifetime > 0 ? lifetime : HOUR) };
+  return {
+    id,
+    project: token.project,
+    catalog: token.catalog,
+    hasAccessRules: Boolean(token.application_credential?.access_rules?.length),
+    expiresAt: asked + (lifetime > 0 ? lifetime : HOUR),
+  };
 }
 
 function refusal(answer: HttpAnswer, now: number, config: Config, { url, secret, keys }: Credentials): Failure {
@@ -81,6 +93,14 @@ function refusal(answer: HttpAnswer, now: number, config: Config, { url, secret,
     const expired = keys.includes('token') ? ' The token may have expired or been revoked.' : '';
     const advice = `Check ${settingName(config, ...keys)}.${expired}`;
     return error.as('credentials', 'final', `The login to ${cloudName(config)} was refused. ${advice} ${said}`);
+  }
+  if (status === 500 && keys.includes('application_credential_name')) {
+    const advice = `Check ${settingName(config, 'application_credential_name')}`;
+    return error.as(
+      'credentials',
+      'retry',
+      `${said}. It also answers so if the user has no such credential. ${advice}`,
+    );
   }
   if (status >= 500 || error.problem.code === 'busy') return error;
   const advice = `Check ${settingName(config, 'auth_url')}`;

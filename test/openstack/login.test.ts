@@ -158,6 +158,33 @@ describe.skipIf(!ADMIN_CLOUD)('as a new user whose project is in another domain'
     }
   });
 
+  test('an application credential of an unknown name is among the settings to check', async () => {
+    const unknown = { OS_APPLICATION_CREDENTIAL_NAME: 'no-such-name', OS_APPLICATION_CREDENTIAL_SECRET: password };
+    await expect(connect({ ...env, OS_PASSWORD: undefined, ...unknown })).rejects.toMatchObject({
+      problem: { code: 'credentials', message: expect.stringContaining('OS_APPLICATION_CREDENTIAL_NAME') },
+    });
+  });
+
+  test('access rules let their calls through and fail the others for good, also with the token alone', async () => {
+    const own = (await connect(env)).use('identity');
+    const collection = path`/users/${user.id}/application_credentials`;
+    const root = new URL(env.OS_AUTH_URL).pathname.replace(/\/(v3\/?)?$/, '');
+    const access_rules = [{ service: 'identity', method: 'GET', path: `${root}/v3/auth/projects` }];
+    const fields = { name: `${unique}-ruled`, access_rules };
+    const { id, secret } = await create(own, 'application_credential', fields, collection);
+    const way = wayTo(admin);
+    const ruled = await connect({ ...way, OS_APPLICATION_CREDENTIAL_ID: id, OS_APPLICATION_CREDENTIAL_SECRET: secret });
+    const bearer = await connect({ ...way, OS_TOKEN: (await ruled.session.token()).id });
+    for (const each of [ruled, bearer]) {
+      expect(await each.use('identity').list('/auth/projects', 'projects', withId)).toMatchObject([{ id: project.id }]);
+      await expect(listVolumes(each)).rejects.toMatchObject({
+        status: 401,
+        handling: 'final',
+        problem: { code: 'forbidden', message: expect.stringMatching(/GET .*\/volumes\. .*access rules/) },
+      });
+    }
+  });
+
   // Services cache their check of a token, so it is revoked before any of them has seen it.
   test('a revoked token is replaced, and the call repeated', async () => {
     const member = await connect(env);

@@ -144,6 +144,21 @@ describe('keeping a token', () => {
     expect(cloud.calls).toHaveLength(2);
   });
 
+  test('a call that access rules forbid fails for good, once a new token has not helped', async () => {
+    const cloud = fakeCloud({ respond: () => UNAUTHORIZED });
+    cloud.logIn = () => {
+      const plain = tokenAnswer(`token-${cloud.logins.length}`, cloud.catalog);
+      const application_credential = { access_rules: [{ service: 'compute', method: 'GET', path: '/v2.1/servers' }] };
+      return answer(201, { token: { ...JSON.parse(plain.body).token, application_credential } }, plain.headers);
+    };
+    expect(await failureOf(cloud.service('compute').remove('/servers/1'))).toMatchObject({
+      code: 'forbidden',
+      handling: 'final',
+      message: expect.stringMatching(/DELETE \/v2\.1\/servers\/1\. .*access rules/),
+    });
+    expect(cloud.logins).toHaveLength(2);
+  });
+
   test('credentials for another project are refused before any call, and after a new login too', async () => {
     const cloud = fakeCloud({ respond: () => UNAUTHORIZED });
     const elsewhere = cloud.service('volume', { place: { project: 'other', region: 'one' } });
