@@ -56,6 +56,13 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
 
   const holders = (await kind.holders?.(step.context(instance), seen, instance.holders ?? [])) ?? [];
   instance.holders = holders.map(({ name }) => name);
+  const sharer = instance.source === 'owned' && holders.find(({ shares }) => shares);
+  if (sharer) {
+    // The cloud has given up on it too. Waiting would delete it under its users the first time that they let go.
+    const note = `${instance.id} is left, as ${sharer.name} still has it`;
+    step.warn(note);
+    return drop(step, instance, note);
+  }
   return (await obstacle(step, instance, holders)) ?? { seen, holders };
 }
 

@@ -144,6 +144,50 @@ describe('a resize', () => {
     expect(await stage.cloud.server(server)).toMatchObject({ status: 'ACTIVE', flavor: { original_name: 'tiny' } });
   });
 
+  test('says what Nova noted of its failure, and the likely causes', async () => {
+    const stage = simulatedStage();
+    await stage.apply({ box: stage.server() });
+    stage.simulator.fail('server_resize');
+    const instanceActions = [{ action: 'resize', message: 'Error', request_id: 'req-1' }];
+    stage.simulator.inject({ path: '/os-instance-actions', status: 200, body: { instanceActions } });
+    const { resources } = await stage.attempt({ box: stage.server({ flavor_name: 'small' }) });
+    expect(resources.box?.error?.message).toMatch(/resize \(req-1\) failed.*no host has room/);
+  });
+
+  test('whose confirmation takes a while is waited for', async () => {
+    const stage = simulatedStage();
+    const server = (await stage.apply({ box: stage.server() }))('box');
+    const release = stage.simulator.hold('server_confirm');
+    await stage.pawl.submit('pawl.stack.apply', stage.manifest({ box: stage.server({ flavor_name: 'small' }) }));
+    await stage.pawl.pass(300_000);
+    expect(await stage.resource('box')).toMatchObject({ phase: 'updating' });
+    release();
+    expectPhase(await stage.pawl.settle(stage.stack), 'ready');
+    expect(await stage.cloud.server(server)).toMatchObject({ status: 'ACTIVE', flavor: { original_name: 'small' } });
+  });
+
+  test('that somebody reverts is not taken for done', async () => {
+    const stage = simulatedStage();
+    const server = (await stage.apply({ box: stage.server() }))('box');
+    const box = stage.server({ flavor_name: 'small', vendor_options: { ignore_resize_confirmation: true } });
+    await stage.pawl.submit('pawl.stack.apply', stage.manifest({ box }));
+    for (const answer of ['revertResize', 'confirmResize']) {
+      await stage.pawl.pass(120_000);
+      expect(await stage.resource('box')).toMatchObject({ phase: 'updating' });
+      await stage.cloud.send('compute', 'POST', `/servers/${server}/action`, { [answer]: null });
+    }
+    expectPhase(await stage.pawl.settle(stage.stack), 'ready');
+    expect(await stage.cloud.server(server)).toMatchObject({ flavor: { original_name: 'small' } });
+  });
+
+  test('is not sent for a flavor_name that is the id of the flavor that the server has', async () => {
+    const stage = simulatedStage();
+    const [flavor] = await stage.cloud.list('compute', '/flavors', 'flavors');
+    expect(flavor?.id).not.toBe(flavor?.name);
+    await stage.apply({ box: stage.server({ flavor_name: flavor?.id }) });
+    expect(stage.sent('POST', '/action')).toEqual([]);
+  });
+
   test('is left for the cloud to confirm, if the spec says so', async () => {
     const stage = simulatedStage();
     const server = (await stage.apply({ box: stage.server() }))('box');
@@ -154,6 +198,48 @@ describe('a resize', () => {
     expect(await stage.resource('box')).toMatchObject({ phase: 'updating' });
     await stage.cloud.send('compute', 'POST', `/servers/${server}/action`, { confirmResize: null });
     expectPhase(await stage.pawl.settle(stage.stack), 'ready');
+  });
+});
+
+describe('a Nova cell that is down', () => {
+  /** Lists skip its servers, and a call about one of them gets a 500. */
+  function cellDown({ simulator }: ReturnType<typeof simulatedStage>) {
+    const faults = [
+      simulator.inject({ path: '/servers/detail', omit: 1 }),
+      simulator.inject({ path: /\/servers\/[\da-f-]{36}/, status: 500 }),
+    ];
+    return () => faults.map((end) => end());
+  }
+
+  test('makes no server or attachment look gone, and no volume free', async () => {
+    const stage = simulatedStage();
+    const stack = { box: stage.server(), data: stage.volume(), mount: stage.attachment('box', 'data') };
+    const id = await stage.apply({ ...stack, spare: stage.volume() });
+    await stage.attachByHand(id('box'), id('spare'));
+    const recover = cellDown(stage);
+    const changes = await stage.changesDuring(async () => {
+      await stage.pawl.submit('pawl.stack.apply', stage.manifest(stack, { allow_delete: true }));
+      await stage.pawl.pass(300_000);
+    });
+    expect(changes).toEqual([]);
+    recover();
+    expect(idsOf(await stage.pawl.settle(stage.stack))('box')).toBe(id('box'));
+    expect(await stage.cloud.volume(id('spare'))).toBeUndefined();
+  });
+
+  test.each(['kept', 'destroyed'])('hides a lost create only while it is down, with the stack %s', async (fate) => {
+    const stage = simulatedStage();
+    const { simulator, pawl } = stage;
+    const { servers } = simulator.openstack.nova;
+    simulator.inject({ method: 'POST', path: /\/servers$/, lose: 'cut', times: 1 });
+    const recover = simulator.inject({ path: '/servers/detail', omit: 1 });
+    const server = (await stage.apply({ box: stage.server() }))('box');
+    expect(servers.size).toBe(2);
+    if (fate === 'destroyed') await stage.destroy();
+    await pawl.pass(3_600_000);
+    recover();
+    await pawl.pass(3_600_000);
+    expect([...servers.keys()]).toEqual(fate === 'kept' ? [server] : []);
   });
 });
 

@@ -181,6 +181,55 @@ export function servers({ scenario, labScenario }: Scenarios) {
     await stage.apply(withGroups());
     expect(await groups()).toEqual([{ name: 'default' }]);
   });
+
+  scenario(
+    'a server tells two security groups of one name apart, and follows an id through a rename',
+    async (stage) => {
+      const { cloud, stack } = stage;
+      const group = async () => {
+        const { id } = await cloud.send('network', 'POST', '/security-groups', { security_group: { name: stack } });
+        stage.afterwards(() => cloud.remove('network', `/security-groups/${id}`));
+        return id;
+      };
+      const [first, second] = [await group(), await group()];
+      const withGroups = (...security_groups: string[]) => ({ box: stage.server({ security_groups }) });
+      const server = (await stage.apply(withGroups(first)))('box');
+      const groups = async () => (await cloud.portsOf(server))[0]?.security_groups;
+
+      expect(await stage.actions(withGroups(second))).toEqual({ box: 'update' });
+      await stage.apply(withGroups(second, 'default'));
+      expect(await groups()).toHaveLength(2);
+      await stage.expectNoChanges(withGroups('default', second));
+      await stage.apply(withGroups(second));
+      expect(await groups()).toEqual([second]);
+      await stage.expectNoChanges(withGroups(stack));
+
+      await cloud.send('network', 'PUT', `/security-groups/${second}`, { security_group: { name: `${stack}-new` } });
+      await stage.expectNoChanges(withGroups(second));
+      const { problems } = await stage.plan(withGroups(`${stack}-old`));
+      expect(problems).toMatchObject([{ code: 'not_found' }]);
+    },
+  );
+
+  scenario('a shared volume with delete_on_termination is left to the server that still has it', async (stage) => {
+    const { cloud, offer, pawl, stack } = stage;
+    const volume = { size: 1, name: stack, volume_type: offer.multiattachType };
+    const { id: uuid } = await cloud.send('volume', 'POST', '/volumes', { volume });
+    stage.afterwards(() => cloud.remove('volume', `/volumes/${uuid}`));
+    await stage.volumeReaches(uuid, 'available');
+    const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
+    const stays = withDisk();
+    await stage.apply({ stays });
+    const id = await stage.apply({ stays, goes: withDisk({ delete_on_termination: true }) });
+
+    await stage.apply({ stays }, { allow_delete: true });
+    expect(await cloud.server(id('goes'))).toBeUndefined();
+    expect(await cloud.serversOf(uuid)).toEqual([id('stays')]);
+    expect(JSON.stringify(pawl.logs)).toContain(`${uuid} is left, as server ${id('stays')} still has it`);
+    await stage.destroy();
+    await stage.volumeReaches(uuid, 'available');
+    expect(stage.sent('DELETE', uuid)).toEqual([]);
+  });
 }
 
 async function networkId({ cloud, offer }: OpenStackStage): Promise<string> {

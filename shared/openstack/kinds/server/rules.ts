@@ -1,11 +1,11 @@
-import { equal, equalSets, type Json } from '../../../engine/json.ts';
+import { equal, type Json } from '../../../engine/json.ts';
 import type { Change, FieldRule } from '../../../engine/kind.ts';
-import { flavorWithId, imageNamed, unlessUnknown } from '../support/names.ts';
-import { asLastSent, asList, metadataRule, nameRule, option, tagsRule } from '../support/rules.ts';
+import { flavorNamed, flavorWithId, imageNamed, unlessUnknown } from '../support/names.ts';
+import { asLastSent, metadataRule, nameRule, option, tagsRule } from '../support/rules.ts';
 import { refuseDisks, sameDisks } from './disks.ts';
+import { sameGroups } from './groups.ts';
 import type { NetworkBlock } from './schema.ts';
 import type { Detailed, Interface } from './seen.ts';
-import { groupNames } from './update.ts';
 
 function blocksIn(value: Json | undefined): NetworkBlock[] {
   const blocks = (Array.isArray(value) ? value : []) as NetworkBlock[];
@@ -37,7 +37,12 @@ export const fields: Record<string, FieldRule<Detailed>> = {
   metadata: metadataRule,
   tags: tagsRule,
   admin_pass: { inPlace: true },
-  flavor_name: { inPlace: true },
+  flavor_name: {
+    inPlace: true,
+    // A create also takes a flavor's id here.
+    same: async ({ from, to }, _seen, context) =>
+      (await unlessUnknown(flavorNamed(context, String(to))))?.name === from,
+  },
   flavor_id: {
     inPlace: true,
     async same(change, { raw }, context) {
@@ -53,13 +58,7 @@ export const fields: Record<string, FieldRule<Detailed>> = {
     // A cloud may wait before it offloads a shelved server.
     same: ({ from, to }) => (from === 'shelved' && to === 'shelved_offloaded') || (from === 'build' && to === 'active'),
   },
-  security_groups: {
-    inPlace: true,
-    cleared: ['default'],
-    // Groups belong to ports, so a server without any shows none.
-    same: async ({ from, to }, { raw }, context) =>
-      raw.interfaces.length === 0 || equalSets(from, await groupNames(context, asList(to))),
-  },
+  security_groups: { inPlace: true, cleared: ['default'], same: sameGroups },
   block_device: { inPlace: true, cleared: [], same: sameDisks, refuse: refuseDisks },
   network: { same: (change, { raw }) => sameNetworks(change, raw.interfaces) },
   // A server that boots from a volume has no image, and an image may be renamed, deleted or succeeded under its name.

@@ -37,7 +37,12 @@ const blockDevice = z
     boot_index: integer(-1)
       .optional()
       .describe('0 for the disk to boot from, -1 for any other. By default the first is 0, unless an image is given.'),
-    delete_on_termination: flag().optional().describe('Whether the volume goes with the server. By default it stays.'),
+    delete_on_termination: flag()
+      .optional()
+      .describe(
+        'Whether the volume goes with the server. By default it stays, as does a multiattach volume that another ' +
+          'server still has.',
+      ),
     guest_format: text().optional().describe('The file system of a blank local disk, such as `ext4` or `swap`.'),
     device_type: text().optional().describe('The kind of device, such as `disk` or `cdrom`.'),
     disk_bus: text().optional().describe('The bus, such as `virtio` or `scsi`.'),
@@ -95,7 +100,10 @@ export const serverSchema = z
       .describe('Tags. Tags that others add are left alone.'),
     security_groups: textList(z.string().min(1))
       .optional()
-      .describe('Names or ids of security groups, for the ports that Nova makes.'),
+      .describe(
+        'Names or ids of security groups. A name does not follow a rename. They are kept on all its ports, so leave ' +
+          'this out if a `port` has groups of its own.',
+      ),
     network: blocks(network).optional().describe("The networks to join. By default, the project's only one."),
     network_mode: word(['auto', 'none']).optional().describe('Let Nova pick or make a network, or join none.'),
     block_device: blocks(blockDevice)

@@ -13,7 +13,7 @@ import { remembered } from '../support/sharing.ts';
 export type Interface = Record<'uuid' | 'name' | 'port' | 'mac' | 'fixed_ip_v4' | 'fixed_ip_v6', string>;
 
 /** A server with what only Neutron knows of its interfaces. */
-export type Detailed = Server & { interfaces: Interface[] };
+export type Detailed = Server & { interfaces: Interface[]; groupIds: string[] };
 
 const AT_REST = ['ACTIVE', 'SHUTOFF', 'PAUSED', 'SUSPENDED', 'RESCUE', 'SHELVED', 'SHELVED_OFFLOADED', 'VERIFY_RESIZE'];
 
@@ -25,7 +25,13 @@ function stateOf({ status, 'OS-EXT-STS:task_state': task }: Server): State {
   return AT_REST.includes(status) ? 'ready' : 'pending';
 }
 
-const port = z.object({ id: z.string(), network_id: z.string(), device_id: z.string(), mac_address: z.string() });
+const port = z.object({
+  id: z.string(),
+  network_id: z.string(),
+  device_id: z.string(),
+  mac_address: z.string(),
+  security_groups: z.array(z.string()).nullish(),
+});
 type Port = z.infer<typeof port>;
 
 /** As many ids as fit in a URL that any proxy takes. */
@@ -48,7 +54,7 @@ function interfacesOf(server: Server, ports: Port[]): Interface[] {
     return [...new Set(fixed.map((address) => address['OS-EXT-IPS-MAC:mac_addr']))].map((mac) => {
       const ip = (version: number): string =>
         fixed.find((each) => each['OS-EXT-IPS-MAC:mac_addr'] === mac && each.version === version)?.addr ?? '';
-      const found = ports.find(({ device_id, mac_address }) => device_id === server.id && mac_address === mac);
+      const found = ports.find(({ mac_address }) => mac_address === mac);
       return {
         uuid: found?.network_id ?? '',
         name,
@@ -78,9 +84,11 @@ export async function seenOf(context: Context, servers: Server[]): Promise<Seen<
     portsOf(context, servers),
     ...servers.map((server) => labelsOf(context, server)),
   ]);
-  return servers.map((server, index) =>
-    describe(context, { ...server, interfaces: interfacesOf(server, ports) }, labels[index] ?? {}),
-  );
+  return servers.map((server, index) => {
+    const own = ports.filter(({ device_id }) => device_id === server.id);
+    const groupIds = own.flatMap(({ security_groups }) => security_groups ?? []);
+    return describe(context, { ...server, interfaces: interfacesOf(server, own), groupIds }, labels[index] ?? {});
+  });
 }
 
 function describe({ place }: Context, raw: Detailed, labels: Record<string, string>): Seen<Detailed> {

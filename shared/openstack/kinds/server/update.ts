@@ -7,7 +7,9 @@ import { NOVA_VERSION, type Server } from '../support/nova.ts';
 import { asList, changeTo, mergedMap, mergedSet } from '../support/rules.ts';
 import { flavorOf } from './create.ts';
 import { changeDisks } from './disks.ts';
+import { compareGroups } from './groups.ts';
 import type { ServerSpec } from './schema.ts';
+import type { Detailed } from './seen.ts';
 
 const options = { version: NOVA_VERSION };
 
@@ -44,29 +46,38 @@ export function requireStatus({ status }: Server, allowed: string[], what: strin
 
 export const EDITABLE = ['ACTIVE', 'SHUTOFF', 'PAUSED', 'SUSPENDED'];
 
-/** Groups are compared by name, which is all that Nova shows. */
-export async function groupNames(context: Context, groups: string[]): Promise<string[]> {
-  const isId = (group: string): boolean => /^[\da-f]{8}-[\da-f-]{27}$/i.test(group);
-  return Promise.all(
-    groups.map(async (group) => (isId(group) ? (await securityGroupNamed(context, group)).name : group)),
-  );
-}
-
 /** Adds before it removes, so that no connection that both sets allow is ever cut. */
-async function changeGroups(context: Context, { id }: Server, { from, to }: Change): Promise<void> {
-  const [current, wanted] = [asList(from), asList(to)];
-  const names = await groupNames(context, wanted);
-  const added = wanted.find((_, index) => !current.includes(String(names[index])));
+async function changeGroups(context: Context, server: Detailed, { to }: Change): Promise<void> {
+  const { missing, extra } = await compareGroups(context, server, asList(to));
+  const [[added], [removed]] = [missing, extra];
+  if (!added && !removed) {
+    throw new Failure('busy', "Nova and Neutron do not yet agree on the server's security groups", {
+      handling: 'retry',
+    });
+  }
+  // Nova takes an id for the name. To a name that two groups have it answers 409, as if it were busy.
+  const action = added
+    ? { addSecurityGroup: { name: (await securityGroupNamed(context, added)).id } }
+    : { removeSecurityGroup: { name: removed } };
   try {
-    if (added) await act(context, id, { addSecurityGroup: { name: added } });
-    else await act(context, id, { removeSecurityGroup: { name: current.find((name) => !names.includes(name)) } });
+    await act(context, server.id, action);
   } catch (error) {
     // An earlier call whose answer was lost has landed since the read.
     if (!(error instanceof CloudError) || !/not associated with|Duplicate items/.test(error.reason)) throw error;
   }
 }
 
-async function changeOne(context: Context, server: Server, change: Change, spec: ServerSpec): Promise<void> {
+async function confirmResize(context: Context, id: string): Promise<void> {
+  try {
+    await act(context, id, { confirmResize: null });
+  } catch (error) {
+    // While Nova confirms, for us or on its own, the server still says `VERIFY_RESIZE` and has no task.
+    const isUnderWay = error instanceof CloudError && error.status === 400 && /not been resized/.test(error.reason);
+    throw isUnderWay ? error.as('busy', 'retry', 'Waiting for Nova to finish confirming the resize') : error;
+  }
+}
+
+async function changeOne(context: Context, server: Detailed, change: Change, spec: ServerSpec): Promise<void> {
   const nova = service(context, 'compute');
   const { id } = server;
   switch (change.field) {
@@ -102,7 +113,7 @@ async function changeOne(context: Context, server: Server, change: Change, spec:
 /** Nova has a call for each field, so each step makes one. */
 export async function update(
   context: Context,
-  { raw: server }: Seen<Server>,
+  { raw: server }: Seen<Detailed>,
   changes: Change[],
   spec: ServerSpec,
 ): Promise<Sent & { changed: string[] }> {
@@ -110,7 +121,7 @@ export async function update(
     if (spec.vendor_options?.[0]?.ignore_resize_confirmation) {
       throw new Failure('busy', 'Waiting for the cloud to confirm the resize', { handling: 'retry' });
     }
-    await act(context, server.id, { confirmResize: null });
+    await confirmResize(context, server.id);
     return { changed: [spec.flavor_id ? 'flavor_id' : 'flavor_name'] };
   }
 

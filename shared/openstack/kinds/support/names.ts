@@ -88,10 +88,14 @@ export async function networkNamed(context: Context, wanted: string): Promise<Na
   return pick('network', wanted, own.length > 0 ? own : all);
 }
 
-export async function securityGroupNamed(context: Context, wanted: string): Promise<Named> {
-  const all = await together(context, 'security groups', () =>
+export function listSecurityGroups(context: Context): Promise<(Named & { project_id: string })[]> {
+  return together(context, 'security groups', () =>
     service(context, 'network').list('/security-groups', 'security_groups', named.extend({ project_id: answerText })),
   );
+}
+
+export async function securityGroupNamed(context: Context, wanted: string): Promise<Named> {
+  const all = await listSecurityGroups(context);
   const own = all.filter(({ name, project_id }) => name === wanted && project_id === context.place.project);
   return pick('security group', wanted, own.length > 0 ? own : all);
 }
