@@ -188,6 +188,20 @@ describe('a resize', () => {
     expect(stage.sent('POST', '/action')).toEqual([]);
   });
 
+  test('is sent for a new flavor_id whose flavor has the name of the old one', async () => {
+    const stage = simulatedStage();
+    const { flavors } = stage.simulator.openstack.nova;
+    const [old] = flavors;
+    if (!old) throw new Error('The simulator has no flavor');
+    const sized = (flavor_id: string) => ({ box: stage.server({ flavor_name: undefined, flavor_id }) });
+    const server = (await stage.apply(sized(old.id)))('box');
+    flavors[0] = { ...old, id: 'anew', ram: old.ram * 2 };
+    await stage.pawl.pass(3_600_000);
+    await stage.expectNoChanges(sized(old.id));
+    await stage.apply(sized('anew'));
+    expect(await stage.cloud.server(server)).toMatchObject({ flavor: { original_name: old.name, ram: old.ram * 2 } });
+  });
+
   test('is left for the cloud to confirm, if the spec says so', async () => {
     const stage = simulatedStage();
     const server = (await stage.apply({ box: stage.server() }))('box');

@@ -5,7 +5,7 @@ import { asLastSent, metadataRule, nameRule, option, tagsRule } from '../support
 import { refuseDisks, sameDisks } from './disks.ts';
 import { sameGroups } from './groups.ts';
 import type { NetworkBlock } from './schema.ts';
-import type { Detailed, Interface } from './seen.ts';
+import { type Detailed, hasFlavor, type Interface } from './seen.ts';
 
 function blocksIn(value: Json | undefined): NetworkBlock[] {
   const blocks = (Array.isArray(value) ? value : []) as NetworkBlock[];
@@ -49,7 +49,8 @@ export const fields: Record<string, FieldRule<Detailed>> = {
       if (raw.status === 'VERIFY_RESIZE') return false;
       const flavor = await unlessUnknown(flavorWithId(context, String(change.to)));
       // A server outlives its flavor.
-      return flavor ? flavor.name === raw.flavor.original_name : asLastSent(change);
+      if (!flavor) return asLastSent(change);
+      return hasFlavor(raw, flavor) || (asLastSent(change) && flavor.name === raw.flavor.original_name);
     },
   },
   power_state: {

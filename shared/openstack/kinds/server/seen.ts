@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../engine/json.ts';
 import type { Context, Seen, State } from '../../../engine/kind.ts';
 import { service } from '../../client.ts';
 import { isReserved, markInTags } from '../support/marks.ts';
-import { listFlavors, readImage } from '../support/names.ts';
+import { type Flavor, listFlavors, readImage } from '../support/names.ts';
 import type { Server } from '../support/nova.ts';
 import { ifOffered } from '../support/optional.ts';
 import { filled } from '../support/rules.ts';
@@ -67,14 +67,20 @@ function interfacesOf(server: Server, ports: Port[]): Interface[] {
   });
 }
 
+/** A flavor cannot be edited, so operators make it anew under its name, and a server keeps the size that it had. */
+export function hasFlavor({ flavor: had }: Server, { name, vcpus, ram, disk }: Flavor): boolean {
+  return name === had.original_name && vcpus === had.vcpus && ram === had.ram && disk === had.disk;
+}
+
 /** Nova shows a flavor's name without its id, and an image's id without its name. */
-async function labelsOf(context: Context, { flavor, image }: Server): Promise<Record<string, string>> {
+async function labelsOf(context: Context, server: Server): Promise<Record<string, string>> {
+  const { flavor, image } = server;
   const [flavors, found] = await Promise.all([
     remembered(context, `flavors with ${flavor.original_name}`, () => ifOffered(listFlavors(context))),
     image ? remembered(context, `image ${image}`, () => ifOffered(readImage(context, image))) : undefined,
   ]);
   return {
-    flavor_id: flavors?.find(({ name }) => name === flavor.original_name)?.id ?? '',
+    flavor_id: flavors?.find((each) => hasFlavor(server, each))?.id ?? '',
     image_name: found?.name ?? '',
   };
 }

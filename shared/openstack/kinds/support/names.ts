@@ -11,7 +11,7 @@ import { together } from './sharing.ts';
 const named = z.object({ id: z.string(), name: answerText });
 type Named = z.infer<typeof named>;
 
-const flavor = named.extend({ vcpus: z.number(), ram: z.number() });
+const flavor = named.extend({ vcpus: z.number(), ram: z.number(), disk: z.number().optional() });
 export type Flavor = z.infer<typeof flavor>;
 
 const image = named.extend({ min_disk: z.number().nullish() });

@@ -34,7 +34,12 @@ export const serverAnswer = z.object({
   accessIPv6: answerText,
   metadata: answerMap,
   tags: z.array(z.string()).default([]),
-  flavor: z.object({ original_name: answerText, vcpus: z.number().optional(), ram: z.number().optional() }),
+  flavor: z.object({
+    original_name: answerText,
+    vcpus: z.number().optional(),
+    ram: z.number().optional(),
+    disk: z.number().optional(),
+  }),
   /** Empty text for a server that boots from a volume. */
   image: z.union([z.object({ id: z.string() }).transform(({ id }) => id), answerText]),
   addresses: z.record(z.string(), z.array(address)).default({}),
