@@ -25,8 +25,8 @@ export const bgpvpns: Collection<Standard> = {
   plain: [...TARGETS, 'type', 'local_pref'],
   special: [],
   fixed: ['type'],
-  view: ({ cloud }, vpn) => ({
-    ...bare(vpn, 'description'),
+  view: ({ cloud, token }, vpn) => ({
+    ...bare(vpn, 'description', ...(token.user.admin ? [] : ['tenant_id', 'project_id'])),
     ...Object.fromEntries(ENDS.map((end) => [`${end}s`, joined(cloud, end, vpn.id)])),
   }),
   // By default Neutron keeps this for administrators. Here, as on clouds that relax that policy, anybody may.
@@ -53,7 +53,9 @@ function association(end: End, short: string, defaults: Fields): Collection<Stan
     fixed: [key],
     view: (_, item) => bare(item, 'name', 'description', 'tenant_id', 'project_id', 'bgpvpn_id'),
     create(context, base, { bgpvpn_id, [key]: id }) {
-      getItem(context, bgpvpns, String(bgpvpn_id));
+      if (getItem(context, bgpvpns, String(bgpvpn_id)).project_id !== base.project_id) {
+        throw neutronFault(403, 'NotAuthorized', 'Not authorized.');
+      }
       if (!context.cloud.neutron[`${end}s`].has(String(id))) {
         throw neutronFault(404, 'NotFound', `The ${end} ${id} could not be found.`);
       }
@@ -63,6 +65,9 @@ function association(end: End, short: string, defaults: Fields): Collection<Stan
       }
       return { ...base, ...defaults };
     },
+    // A create ignores `advertise_extra_routes`, and an update drops the routes that it does not name.
+    furnish: (_, item) => Object.assign(item, end === 'router' && defaults),
+    update: (_, item) => Object.assign(item, end === 'port' && { routes: [] }),
   };
 }
 

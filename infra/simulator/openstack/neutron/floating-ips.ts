@@ -70,8 +70,16 @@ export const floatingIps: Collection<FloatingIp> = {
   title: 'FloatingIP',
   missing: (id) => `Floating IP ${id} could not be found`,
   items: (cloud) => cloud.neutron.floatingIps,
-  plain: ['dns_name', 'dns_domain', 'qos_policy_id'],
-  special: ['floating_network_id', 'floating_ip_address', 'subnet_id', 'port_id', 'fixed_ip_address'],
+  plain: ['qos_policy_id'],
+  special: [
+    'floating_network_id',
+    'floating_ip_address',
+    'subnet_id',
+    'port_id',
+    'fixed_ip_address',
+    'dns_name',
+    'dns_domain',
+  ],
   fixed: ['floating_network_id', 'floating_ip_address', 'subnet_id', 'dns_name', 'dns_domain'],
   view: ({ cloud }, { name: _name, ...floatingIp }) => ({
     ...floatingIp,
@@ -89,7 +97,8 @@ export const floatingIps: Collection<FloatingIp> = {
       device_owner: 'network:floatingip',
     });
     const floating_ip_address = port.fixed_ips[0]?.ip_address ?? '';
-    return { ...own, ...FREE, ...associated, floating_ip_address, dns_name: '', dns_domain: '', qos_policy_id: null };
+    const { dns_name = '', dns_domain = '' } = context.cloud.neutron.hasDnsService ? fields : {};
+    return { ...own, ...FREE, ...associated, floating_ip_address, dns_name, dns_domain, qos_policy_id: null };
   },
   update(context, floatingIp, fields) {
     if (!floatingIp.port_id && !fields.port_id) return;

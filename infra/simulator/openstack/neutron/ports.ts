@@ -4,7 +4,7 @@ import type { Context } from '../service.ts';
 import type { OpenStack } from '../state.ts';
 import { formatAddress, inCidr, parseAddress } from './addresses.ts';
 import { dissociate } from './bgpvpns.ts';
-import { badRequest, type Collection, getItem } from './collection.ts';
+import { badRequest, type Collection, type Fields, getItem, notAuthorized } from './collection.ts';
 import { letGoOfPort } from './floating-ips.ts';
 import { networks } from './networks.ts';
 import { securityGroups } from './security-groups.ts';
@@ -94,6 +94,13 @@ function checkGroups(context: Context, ids: string[]): string[] {
   return ids.map((id) => getItem(context, securityGroups, id).id);
 }
 
+const UNBOUND: Fields = { 'binding:host_id': '', 'binding:profile': {} };
+const BINDING_OF_ADMINS = Object.keys(UNBOUND);
+
+function checkBinding({ token }: Context, fields: Fields): void {
+  if (!token.user.admin && BINDING_OF_ADMINS.some((key) => key in fields)) throw notAuthorized();
+}
+
 /** Options are merged, and a null value removes one. */
 function setExtras(
   port: Port,
@@ -127,6 +134,7 @@ export const ports: Collection<Port> = {
   special: ['network_id', 'fixed_ips', 'security_groups', 'tags', 'extra_dhcp_opts', 'allowed_address_pairs'],
   fixed: ['network_id'],
   create(context, base, fields) {
+    checkBinding(context, fields);
     const order = validate(fields, createSchema, badRequest);
     const network = getItem(context, networks, order.network_id);
     const secured = fields.port_security_enabled ?? network.port_security_enabled;
@@ -159,14 +167,17 @@ export const ports: Collection<Port> = {
     };
   },
   furnish: (_, port, fields) => setExtras(port, validate(fields, updateSchema, badRequest)),
-  view: (_, port) => ({
-    ...port,
-    dns_assignment: port.fixed_ips.map(({ ip_address }) => {
-      const hostname = port.dns_name || `host-${ip_address.replace(/[.:]/g, '-')}`;
-      return { ip_address, hostname, fqdn: `${hostname}.lab.test.` };
-    }),
-  }),
+  view({ cloud, token }, port) {
+    const [dns_name, domain] = cloud.neutron.hasDefaultDomain ? ['', 'openstacklocal.'] : [port.dns_name, 'lab.test.'];
+    const dns_assignment = port.fixed_ips.map(({ ip_address }) => {
+      const hostname = dns_name || `host-${ip_address.replace(/[.:]/g, '-')}`;
+      return { ip_address, hostname, fqdn: `${hostname}.${domain}` };
+    });
+    const binding = BINDING_OF_ADMINS.map((key) => [key, token.user.admin ? (port[key] ?? UNBOUND[key]) : undefined]);
+    return { ...port, ...Object.fromEntries(binding), dns_name, dns_assignment };
+  },
   update(context, port, fields) {
+    checkBinding(context, fields);
     const order = validate(fields, updateSchema, badRequest);
     const groups = checkGroups(context, order.security_groups ?? port.security_groups);
     if (groups.length > 0 && (fields.port_security_enabled ?? port.port_security_enabled) === false) {

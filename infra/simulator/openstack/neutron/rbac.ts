@@ -25,6 +25,8 @@ function check({ cloud: { neutron }, token }: Context, policy: Fields): void {
   if (target_tenant === '*' && !token.user.admin) throw notAuthorized();
   const isSame = (other: Standard): boolean => other.id !== policy.id && KEY.every((key) => other[key] === policy[key]);
   if ([...neutron.rbacPolicies.values()].some(isSame)) {
+    // Only a create has no id yet, and only a create expects this.
+    if (policy.id) throw neutronFault(500, 'HTTPInternalServerError', 'Request Failed: internal server error.');
     throw neutronFault(409, 'DuplicateRbacPolicy', 'An RBAC policy already exists with those values.');
   }
 }

@@ -73,6 +73,10 @@ export interface NeutronState {
   allocated: Set<string>;
   /** By the singular name, such as `port`. Absent or -1 is no limit. */
   quota: Record<string, number>;
+  /** Whether its `dns_domain` setting is the default, which makes it ignore the DNS names of ports. */
+  hasDefaultDomain?: boolean;
+  /** Whether it has an external DNS service. Without one it drops the DNS names of floating IPs. */
+  hasDnsService?: boolean;
 }
 
 export function neutronFault(status: number, type: string, message: string): Refusal {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { blocks, flag, integer } from '../../../engine/fields.ts';
-import { equalSets, type Json } from '../../../engine/json.ts';
-import { type Declaration, type Item, item, restKind } from '../rest/index.ts';
+import { equalSets, type Json, type JsonObject } from '../../../engine/json.ts';
+import { type Declaration, type Dialect, type Item, item, restKind } from '../rest/index.ts';
 import { filled } from '../support/rules.ts';
 import { id, region } from '../support/schemas.ts';
 import { canonical, cidr } from './addresses.ts';
@@ -11,7 +11,8 @@ import { args, inPlace, neutron, objectsIn } from './neutron.ts';
 const shared = { region, bgpvpn_id: id().describe('The BGP VPN.'), project_id: args.tenant_id };
 
 type End = 'network' | 'router' | 'port';
-type Shared = 'name' | 'description' | 'dialect' | 'path' | 'one' | 'answer' | 'mark' | 'link' | 'foresee' | 'lookup';
+type Addressing = 'dialect' | 'path' | 'one' | 'answer' | 'mark';
+type Shared = Addressing | 'name' | 'description' | 'link' | 'foresee' | 'refused' | 'lookup';
 
 function association<E extends End>(end: E): Pick<Declaration<Record<`${E}_id`, string>, Item>, Shared> {
   const key = `${end}_id` as const;
@@ -25,6 +26,11 @@ function association<E extends End>(end: E): Pick<Declaration<Record<`${E}_id`, 
     mark: { key: [key] },
     link: true,
     foresee: foreseeing(undefined, { bgpvpn_id: 'BGP VPN', [key]: end }),
+    refused(error, { action }) {
+      if (action !== 'create' || error.type !== 'NotAuthorized') return undefined;
+      const advice = `The ${end} and the association must be in the BGP VPN's project, which an administrator names in "project_id"`;
+      return error.as('forbidden', 'final', `${advice}. ${error.message}`);
+    },
     lookup: {
       schema: z.strictObject({ region, bgpvpn_id: shared.bgpvpn_id, [key]: id().optional().describe(`The ${end}.`) }),
     },
@@ -65,8 +71,18 @@ const route = z
 const spelt = (routes: Json | undefined): string[] =>
   objectsIn(routes).map(({ prefix, bgpvpn_id, local_pref }) => [canonical(prefix), bgpvpn_id, local_pref].join());
 
+const routesOf = (raw: Item): JsonObject[] => objectsIn(raw.routes).map((each) => filled(each));
+
+/** Neutron takes away all the routes in an update that does not name them. */
+const keepingRoutes: Dialect = {
+  ...neutron,
+  edit: ({ port_association: fields }, raw) =>
+    neutron.edit({ port_association: { routes: routesOf(raw), ...(fields as JsonObject) } }, raw),
+};
+
 export const bgpvpnPortAssociation = restKind({
   ...association('port'),
+  dialect: keepingRoutes,
   schema: z.strictObject({
     ...shared,
     port_id: id().describe('The port.'),
@@ -79,7 +95,7 @@ export const bgpvpnPortAssociation = restKind({
     advertise_fixed_ips: inPlace(true),
     routes: {
       ...inPlace([]),
-      read: (raw) => objectsIn(raw.routes).map((each) => filled(each)),
+      read: routesOf,
       same: ({ from, to }) => equalSets(spelt(from), spelt(to)),
     },
   },

@@ -7,8 +7,12 @@ import { asList, nameRule } from '../support/rules.ts';
 import { foreseeing } from './foresight.ts';
 import { anyOrder, args, filters, having, inPlace, neutron, removedFilters } from './neutron.ts';
 
+// Neutron keeps each list in one column, and answers 500 to one that does not fit.
+const fits = (all: string[]): boolean => all.join().length <= 255;
+
 const targets = (meaning: string): z.ZodOptional<z.ZodType<string[]>> =>
   textList(z.string().regex(/^[\d.]+:\d+$/, 'Must be like 64512:1 or 192.0.2.1:1'))
+    .refine(fits, 'Neutron takes at most 255 characters for the whole list, with a comma between entries')
     .optional()
     .describe(meaning);
 
@@ -35,6 +39,9 @@ const list = { ...inPlace([]), ...anyOrder };
 const ENDS = ['network', 'router', 'port'];
 const inName = inText('name');
 
+/** Only an administrator is shown it. */
+const ownerOf = (raw: Item): string | undefined => (raw.project_id ?? raw.tenant_id) as string | undefined;
+
 const members = restMembers({
   name: 'openstack.bgpvpn',
   description: 'A BGP VPN, which its associations join networks, routers and ports to. An administrator makes it.',
@@ -47,7 +54,7 @@ const members = restMembers({
   linkedOutputs: ENDS.map((end) => `${end}s`),
   fields: {
     name: { ...nameRule, isStandIn: ({ raw }, { mark }) => inName.split(raw.name).mark?.token === mark.token },
-    project_id: { read: (raw) => String(raw.project_id ?? raw.tenant_id) },
+    project_id: { read: ownerOf },
     local_pref: inPlace(null),
     route_distinguishers: list,
     route_targets: list,
@@ -77,6 +84,11 @@ const members = restMembers({
       type: type.describe('`l3` or `l2`.'),
     }),
     removed: removedFilters,
+    filters: {
+      project_id: {
+        keep: (found, wanted, { place }) => found.filter(({ raw }) => (ownerOf(raw) ?? place.project) === wanted),
+      },
+    },
   },
 });
 

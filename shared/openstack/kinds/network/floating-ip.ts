@@ -3,7 +3,7 @@ import { text, textList } from '../../../engine/fields.ts';
 import { isObject, type JsonObject } from '../../../engine/json.ts';
 import { type Context, defineKind } from '../../../engine/kind.ts';
 import { path, service } from '../../client.ts';
-import { type Dialect, type Item, item, restMembers } from '../rest/index.ts';
+import { type Dialect, type Field, type Item, item, restMembers } from '../rest/index.ts';
 import { check } from '../support/foresight.ts';
 import { pick } from '../support/names.ts';
 import { asLastSent, option } from '../support/rules.ts';
@@ -30,11 +30,19 @@ const schema = z
       .describe('External subnets, tried in order when it is made, until one has an address left.'),
     port_id: common.idOrEmpty().optional().describe('The port that it leads to.'),
     fixed_ip: addressOrEmpty().optional().describe("Which of the port's addresses. Needed if it has several."),
-    dns_name: text(z.string().trim().toLowerCase()).optional().describe('Its name in DNS.'),
+    dns_name: text(z.string().trim().toLowerCase()).optional().describe('Its name in DNS. It needs `dns_domain`.'),
     dns_domain: text(z.string().trim().toLowerCase()).optional().describe('The domain of that name, ending in a dot.'),
     value_specs: common.valueSpecs,
   })
-  .superRefine(atMostOneOf('subnet_id', 'subnet_ids'));
+  .superRefine(atMostOneOf('subnet_id', 'subnet_ids'))
+  // Neutron would refuse these only once the address that is being replaced is gone.
+  .superRefine(({ dns_name: name = '', dns_domain: domain = '' }, context) => {
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message });
+    if (!name !== !domain) refuse(name ? 'dns_domain' : 'dns_name', 'Give both dns_name and dns_domain, or neither');
+    if (/\.$/.test(name)) refuse('dns_name', 'Must not end in a dot. The domain goes in dns_domain');
+    if (typeof domain === 'string' && /[^.]$/.test(domain)) refuse('dns_domain', 'Must end in a dot');
+  });
 
 const answer = item.extend({ floating_network_id: z.string(), floating_ip_address: z.string() });
 
@@ -88,6 +96,15 @@ async function rivalOf(context: Context, spec: Partial<Spec>, own?: string): Pro
 const forwardingsOf = (raw: Item): string[] =>
   objectsIn(raw.port_forwardings).flatMap(({ id }) => (id ? [`${raw.id}/${id}`] : []));
 
+/** A successor would lose them in the same way, so the address stays. */
+const dns: Field<Spec, FloatingIp> = {
+  ...common.sentIfGiven,
+  refuse: (change) =>
+    change.from === '' && asLastSent(change)
+      ? 'Neutron has not kept it, as happens where it has no external DNS service. Leave out dns_name and dns_domain'
+      : undefined,
+};
+
 const foreseeIds = foreseeing('floatingip', { port_id: 'port' });
 
 const members = restMembers({
@@ -134,6 +151,8 @@ const members = restMembers({
       same: ({ from, to }) => !to || from === null,
       send: ({ to }, { spec }) => (spec.port_id ? association(spec) : { fixed_ip_address: to || undefined }),
     },
+    dns_name: dns,
+    dns_domain: dns,
     value_specs: common.unsent,
   },
   outputs: { status: "Neutron's status.", all_tags: common.allTags },

@@ -78,7 +78,11 @@ export const network = restKind({
     transparent_vlan: { api: 'vlan_transparent', same: ({ from, to }) => !from && !to },
     port_security_enabled: inPlace(true),
     mtu: inPlace(),
-    dns_domain: { ...inPlace(''), same: ({ from, to }) => String(from).toLowerCase() === String(to).toLowerCase() },
+    dns_domain: {
+      ...inPlace(''),
+      ...common.sentIfGiven,
+      same: ({ from, to }) => String(from ?? '').toLowerCase() === String(to).toLowerCase(),
+    },
     qos_policy_id: detachable('qos_policy_id'),
     value_specs: common.unsent,
   },

@@ -89,6 +89,12 @@ export function detachable(api: string): Field<unknown> {
   };
 }
 
+/** The rule for text of an extension. A cloud that lacks the extension refuses even an empty value. */
+export const sentIfGiven: Field<unknown> = {
+  same: ({ from, to }) => !from && !to,
+  send: ({ field, to }, { seen }) => (to || seen ? { [field]: to } : {}),
+};
+
 export const allTags = {
   meaning: 'All its tags, whoever set them.',
   read: (raw: Item): Json => asList(raw.tags as Json),

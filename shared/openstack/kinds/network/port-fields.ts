@@ -1,8 +1,9 @@
 import { equal, equalSets, isObject, type Json, type JsonObject } from '../../../engine/json.ts';
 import type { Field } from '../rest/index.ts';
+import { filled } from '../support/rules.ts';
 import { canonical, isAutomatic } from './addresses.ts';
 import { match, request, wishesIn } from './fixed-ips.ts';
-import { inPlace, objectsIn } from './neutron.ts';
+import { inPlace, objectsIn, sentIfGiven } from './neutron.ts';
 import type { Spec } from './port-schema.ts';
 import type { Port } from './users.ts';
 
@@ -75,12 +76,24 @@ export const dhcpOptions: PortField = {
   },
 };
 
+export const dnsName: PortField = {
+  ...inPlace(''),
+  ...sentIfGiven,
+  refuse: ({ to }, { raw }) =>
+    to && objectsIn(raw.dns_assignment).some(({ fqdn }) => String(fqdn).endsWith('.openstacklocal.'))
+      ? 'Neutron ignores it while its own dns_domain setting is the default, openstacklocal. Leave it out'
+      : undefined,
+};
+
+/** An empty host or profile is none. A member may not send them even so, and they would undo Nova's binding. */
+const bindingIn = (block: Json | undefined): JsonObject => filled(objectsIn(block)[0] ?? {});
+
 const UNBOUND: JsonObject = { host_id: '', profile: {}, vnic_type: 'normal' };
 
 /** What the spec sets, and what it no longer does. */
 function bindingAfter(to: Json | undefined, previous: Json | undefined): JsonObject {
-  const cleared = Object.keys(objectsIn(previous)[0] ?? {}).map((key) => [key, UNBOUND[key]]);
-  return { ...Object.fromEntries(cleared), ...objectsIn(to)[0] };
+  const cleared = Object.keys(bindingIn(previous)).map((key) => [key, UNBOUND[key]]);
+  return { ...Object.fromEntries(cleared), ...bindingIn(to) };
 }
 
 /** Nova adds to the profile of a port that it plugs in. */

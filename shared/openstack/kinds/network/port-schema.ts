@@ -77,5 +77,5 @@ export const filterSchema = z.strictObject({
   mac_address: mac().optional().describe('The MAC address.'),
   fixed_ip: address().optional().describe('One of its addresses.'),
   security_group_ids: textList().optional().describe('Security groups, of which it must have at least one.'),
-  dns_name: text().optional().describe('Its name in DNS.'),
+  dns_name: text(z.string().trim().toLowerCase()).optional().describe('Its name in DNS.'),
 });

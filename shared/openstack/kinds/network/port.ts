@@ -94,7 +94,7 @@ export const port = restKind<Spec, Port>({
     allowed_address_pairs: fields.addressPairs,
     extra_dhcp_option: fields.dhcpOptions,
     binding: fields.binding,
-    dns_name: inPlace(''),
+    dns_name: fields.dnsName,
     qos_policy_id: detachable('qos_policy_id'),
     value_specs: common.unsent,
   },

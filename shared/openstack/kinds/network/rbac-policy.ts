@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { Clash } from '../../../engine/clash.ts';
 import { MINUTE } from '../../../engine/timing.ts';
-import { item, restKind } from '../rest/index.ts';
+import { type Field, item, restKind } from '../rest/index.ts';
 import { id, region } from '../support/schemas.ts';
 import { foreseeing } from './foresight.ts';
-import { filters, inPlace, neutron, removedFilters } from './neutron.ts';
+import { filters, having, neutron, removedFilters } from './neutron.ts';
 import { inTheWay, portsUsing, stillUsed } from './users.ts';
+
+const KIND = 'openstack.rbac_policy';
 
 const OBJECT_TYPES = [
   'address_scope',
@@ -24,8 +27,20 @@ const schema = z.strictObject({
   target_tenant: id().describe('The id of the other project, or `*` for all.'),
 });
 
+/** Neutron answers 500 to an update that would make a duplicate, so Pawl looks first. */
+const target: Field<z.infer<typeof schema>> = {
+  inPlace: true,
+  async send(_, { context, spec: { object_type, object_id, action, target_tenant }, seen }) {
+    const key = { object_type, object_id, action, target_tenant };
+    const rival = seen && (await having(context, '/rbac-policies', item, key)).find(({ id }) => id !== seen.id);
+    if (rival)
+      throw new Clash({ kind: KIND, id: rival.id }, `${KIND} ${rival.id} shares it with ${target_tenant} already`);
+    return { target_tenant };
+  },
+};
+
 export const rbacPolicy = restKind({
-  name: 'openstack.rbac_policy',
+  name: KIND,
   description: 'Shares a network, a security group, a BGP VPN or the like with another project.',
   dialect: neutron,
   path: '/rbac-policies',
@@ -33,7 +48,7 @@ export const rbacPolicy = restKind({
   answer: item,
   schema,
   mark: { key: ['object_type', 'object_id', 'action', 'target_tenant'] },
-  fields: { target_tenant: inPlace() },
+  fields: { target_tenant: target },
   outputs: { tenant_id: 'The project that owns it.' },
   foresee: foreseeing('rbac_policy'),
   // A duplicate that another project made is never in the list.

@@ -1,5 +1,6 @@
 import type { Scenarios } from '../stage.ts';
 import { addresses } from './addresses.ts';
+import { extensions } from './extensions.ts';
 import { lifecycles } from './lifecycles.ts';
 import { sharing } from './sharing.ts';
 import { users } from './users.ts';
@@ -9,4 +10,5 @@ export function networking(scenarios: Scenarios) {
   sharing(scenarios);
   addresses(scenarios);
   users(scenarios);
+  extensions(scenarios);
 }

@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { LAN, os, port } from '../scenarios/openstack/networking/parts.ts';
+import { simulatedStage } from '../scenarios/openstack/venues.ts';
+
+// Clouds that are set up otherwise than the lab. The rest is in test/scenarios/openstack/networking/extensions.ts.
+
+const floatingIp = (spec: object) => os('floating_ip', { pool: 'public', ...spec });
+const targets = (count: number) => Array.from({ length: count }, (_, at) => `64512:${at + 100_000_000}`);
+
+test.each([
+  [floatingIp({ dns_name: 'web' }), 'both dns_name and dns_domain'],
+  [floatingIp({ dns_name: '', dns_domain: 'example.org.' }), 'both dns_name and dns_domain'],
+  [floatingIp({ dns_name: 'web', dns_domain: 'example.org' }), 'Must end in a dot'],
+  [floatingIp({ dns_name: 'web.', dns_domain: 'example.org.' }), 'Must not end in a dot'],
+  [os('bgpvpn', { import_targets: targets(17) }), 'at most 255 characters'],
+])('bad input %# is refused before any call', async (it, message) => {
+  const stage = simulatedStage();
+  await expect(stage.attempt({ it })).rejects.toThrow(message);
+  expect(stage.calls).toEqual([]);
+});
+
+test('route targets that just fit are taken', async () => {
+  expect(targets(16).join()).toHaveLength(255);
+  await simulatedStage().apply({ vpn: os('bgpvpn', { route_targets: targets(16) }) });
+});
+
+test("a port's dns_name that Neutron would ignore fails with the cause, and is not sent again", async () => {
+  const stage = simulatedStage();
+  stage.simulator.openstack.neutron.hasDefaultDomain = true;
+  const { nic } = (await stage.attempt({ ...LAN, nic: port(undefined, { dns_name: 'web' }) })).resources;
+  expect(nic?.error).toMatchObject({ code: 'unsupported', message: expect.stringContaining('openstacklocal') });
+  expect((await stage.apply({ ...LAN, nic: port() }))('nic')).toBe(nic?.id);
+  expect(stage.sent('PUT', `/ports/${nic?.id}`)).toEqual([]);
+});
+
+test("a floating IP's DNS name may come from references, and a new one replaces it", async () => {
+  const stage = simulatedStage();
+  stage.simulator.openstack.neutron.hasDnsService = true;
+  const stack = (dns_name: string) => ({
+    net: os('network', { dns_domain: 'Example.org.' }),
+    ip: floatingIp({ dns_name, dns_domain: '${net.dns_domain}' }),
+  });
+  await stage.apply(stack('${net.name}'));
+  expect((await stage.resource('ip')).outputs).toMatchObject({ dns_name: 'scene-net', dns_domain: 'example.org.' });
+  await stage.expectNoChanges(stack('${net.name}'));
+  expect(await stage.actions(stack('web'))).toEqual({ ip: 'replace' });
+});
+
+test('empty DNS arguments are not sent, as a cloud without the extension would refuse them', async () => {
+  const stage = simulatedStage();
+  await stage.apply({
+    ...LAN,
+    net: os('network', { dns_domain: '' }),
+    nic: port(undefined, { dns_name: '' }),
+    ip: floatingIp({ dns_name: '', dns_domain: '' }),
+  });
+  expect(stage.simulator.calls.filter(({ body }) => /"dns_(name|domain)"/.test(body))).toEqual([]);
+});
