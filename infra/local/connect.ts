@@ -8,6 +8,7 @@ export const STATE_FILE = 'state.db';
 /** Made once the database has its tables. SQLite takes a missing or emptied file for a new one; this tells them apart. */
 const MARKER_FILE = 'initialized';
 const PAGE_BYTES = 4096;
+const LOG_BYTES = 16 * 1024 * 1024;
 /** Where the header says which kind of journal the file uses. 1 is a plain one. */
 const JOURNAL_BYTES = [18, 20] as const;
 /** SQLite blocks the event loop while it waits for a lock, so longer waits are left to the caller. */
@@ -31,7 +32,9 @@ export function connectToWrite(folder: string): Sqlite.Database {
     connection.pragma('synchronous = FULL');
     // On macOS a plain fsync stops at the drive's cache.
     connection.pragma('fullfsync = ON');
-    connection.pragma(`journal_size_limit = ${16 * 1024 * 1024}`);
+    // Each checkpoint syncs twice, and copies a busy page once however often it was written.
+    connection.pragma(`wal_autocheckpoint = ${LOG_BYTES / PAGE_BYTES}`);
+    connection.pragma(`journal_size_limit = ${2 * LOG_BYTES}`);
     if (!ready) createSchema(connection, folder);
     if (!initialized) createFile(join(folder, MARKER_FILE), '');
   });

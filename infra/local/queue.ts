@@ -87,14 +87,14 @@ export class SqliteQueue implements Queue {
     return this.#database.read(() => this.#database.sql<Backlog>(sql).all(this.#clock.now()));
   }
 
-  /** Up to `limit` due messages, shared evenly between the stacks whose turn it is. */
-  take(holder: string, pool: Pool, limit: number, stacks?: readonly string[]): Promise<Taken[]> {
+  /** Up to `limit` due messages, shared evenly between the stacks whose turn it is, about `batch` or more to each. */
+  take(holder: string, pool: Pool, limit: number, stacks?: readonly string[], batch = 1): Promise<Taken[]> {
     return this.#database.write(() => {
       const now = this.#clock.now();
       const taken: Taken[] = [];
       while (taken.length < limit) {
         const room = limit - taken.length;
-        const lanes = this.#lanes.first(pool, room, stacks).filter(({ turn }) => turn <= now);
+        const lanes = this.#lanes.first(pool, Math.ceil(room / batch), stacks).filter(({ turn }) => turn <= now);
         if (lanes.length === 0) break;
         for (const lane of lanes) taken.push(...this.#takeFrom(lane, holder, Math.floor(room / lanes.length), now));
       }

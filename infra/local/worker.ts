@@ -10,6 +10,9 @@ import { POOLS, type Pool } from './routing.ts';
 const LOOK_MS = 50;
 const RECLAIM_MS = 250;
 const RECOVER_MS = SECOND;
+/** A stack's steps share list calls if they start together, so a full worker waits for this part of it to be free. */
+const BATCH_SHARE = 1 / 8;
+const BATCH_WAIT_MS = 250;
 const STOP_MS = 2 * SECOND;
 const LONGEST_REASON = 2000;
 
@@ -33,6 +36,7 @@ export class Worker {
   readonly #busy: Record<Pool, number> = { steps: 0, requests: 0, notices: 0 };
   readonly #reclaimIsDue = every(RECLAIM_MS);
   readonly #recoverIsDue = every(RECOVER_MS);
+  readonly #startedAt: Record<Pool, number> = { steps: 0, requests: 0, notices: 0 };
   #recovering: Promise<void> | undefined;
   #fatal: unknown;
 
@@ -77,10 +81,13 @@ export class Worker {
   async #fill(pool: Pool): Promise<number> {
     const { runtime, queue, caps, stacks } = this.#options;
     const room = caps[pool] - this.#busy[pool];
-    if (room === 0) return Number.POSITIVE_INFINITY;
+    const batch = pool === 'steps' ? Math.ceil(caps[pool] * BATCH_SHARE) : 1;
+    const isGathering = room < batch && performance.now() - this.#startedAt[pool] < BATCH_WAIT_MS;
+    if (room === 0 || isGathering) return Number.POSITIVE_INFINITY;
     const due = await queue.nextDue(pool, stacks);
     if (due <= runtime.clock.now()) {
-      for (const message of await queue.take(runtime.worker, pool, room, stacks)) this.#start(message);
+      for (const message of await queue.take(runtime.worker, pool, room, stacks, batch)) this.#start(message);
+      this.#startedAt[pool] = performance.now();
     }
     return due;
   }

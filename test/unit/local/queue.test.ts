@@ -25,6 +25,17 @@ describe('taking', () => {
     expect(counts).toEqual({ huge: 14, medium: 14, small: 3 });
   });
 
+  it('serves a few stacks a batch each, and the others next', async () => {
+    const { queue } = await open();
+    await queue.send(['a', 'b', 'c', 'd'].flatMap((stack) => wakes(stack, 20)));
+    const take = async () => countByStack(await queue.take('w', 'steps', 16, undefined, 8));
+    expect([await take(), await take(), await take()]).toEqual([
+      { a: 8, b: 8 },
+      { c: 8, d: 8 },
+      { a: 8, b: 8 },
+    ]);
+  });
+
   it('goes round the stacks when there is room for only one message', async () => {
     const { queue } = await open();
     await queue.send([...wakes('a', 5), ...wakes('b', 5), ...wakes('c', 1)]);

@@ -41,6 +41,16 @@ async function rig() {
 }
 
 describe('the worker', () => {
+  it('uses a last free place, though it would rather start a batch', async () => {
+    const { queue, start, left } = await rig();
+    await queue.send(wakes('a', 34));
+    const held = gate();
+    const handle = vi.fn(async () => void (handle.mock.calls.length < 32 && (await held.opened)));
+    start({ handle, caps: { steps: 32, requests: 1, notices: 1 } });
+    await until(() => expect(left()).toHaveLength(31));
+    held.open();
+  });
+
   it('starts what is due together in one tick, up to the cap, and gets through the rest', async () => {
     const { queue, start, left } = await rig();
     await queue.send(wakes('a', 35));
