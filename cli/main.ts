@@ -1,6 +1,9 @@
 #!/usr/bin/env node
+import { keepHeapSmall } from '../infra/heap.ts';
 import { Interrupt } from './failure.ts';
 import { run } from './run.ts';
+
+keepHeapSmall();
 
 const { stdin, stdout, stderr } = process;
 

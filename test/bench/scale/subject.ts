@@ -2,10 +2,12 @@
 // It applies the manifests that its parent sends, destroys them, and answers with what that took.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { keepHeapSmall } from '../../../infra/heap.ts';
 import { openPlatform } from '../../../infra/platform.ts';
 import { stacks } from '../../../shared/engine/tables.ts';
 import { meter } from './stacks.ts';
 
+keepHeapSmall();
 const [{ manifests, latecomer }] = await once(process, 'message');
 const platform = await openPlatform(process.env, { log: () => {} });
 const unmetered = { store: { get: platform.runtime.store.get.bind(platform.runtime.store) } };
