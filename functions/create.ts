@@ -82,11 +82,11 @@ async function createOnce(step: Step, { spec, uses }: Resolved): Promise<Outcome
     name: 'create',
     target: made,
     intend: () =>
-      record.attempts.push({ ...made, generation: record.generation, settleAt: step.now + leaseMs + settleMs }),
+      record.attempts.push({ generation: record.generation, settleAt: step.now + leaseMs + settleMs, ...made }),
     send: (context) => kind.create(context, spec.values),
   });
-  if (sent.id !== id) await claim(runtime, record, { ...made, id: sent.id });
+  if (sent.id !== id) await claim(runtime, record, { id: sent.id, ...made });
   record.attempts = record.attempts.filter(({ token }) => token !== made.token);
-  record.current = { ...made, id: sent.id, source: 'created', outputs: {} };
+  record.current = { id: sent.id, ...made, source: 'created', outputs: {} };
   return later(`create sent, id ${sent.id}`);
 }

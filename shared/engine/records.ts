@@ -273,7 +273,7 @@ export function freshProgress(revision: number): Progress {
 
 /** A copy that a step may change. The goal and the trail are only ever replaced, so they are shared. */
 export function draftOf({ goal, trail, ...rest }: ResourceRecord): ResourceRecord {
-  return { ...copy(rest), goal, trail };
+  return { goal, ...copy(rest), trail };
 }
 
 /** A record whose goal is newer than its progress has not begun, whatever its last phase was. */

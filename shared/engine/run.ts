@@ -120,9 +120,11 @@ async function commit(step: Step, outcome: Outcome): Promise<'done' | undefined>
 
   const latest = row.value.trail.at(-1);
   if (!equal(latest, before.trail.at(-1))) {
-    const fields = { stack: record.stack, resource: record.goal.name, step: step.name, phase: record.phase };
     runtime.log(record.error ? 'warn' : 'info', latest?.note || record.phase, {
-      ...fields,
+      stack: record.stack,
+      resource: record.goal.name,
+      step: step.name,
+      phase: record.phase,
       request_id: record.error?.request_id,
     });
   }

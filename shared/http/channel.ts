@@ -121,8 +121,8 @@ export class Channel {
     const start = clock.now();
     const note = (fields: JsonObject): void =>
       log(call.beforeChange ? 'info' : 'debug', 'Cloud call', {
-        ...call.logFields,
         method: request.method,
+        ...call.logFields,
         host,
         path: pathname,
         duration_ms: clock.now() - start,

@@ -106,7 +106,7 @@ export class Service {
     do {
       if (visited.has(cursor)) throw cutShort(this.#title, key, 'its pages go round in a circle');
       visited.add(cursor);
-      const { items, next } = await this.page(path, key, item, { ...options, cursor });
+      const { items, next } = await this.page(path, key, item, { cursor, ...options });
       pages.push(items);
       cursor = next;
     } while (cursor !== undefined);

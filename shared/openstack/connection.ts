@@ -118,7 +118,7 @@ export class Connection {
       {
         beforeChange: method === 'GET' ? undefined : () => context.beforeChange(upload?.timeoutMs),
         upload,
-        logFields: { ...context.logFields, service: this.#name },
+        logFields: { service: this.#name, ...context.logFields },
         addressAdvice: `That is ${this.#facts.title}. For another address, set one of ${settingName(config, 'interface', override)}`,
       },
     );
