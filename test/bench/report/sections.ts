@@ -17,6 +17,8 @@ const charted = (title: string, ...rest: [string[], Parameters<typeof barChart>[
 
 const loadOf = (runs: Run[]) => Math.max(...runs.map(({ load }) => load)).toFixed(1);
 
+const rangeOf = (all: number[]) => (all.length > 1 ? `${figure(Math.min(...all))} to ${figure(Math.max(...all))}` : '');
+
 function workload(name: string, measured: Results[string]): Section | undefined {
   if (!measured) return undefined;
   const { title, servers } = WORKLOADS[name];
@@ -25,13 +27,11 @@ function workload(name: string, measured: Results[string]): Section | undefined 
   const peers = Object.keys(PEERS).filter((peer) => measured[peer]);
   const rows = peers.map((peer) => {
     const runs = measured[peer];
-    const seconds = runs.map(secondsOf);
-    const range = runs.length > 1 ? `${figure(Math.min(...seconds))} to ${figure(Math.max(...seconds))}` : '';
     const named = [PEERS[peer].title, runs[0].version].filter(Boolean).join(' ');
     return [
       named,
       figure(typical(runs, secondsOf)),
-      range,
+      rangeOf(runs.map(secondsOf)),
       figure(typical(runs, calls)),
       `${runs.length}`,
       loadOf(runs),
@@ -107,8 +107,8 @@ const SIZES = {
 };
 
 function scale(measured: Results[string]): Section | undefined {
-  const sizes = Object.entries(SIZES).flatMap(
-    ([name, title]) => measured?.[name]?.map((run) => ({ title, run })) ?? [],
+  const sizes = Object.entries(SIZES).flatMap(([name, title]) =>
+    measured?.[name] ? [{ title, runs: measured[name] }] : [],
   );
   if (!measured || sizes.length === 0) return undefined;
   const columns: Record<string, (run: Run) => number> = {
@@ -119,22 +119,30 @@ function scale(measured: Results[string]): Section | undefined {
     Steps: (run) => run.steps,
     'API calls': (run) => run.calls,
   };
-  const rows = sizes.map(({ title, run }) => [
+  const rows = sizes.map(({ title, runs }) => [
     title,
-    ...Object.values(columns).map((of) => figure(of(run))),
-    loadOf([run]),
+    ...Object.values(columns).map((of) => figure(typical(runs, of))),
+    rangeOf(runs.map(({ seconds }) => seconds)),
+    loadOf(runs),
   ]);
-  const panels = Object.entries(columns).map(([title, of]) => ({ title, values: sizes.map(({ run }) => of(run)) }));
-  const [[alone] = [], [beside] = [], [slowed] = []] = [measured.small, measured.beside, measured.throttled];
+  const panels = Object.entries(columns).map(([title, of]) => ({
+    title,
+    values: sizes.map(({ runs }) => typical(runs, of)),
+  }));
+  const { small, beside, throttled } = measured;
+  const shown = (runs: Run[], of: (run: Run) => number) => figure(typical(runs, of));
   const notes = [
-    alone &&
+    small &&
       beside &&
-      `A stack of 5 volumes is ready in ${figure(alone.applySeconds)} s alone, and in ${figure(beside.latecomerSeconds)} s when it is applied while the stack of 5,000 is being created.`,
-    slowed &&
-      `A cloud that answers 429 beyond ${slowed.perSecond} calls a second, with no \`Retry-After\`, gets ${figure(slowed.calls / slowed.seconds)} a second for ${slowed.resources} volumes, and refuses ${figure((100 * slowed.refused) / slowed.calls)}% of them.`,
+      `A stack of 5 volumes is ready in ${shown(small, (run) => run.applySeconds)} s alone, and in ${shown(beside, (run) => run.latecomerSeconds)} s when it is applied while the stack of 5,000 is being created.`,
+    throttled &&
+      `A cloud that answers 429 beyond ${throttled[0].perSecond} calls a second, with no \`Retry-After\`, gets ${shown(throttled, (run) => run.calls / run.seconds)} a second for ${throttled[0].resources} volumes, and refuses ${shown(throttled, (run) => (100 * run.refused) / run.calls)}% of them.`,
   ];
   return {
-    text: [table(['Volumes', ...Object.keys(columns), 'Load before'], rows), ...notes.filter(Boolean)].join('\n\n'),
+    text: [
+      table(['Volumes', ...Object.keys(columns), 'Range of seconds', 'Load before'], rows),
+      ...notes.filter(Boolean),
+    ].join('\n\n'),
     chart: charted(
       'Growth with size',
       sizes.map(({ title }) => title),

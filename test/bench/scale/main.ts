@@ -1,5 +1,5 @@
 // Runs Pawl's local platform against the simulator at sizes that no lab takes, and writes the results into the docs.
-// Usage: npm run bench:scale -- [--only NAME,NAME] [--dry] [--profile FOLDER]
+// Usage: npm run bench:scale -- [--only NAME,NAME] [--repeats 3] [--dry] [--profile FOLDER]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -40,10 +40,18 @@ const CASES: Record<string, Case> = {
 };
 
 const { values } = parseArgs({
-  options: { only: { type: 'string' }, dry: { type: 'boolean' }, profile: { type: 'string' } },
+  options: {
+    only: { type: 'string' },
+    repeats: { type: 'string', default: '3' },
+    dry: { type: 'boolean' },
+    profile: { type: 'string' },
+  },
 });
 const names = values.only?.split(',') ?? Object.keys(CASES);
 if (names.some((name) => !CASES[name])) throw new Error(`--only takes ${Object.keys(CASES).join(', ')}`);
+
+const repeats = Number(values.repeats);
+if (!Number.isInteger(repeats) || repeats < 1) throw new Error('--repeats takes a whole number');
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 const subject = path('../../../.tools/bench/subject.mjs');
@@ -100,8 +108,11 @@ async function run({ resources, manifests, holds, latecomer, perSecond = Number.
 }
 
 for (const name of names) {
-  const figures = await run(CASES[name]);
-  console.log(name, JSON.stringify(figures));
-  if (!values.dry) record('scale', name, [figures]);
+  const runs: object[] = [];
+  while (runs.length < repeats) {
+    runs.push(await run(CASES[name]));
+    console.log(name, JSON.stringify(runs.at(-1)));
+  }
+  if (!values.dry) record('scale', name, runs);
 }
 if (!values.dry) writeReport();
