@@ -34,8 +34,8 @@ async function search(step: Step): Promise<Outcome> {
   const { record, now } = step;
   const notes: string[] = [];
   if (record.attempts.some((attempt) => !attempt.settled)) step.begin('create');
-  // A find without a mark fits every attempt at that key, so the latest has the first claim to it.
-  for (const attempt of record.attempts.toReversed()) {
+  // Oldest first: a find without a mark fits every attempt at its key, and must not settle one that may yet land.
+  for (const attempt of [...record.attempts]) {
     const { identity } = managedKind(step.runtime, attempt.kind);
     const isTooOld = attempt.settled === true && now > attempt.settleAt + REMEMBER_MS[identity];
     const found = isTooOld && identity === 'key' ? [] : await madeBy(step, attempt);

@@ -326,7 +326,7 @@ describe('a router interface from an earlier apply is kept, though a floating IP
     await stage.pawl.until(() => adds(stage) === 2);
 
     await stage.apply(exposed);
-    expect(stage.sent('PUT', 'remove_router_interface')).toEqual([]);
+    expect(stage.sent('PUT', 'remove_router_interface').map(({ status }) => status)).toEqual([409]);
     await stage.expectNoChanges(exposed);
     await stage.destroy();
   });
