@@ -165,7 +165,7 @@ export class Service {
     const text = body === undefined ? undefined : JSON.stringify(body);
     const answer = await connection.send(method, atCursor(url, cursor), headers, options.upload ?? text);
     if (answer.status < 300) return { answer, url };
-    const error = connection.errorOf(answer, method, url);
+    const error = connection.errorOf(answer, method, url, options.upload !== undefined);
     const settled = options.conflict === 'final' && error.status === 409 && error.handling === 'retry';
     throw settled ? error.as('bad_request', 'final') : error;
   }

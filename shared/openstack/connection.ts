@@ -96,7 +96,7 @@ export class Connection {
     }
   }
 
-  errorOf(answer: HttpAnswer, method: string, url: URL): CloudError {
+  errorOf(answer: HttpAnswer, method: string, url: URL, isUpload = false): CloudError {
     const now = this.#context.host.clock.now();
     const { title } = this.#facts;
     const error = errorOf(answer, { service: title, changing: method !== 'GET', now, secret: this.#token.id });
@@ -105,7 +105,10 @@ export class Connection {
     const message =
       `${title} answered 401 to ${method} ${url.pathname}. The application credential's access rules do not allow ` +
       `that call, or the cloud has not set ${title} up for access rules`;
-    return error.as('forbidden', 'final', message);
+    // An upload is not sent twice, so its token may just have been old.
+    return isUpload
+      ? error.as('credentials', 'retry', `${message}, or the token had expired`)
+      : error.as('forbidden', 'final', message);
   }
 
   #sendOnce(method: string, url: URL, headers: Record<string, string>, content?: string | Upload): Promise<HttpAnswer> {

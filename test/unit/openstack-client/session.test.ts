@@ -157,6 +157,10 @@ describe('keeping a token', () => {
       message: expect.stringMatching(/DELETE \/v2\.1\/servers\/1\. .*access rules/),
     });
     expect(cloud.logins).toHaveLength(2);
+
+    const upload = { data: [Buffer.from('{}')], timeoutMs: 1000 };
+    const unrepeated = await failureOf(cloud.service().change('PUT', '/file', undefined, { upload }));
+    expect(unrepeated).toMatchObject({ code: 'credentials', handling: 'retry' });
   });
 
   test('credentials for another project are refused before any call, and after a new login too', async () => {
