@@ -107,8 +107,8 @@ export interface Holder {
   busy?: boolean;
   /** Why it can never be released, as for a root disk. */
   fixed?: string;
-  /** It shares the resource by design and is staying, so the resource does not go along with another holder. */
-  shares?: boolean;
+  /** The holder itself, if it shares the resource by design. While it stays, another holder does not take that along. */
+  sharer?: Reference;
   /** Only a record of it is left, as of a server that is gone, so releasing it disturbs nobody. */
   leftover?: boolean;
   /** Makes one changing call. */

@@ -6,7 +6,7 @@ import type { Holder, Seen } from './kind.ts';
 import { awaitDependents } from './neighbours.ts';
 import { block, later, type Outcome, proceed, waitOutDoubt } from './outcome.ts';
 import { Failure } from './problem.ts';
-import { type Instance, isWorking } from './records.ts';
+import { type Instance, isWorking, slotOf } from './records.ts';
 import { doomed, hasLostPatience, isForgetting } from './route.ts';
 import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
@@ -56,14 +56,26 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
 
   const holders = (await kind.holders?.(step.context(instance), seen, instance.holders ?? [])) ?? [];
   instance.holders = holders.map(({ name }) => name);
-  const sharer = instance.source === 'owned' && holders.find(({ shares }) => shares);
-  if (sharer) {
-    // The cloud has given up on it too. Waiting would delete it under its users the first time that they let go.
-    const note = `${instance.id} is left, as ${sharer.name} still has it`;
-    step.warn(note);
-    return drop(step, instance, note);
+  const shared = instance.source === 'owned' ? await leaveShared(step, instance, holders) : undefined;
+  return shared ?? (await obstacle(step, instance, holders)) ?? { seen, holders };
+}
+
+/** The cloud has given up on deleting what others share. Waiting would delete it the first time that they let go. */
+async function leaveShared(step: Step, instance: Instance, holders: Holder[]): Promise<Outcome | undefined> {
+  let patience: Outcome | undefined;
+  for (const { name, sharer } of holders) {
+    if (!sharer) continue;
+    const owner = await ownerOf(step.runtime, { ...sharer, place: instance.place });
+    if (owner?.goal.action !== 'delete') {
+      const note = `${instance.id} is left, as ${name} still has it`;
+      step.warn(note);
+      return drop(step, instance, note);
+    }
+    // The sharer may itself be waiting for this record to stop using it.
+    instance.uses = instance.uses.filter((use) => slotOf(use) !== owner.goal.slot);
+    patience = later(`waiting for ${name} to be deleted`);
   }
-  return (await obstacle(step, instance, holders)) ?? { seen, holders };
+  return patience;
 }
 
 /** Looks at every holder before any is released, so that a blocked delete detaches nothing. */

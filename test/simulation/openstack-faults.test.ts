@@ -202,6 +202,17 @@ describe('a resize', () => {
     expect(await stage.cloud.server(server)).toMatchObject({ flavor: { original_name: old.name, ram: old.ram * 2 } });
   });
 
+  test('that fails is not taken for done because the new flavor has the name of the old one', async () => {
+    const stage = simulatedStage();
+    const { flavors } = stage.simulator.openstack.nova;
+    const [old] = flavors;
+    await stage.apply({ box: stage.server({ flavor_name: old.name }) });
+    flavors[0] = { ...old, id: 'anew', ram: old.ram * 2 };
+    stage.simulator.fail('server_resize');
+    const { resources } = await stage.attempt({ box: stage.server({ flavor_name: undefined, flavor_id: 'anew' }) });
+    expect(resources.box?.error?.code).toBe('not_converging');
+  });
+
   test('is left for the cloud to confirm, if the spec says so', async () => {
     const stage = simulatedStage();
     const server = (await stage.apply({ box: stage.server() }))('box');

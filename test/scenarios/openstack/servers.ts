@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { idsOf } from '../stage.ts';
+import { LAN, os, port } from './networking/parts.ts';
 import type { OpenStackStage, Scenarios } from './stage.ts';
 
 export function bootedFrom(stage: OpenStackStage, block_device: object, spec: object = {}) {
@@ -229,6 +230,32 @@ export function servers({ scenario, labScenario }: Scenarios) {
     await stage.destroy();
     await stage.volumeReaches(uuid, 'available');
     expect(stage.sent('DELETE', uuid)).toEqual([]);
+  });
+
+  scenario('a shared volume with delete_on_termination goes in a destroy, whichever server is first', async (stage) => {
+    const { cloud, offer, stack } = stage;
+    const volume = { size: 1, name: stack, volume_type: offer.multiattachType };
+    const { id: uuid } = await cloud.send('volume', 'POST', '/volumes', { volume });
+    stage.afterwards(() => cloud.remove('volume', `/volumes/${uuid}`));
+    await stage.volumeReaches(uuid, 'available');
+    const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
+    await stage.apply({
+      last: withDisk(),
+      first: { ...withDisk({ delete_on_termination: true }), depends_on: ['last'] },
+    });
+    await stage.destroy();
+    expect(await cloud.volume(uuid)).toBeUndefined();
+  });
+
+  scenario("a server's security groups leave those of a port that it is given", async (stage) => {
+    const network = [{ uuid: '${sub.network_id}' }, { port: '${nic.id}' }];
+    const box = stage.server({ security_groups: ['${web.id}'], network });
+    const stack = { ...LAN, web: os('security_group'), nic: port(), box };
+    const id = await stage.apply(stack);
+    const ports = await stage.cloud.portsOf(id('box'));
+    expect(ports.find((it) => it.id !== id('nic'))?.security_groups).toEqual([id('web')]);
+    expect(ports.find((it) => it.id === id('nic'))?.security_groups).toHaveLength(1);
+    await stage.expectNoChanges(stack);
   });
 }
 

@@ -11,21 +11,19 @@ export async function compareGroups(
   context: Context,
   { groupIds }: Detailed,
   wanted: string[],
-): Promise<Record<'missing' | 'extra' | 'names', string[]>> {
+): Promise<Record<'missing' | 'extra', string[]> & { isWhole: boolean }> {
   const has = (await listSecurityGroups(context)).filter(({ id }) => groupIds.includes(id));
   return {
     missing: wanted.filter((group) => !has.some(({ id, name }) => group === id || group === name)),
     extra: has.filter(({ id, name }) => !wanted.includes(id) && !wanted.includes(name)).map(({ id }) => id),
-    names: has.map(({ id, name }) => name || id),
+    isWhole: has.length === groupIds.length,
   };
 }
 
 export async function sameGroups({ from, to }: Change, { raw }: Seen<Detailed>, context: Context): Promise<boolean> {
   // Groups belong to ports, so a server without any shows none.
   if (raw.interfaces.length === 0 || equalSets(from, to)) return true;
-  if (!asList(to).some((group) => raw.groupIds.includes(group))) return false;
   if (equalSets(raw.groupIds, to)) return true;
-  const { missing, extra, names } = await compareGroups(context, raw, asList(to));
-  // Nova's names show whether Neutron's list left a group out.
-  return missing.length === 0 && extra.length === 0 && equalSets(from, names);
+  const { missing, extra, isWhole } = await compareGroups(context, raw, asList(to));
+  return missing.length === 0 && extra.length === 0 && isWhole;
 }

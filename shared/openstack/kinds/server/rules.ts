@@ -49,8 +49,7 @@ export const fields: Record<string, FieldRule<Detailed>> = {
       if (raw.status === 'VERIFY_RESIZE') return false;
       const flavor = await unlessUnknown(flavorWithId(context, String(change.to)));
       // A server outlives its flavor.
-      if (!flavor) return asLastSent(change);
-      return hasFlavor(raw, flavor) || (asLastSent(change) && flavor.name === raw.flavor.original_name);
+      return flavor ? hasFlavor(raw, flavor) : asLastSent(change);
     },
   },
   power_state: {

@@ -101,8 +101,8 @@ export const serverSchema = z
     security_groups: textList(z.string().min(1))
       .optional()
       .describe(
-        'Names or ids of security groups. A name does not follow a rename. They are kept on all its ports, so leave ' +
-          'this out if a `port` has groups of its own.',
+        'Names or ids of security groups. A name does not follow a rename. Beside ports that Nova makes, a named ' +
+          '`port` keeps its own groups, but Nova applies a later change to every port.',
       ),
     network: blocks(network).optional().describe("The networks to join. By default, the project's only one."),
     network_mode: word(['auto', 'none']).optional().describe('Let Nova pick or make a network, or join none.'),

@@ -30,6 +30,8 @@ const port = z.object({
   network_id: z.string(),
   device_id: z.string(),
   mac_address: z.string(),
+  name: z.string().nullish(),
+  description: z.string().nullish(),
   security_groups: z.array(z.string()).nullish(),
 });
 type Port = z.infer<typeof port>;
@@ -92,7 +94,11 @@ export async function seenOf(context: Context, servers: Server[]): Promise<Seen<
   ]);
   return servers.map((server, index) => {
     const own = ports.filter(({ device_id }) => device_id === server.id);
-    const groupIds = own.flatMap(({ security_groups }) => security_groups ?? []);
+    // Nova gives the server's groups only to the ports that it makes, which have no name or description.
+    const made = own.filter(({ name, description }) => !name && !description);
+    const groupIds = [
+      ...new Set((made.length > 0 ? made : own).flatMap(({ security_groups }) => security_groups ?? [])),
+    ];
     return describe(context, { ...server, interfaces: interfacesOf(server, own), groupIds }, labels[index] ?? {});
   });
 }

@@ -46,7 +46,7 @@ function serverHolder(volume: Volume, server: Server): Holder {
     link: { kind: 'openstack.volume_attachment', id: attachmentId(pair) },
     // Nova detaches only what Cinder calls `in-use`.
     busy: leaving || !attachment || volume.status !== 'in-use' || server.status === 'BUILD',
-    shares: Boolean(volume.multiattach && attachment) && !leaving,
+    sharer: volume.multiattach && attachment && !leaving ? { kind: 'openstack.server', id: server.id } : undefined,
     fixed: isRoot ? 'It is the disk that the server boots from. Delete the server first' : undefined,
     async release(context): Promise<Sent> {
       await detach(context, pair);
