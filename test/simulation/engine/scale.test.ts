@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { fan, meter, plain, spread } from '../../bench/scale/stacks.ts';
-import { mount, server, stackOf, start, volume } from './stacks.ts';
+import { mount, refusalOf, server, stackOf, start, volume } from './stacks.ts';
 
 const DAY = 86_400_000;
 
@@ -94,10 +94,17 @@ it('keeps one record of a destroyed stack, whatever its size', async () => {
     await pawl.apply(fan(dependents));
     await pawl.destroy('fan');
     await pawl.pass(31 * DAY);
-    return pawl.store.items.map(({ key }) => key.partition).sort();
+    const { items } = pawl.store;
+    const partitions = items.map(({ key }) => key.partition).sort();
+    const bytes = items.reduce((sum, { body }) => sum + body.length, 0);
+    const tooOld = { time: new Date(pawl.clock.now() - 32 * DAY).toISOString() };
+    expect(await refusalOf(pawl.submit('pawl.stack.apply', fan(1), tooOld))).toEqual(['stale_event']);
+    expect((await pawl.apply(fan(1))).phase).toBe('ready');
+    return { partitions, bytes };
   };
-  const [small, large] = [await left(2), await left(30)];
-  expect(large).toEqual(small);
-  expect(large.filter((partition) => /^(resources|dependents|claims|receipts)/.test(partition))).toEqual([]);
-  expect(large).toContain('stacks');
+  const [small, large] = [await left(2), await left(300)];
+  expect(large.partitions).toEqual(small.partitions);
+  expect(large.bytes).toBeLessThan(small.bytes + 100);
+  expect(large.partitions.filter((it) => /^(resources|revisions|dependents|claims|receipts)/.test(it))).toEqual([]);
+  expect(large.partitions).toContain('stacks');
 });
