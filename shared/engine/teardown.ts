@@ -6,12 +6,12 @@ import type { Holder, Seen } from './kind.ts';
 import { awaitDependents } from './neighbours.ts';
 import { block, later, type Outcome, proceed, waitOutDoubt } from './outcome.ts';
 import { Failure } from './problem.ts';
-import { type Instance, isWorking, slotOf } from './records.ts';
+import { type Instance, isWorking } from './records.ts';
 import { doomed, hasLostPatience, isForgetting } from './route.ts';
 import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
 
-export interface Inspection {
+interface Inspection {
   seen: Seen;
   /** Those that may be released now. */
   holders: Holder[];
@@ -71,8 +71,8 @@ async function leaveShared(step: Step, instance: Instance, holders: Holder[]): P
       step.warn(note);
       return drop(step, instance, note);
     }
-    // The sharer may itself be waiting for this record to stop using it.
-    instance.uses = instance.uses.filter((use) => slotOf(use) !== owner.goal.slot);
+    // The sharer may be waiting, directly or not, for what this record uses.
+    instance.uses = [];
     patience = later(`waiting for ${name} to be deleted`);
   }
   return patience;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { expectStuckUntil, strangersServer } from '../scenarios/openstack/attachments.ts';
+import { LAN, os } from '../scenarios/openstack/networking/parts.ts';
 import { bootedFrom } from '../scenarios/openstack/servers.ts';
 import { simulatedStage } from '../scenarios/openstack/venues.ts';
 import { expectPhase, idsOf } from '../scenarios/stage.ts';
@@ -224,6 +225,22 @@ describe('a resize', () => {
     await stage.cloud.send('compute', 'POST', `/servers/${server}/action`, { confirmResize: null });
     expectPhase(await stage.pawl.settle(stage.stack), 'ready');
   });
+});
+
+test("a group that only a server's given port has is not taken for added", async () => {
+  const stage = simulatedStage();
+  const network = [{ uuid: '${sub.network_id}' }, { port: '${nic.id}' }];
+  const [web, db] = ['web', 'db'].map((name) => os('security_group', { name }));
+  const rest = {
+    ...LAN,
+    web,
+    db,
+    nic: os('port', { network_id: '${sub.network_id}', security_group_ids: ['${db.id}'] }),
+  };
+  await stage.apply({ ...rest, box: stage.server({ network, security_groups: ['${web.name}'] }) });
+  const both = { ...rest, box: stage.server({ network, security_groups: ['${web.name}', '${db.name}'] }) };
+  expect(await stage.actions(both)).toEqual({ box: 'update' });
+  expect((await stage.attempt(both)).resources.box?.error?.code).toBe('not_converging');
 });
 
 describe('a Nova cell that is down', () => {

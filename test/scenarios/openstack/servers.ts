@@ -241,7 +241,8 @@ export function servers({ scenario, labScenario }: Scenarios) {
     const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
     await stage.apply({
       last: withDisk(),
-      first: { ...withDisk({ delete_on_termination: true }), depends_on: ['last'] },
+      between: { ...stage.volume(), depends_on: ['last'] },
+      first: { ...withDisk({ delete_on_termination: true }), depends_on: ['between'] },
     });
     await stage.destroy();
     expect(await cloud.volume(uuid)).toBeUndefined();

@@ -20,10 +20,15 @@ export async function compareGroups(
   };
 }
 
-export async function sameGroups({ from, to }: Change, { raw }: Seen<Detailed>, context: Context): Promise<boolean> {
+export async function sameGroups(
+  { from, to, previous }: Change,
+  { raw }: Seen<Detailed>,
+  context: Context,
+): Promise<boolean> {
   // Groups belong to ports, so a server without any shows none.
-  if (raw.interfaces.length === 0 || equalSets(from, to)) return true;
-  if (equalSets(raw.groupIds, to)) return true;
+  if (raw.interfaces.length === 0 || equalSets(raw.groupIds, to)) return true;
+  // Nova's names take in the groups of a given port, so they do not show that a change has been made.
+  if (equalSets(from, to) && equalSets(previous ?? to, to)) return true;
   const { missing, extra, isWhole } = await compareGroups(context, raw, asList(to));
   return missing.length === 0 && extra.length === 0 && isWhole;
 }

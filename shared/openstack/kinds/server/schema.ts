@@ -102,7 +102,8 @@ export const serverSchema = z
       .optional()
       .describe(
         'Names or ids of security groups. A name does not follow a rename. Beside ports that Nova makes, a named ' +
-          '`port` keeps its own groups, but Nova applies a later change to every port.',
+          '`port` keeps its own groups, but Nova applies a later change to every port, and may refuse to add a group ' +
+          'that one of them has.',
       ),
     network: blocks(network).optional().describe("The networks to join. By default, the project's only one."),
     network_mode: word(['auto', 'none']).optional().describe('Let Nova pick or make a network, or join none.'),
