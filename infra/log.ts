@@ -5,7 +5,7 @@ type Level = Parameters<Log>[0];
 
 const LEVELS: readonly string[] = ['debug', 'info', 'warn', 'error', 'off'];
 
-export interface LogOptions {
+interface LogOptions {
   /** The lowest level shown when `PAWL_LOG` is not set. */
   level?: Level | 'off';
   write?(line: string): void;

@@ -10,7 +10,7 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** A command that is running may yet load a chunk of the build that it started from. */
 const KEEP_OLD_MS = 60 * 60 * 1000;
 
-export interface BuildOptions {
+interface BuildOptions {
   folder: string;
   /** Puts a hash in the entry's name, so that a later build never changes what this one runs. */
   pinned?: boolean;

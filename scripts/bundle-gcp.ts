@@ -16,7 +16,7 @@ const COMMONJS = [
   'const require=__requireFrom(import.meta.url),__dirname=import.meta.dirname;',
 ].join('');
 
-export interface GcpBundle {
+interface GcpBundle {
   /** What is deployed. */
   zip: string;
   /** The same files, unpacked. */

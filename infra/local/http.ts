@@ -25,7 +25,7 @@ const LISTEN_ADVICE: Record<string, string> = {
   ERR_SOCKET_BAD_PORT: 'a port is a number from 0 to 65535',
 };
 
-export interface HttpOptions {
+interface HttpOptions {
   /** 0 picks a free one. */
   port: number;
   host?: string;

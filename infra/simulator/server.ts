@@ -6,7 +6,7 @@ import { createSimulator, type Simulator, type SimulatorOptions } from './simula
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
-export interface ServerOptions extends Omit<SimulatorOptions, 'origin'> {
+interface ServerOptions extends Omit<SimulatorOptions, 'origin'> {
   /** By default, any free one. */
   port?: number;
 }

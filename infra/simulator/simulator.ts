@@ -18,7 +18,7 @@ export interface SimulatorOptions {
   log?: boolean;
 }
 
-export interface LoggedCall {
+interface LoggedCall {
   time: number;
   method: string;
   /** With the query. */

@@ -7,7 +7,7 @@ import { readUpTo } from '../streams.ts';
 import { mapIn, parsed, type Source, wrong } from './document.ts';
 import shipped from './releases.json' with { type: 'json' };
 
-export const MOST_RELEASE_BYTES = 2 ** 20;
+const MOST_RELEASE_BYTES = 2 ** 20;
 const UPSTREAM = 'https://raw.githubusercontent.com/kubernetes/website/main/data/releases';
 
 const DATE_RULE = 'Must be a date such as 2026-10-13';
@@ -63,7 +63,6 @@ const upstreamSchema = z.object({
   branches: z.array(z.object({ release: minor, endOfLifeDate: day })).default([]),
 });
 
-export type Branch = z.output<typeof branchSchema>;
 export type Releases = Required<Omit<z.output<typeof ownSchema>, 'credit'>>;
 
 /** The data that comes with Pawl, changed by each source in turn. */

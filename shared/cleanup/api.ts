@@ -67,15 +67,7 @@ export async function readReport(runtime: Runtime, id?: string, limit = 50): Pro
   return run && reportOf(runtime, run, limit);
 }
 
-/**
- * Starts a sweep that deletes what a report lists with `action: delete`, or just `ids` of those, without waiting out
- * the grace period. Everything is checked again, and nothing else is deleted. Gives the new sweep's id.
- */
-export function approveFindings(runtime: Runtime, origin: Origin, report: string, ids?: string[]): Promise<string> {
-  return startSweep(runtime, origin, { approve: report, ids });
-}
-
-export interface Sparing {
+interface Sparing {
   /** By default, the latest. */
   report?: string;
   /** Cloud ids or names. By default, all its findings. */

@@ -6,7 +6,7 @@ import { type Claim, instancesOf, isWorking, type ResourceRecord, type Turn } fr
 import { claims, resources, turns, untilWon } from './tables.ts';
 import { MINUTE } from './timing.ts';
 
-export type Located = Reference & { place?: Place };
+type Located = Reference & { place?: Place };
 
 /** An id that the cloud picks is the same from any project. A name is not. */
 export function isUniversal({ kinds }: Runtime, kind: string): boolean {

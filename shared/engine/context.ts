@@ -2,7 +2,7 @@ import { type Context, ifManaged, isManaged, type Kind, type Managed, type Place
 import type { Runtime } from './ports.ts';
 import { Failure } from './problem.ts';
 
-export interface Subject {
+interface Subject {
   installation: string;
   stack: string;
   slot: string;

@@ -11,7 +11,7 @@ export interface Difference extends Change {
   refused?: string;
 }
 
-export interface Comparison {
+interface Comparison {
   kind: Managed;
   context: Context;
   goal: Goal;

@@ -1,8 +1,8 @@
 import { isObject, type Json, type JsonObject } from './json.ts';
 import { Failure } from './problem.ts';
 
-export type OutputPart = { resource: string; path: (string | number)[] };
-export type SecretPart = { secret: string };
+type OutputPart = { resource: string; path: (string | number)[] };
+type SecretPart = { secret: string };
 export type Part = string | OutputPart | SecretPart;
 
 /**

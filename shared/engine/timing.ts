@@ -6,7 +6,7 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-export interface Timing {
+interface Timing {
   /** A client gives up on a call after this long. */
   callMs: number;
   /** Outlasts a call, with room for the store write before it and for clocks that differ. */

@@ -8,7 +8,7 @@ export interface Delays {
   [operation: string]: number | undefined;
 }
 
-export interface WorldOptions {
+interface WorldOptions {
   now: () => number;
   random: () => number;
   origin: string;

@@ -10,7 +10,7 @@ interface OutsiderAnswer {
 }
 
 /** `service` is a name in the catalog, such as `cinder`, and `path` follows its endpoint. */
-export type Outsider = (method: string, service: string, path: string, body?: unknown) => OutsiderAnswer;
+type Outsider = (method: string, service: string, path: string, body?: unknown) => OutsiderAnswer;
 
 /** Somebody else at work in project `lab`, at the newest microversions. No fault hits these calls, and none is logged. */
 export function outsider(simulator: Simulator, userName = 'partner'): Outsider {

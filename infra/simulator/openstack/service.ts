@@ -19,7 +19,7 @@ export interface Context extends OpenContext {
   requestId: string;
 }
 
-export interface Microversions {
+interface Microversions {
   /** The service's name in the `OpenStack-API-Version` header. */
   name: string;
   major: number;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { approveFindings, readReport, spareFindings, unspare } from '../../../shared/cleanup/api.ts';
+import { readReport, spareFindings, startSweep, unspare } from '../../../shared/cleanup/api.ts';
 import { KINDS } from '../../../shared/kinds.ts';
 import { DAY, DELETING, HOUR, MINUTE, Rig, SERVER, STALE, statesOf, volume } from './rig.ts';
 
@@ -127,9 +127,9 @@ describe('the grace period', () => {
     await expect(spareFindings(rig.runtime, { ids: [unseen], actor: 'u1' })).rejects.toThrow('does not list');
     expect(await spareFindings(rig.runtime, { ids: [spared], actor: 'u1' })).toEqual([spared]);
     const origin = { source: 'chat', id: '1', actor: 'u1' };
-    const report = await rig.finish(await approveFindings(rig.runtime, origin, id));
+    const report = await rig.finish(await startSweep(rig.runtime, origin, { approve: id }));
     expect(statesOf(report)).toEqual({ [approved]: 'deleted', [unseen]: 'would_delete' });
-    expect(await approveFindings(rig.runtime, origin, id)).toBe(report.id);
+    expect(await startSweep(rig.runtime, origin, { approve: id })).toBe(report.id);
     expect((await readReport(rig.runtime))?.id).toBe(report.id);
     await rig.pass(100 * DAY);
     await rig.sweep({ policies: [DELETING] });

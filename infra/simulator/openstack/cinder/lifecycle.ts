@@ -18,7 +18,7 @@ import {
 const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
 const CREATE_ATTEMPTS = 3;
 
-export interface VolumeOrder {
+interface VolumeOrder {
   size?: number | null;
   name?: string | null;
   description?: string | null;

@@ -52,7 +52,7 @@ export function checkAttachable(context: Context, volume: Volume, lead = ''): vo
   if (obstacle) throw fault(400, lead + fromCinder(context, obstacle));
 }
 
-export interface DiskOptions {
+interface DiskOptions {
   device?: string | null;
   tag?: string;
   delete_on_termination?: boolean;

@@ -64,7 +64,7 @@ const IN_ERROR =
   'Octavia changes nothing under a load balancer in ERROR. Ask the operator for a failover, or remove it whole with "openstack loadbalancer delete --cascade"';
 
 /** What has the port, address or place that a create asked for. Undefined if it is not in sight any more. */
-export type FindRival = () => Promise<(Reference & { leaving?: boolean }) | undefined>;
+type FindRival = () => Promise<(Reference & { leaving?: boolean }) | undefined>;
 
 /** Octavia answers 409 both for "not yet" and for "never". Only its words tell which. */
 export async function judgeConflict(
