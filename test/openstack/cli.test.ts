@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { type CliResult, runCli, startCli } from '../support/cli.ts';
 
@@ -81,9 +81,9 @@ describe.skipIf(!process.env.OS_CLOUD).concurrent('the built command, on the clo
       const lost = resources['data[1]'].id;
       const lostNow = async () => (await officially('volume', stack)).filter((row) => row.startsWith(lost));
       await openstack('server', 'remove', 'volume', resources.box.id, lost);
-      await expect.poll(lostNow, PATIENTLY).toEqual([`${lost} available`]);
+      await vi.waitFor(async () => expect(await lostNow()).toEqual([`${lost} available`]), PATIENTLY);
       await openstack('volume', 'delete', lost);
-      await expect.poll(lostNow, PATIENTLY).toEqual([]);
+      await vi.waitFor(async () => expect(await lostNow()).toEqual([]), PATIENTLY);
 
       expect(done(await pawl(['plan', '-f', 'stack.yaml'])).changes).toMatchObject([
         { resource: 'data[1]', action: 'create', reason: `${lost} was deleted outside Pawl` },
@@ -108,13 +108,13 @@ describe.skipIf(!process.env.OS_CLOUD).concurrent('the built command, on the clo
         const event = { specversion: '1.0', source: 'test', id: stack, type: 'pawl.stack.apply', data: manifest };
         const posted = await fetch(`${url}/events`, { method: 'POST', headers, body: JSON.stringify(event) });
         expect(posted.status).toBe(202);
-        await expect.poll(async () => (await status()).phase, PATIENTLY).toMatch(/ready|failed/);
+        await vi.waitFor(async () => expect((await status()).phase).toMatch(/ready|failed/), PATIENTLY);
         const ready = await status();
         await expectInCloud(stack, ready);
 
         const destroy = JSON.stringify({ type: 'pawl.stack.destroy', data: { stack } });
         done(await pawl(['publish', '-', '--yes', '--no-wait'], destroy));
-        await expect.poll(async () => (await status()).phase, PATIENTLY).toBe('destroyed');
+        await vi.waitFor(async () => expect((await status()).phase).toBe('destroyed'), PATIENTLY);
         await expectNothingLeft(stack, ready.resources.box.id);
       } finally {
         serve.child.kill('SIGTERM');

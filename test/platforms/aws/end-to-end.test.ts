@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { deadLetters } from '../../../shared/engine/tables.ts';
 import { type Cloud, realCloud, simulatedCloud } from './clouds.ts';
 import { type Rig, startRig } from './rig/index.ts';
@@ -20,6 +20,7 @@ describe.concurrent('the packaged functions', { timeout: 900_000 }, () => {
   describe.skipIf(!process.env.OS_CLOUD)('on the real OpenStack that OS_CLOUD names', () => story(realCloud, 12));
 });
 
+// Stories run side by side, where `expect.poll` may not find its test, so they wait with `vi.waitFor`.
 function story(open: () => Promise<Cloud>, callSeconds: number) {
   const [whole, killed] = [newName(), newName()];
   let cloud: Cloud;
@@ -37,7 +38,7 @@ function story(open: () => Promise<Cloud>, callSeconds: number) {
       for (const stack of rig ? [whole, killed] : []) {
         if ((await idsIn(stack)).length === 0) continue;
         await destroy(stack);
-        await expect.poll(() => idsIn(stack), { timeout: 90_000, interval: 1000 }).toEqual([]);
+        await vi.waitFor(async () => expect(await idsIn(stack)).toEqual([]), { timeout: 90_000, interval: 1000 });
       }
     } finally {
       await rig?.close();
@@ -80,7 +81,10 @@ function story(open: () => Promise<Cloud>, callSeconds: number) {
     expect((await rig.settled(whole, 2)).resources.spare).toMatchObject({ id: id('spare'), outputs: { size: 2 } });
 
     await cloud.attach(id('box'), id('spare'));
-    await expect.poll(async () => (await statuses())[id('spare')], { timeout: 120_000, interval: 1000 }).toBe('in-use');
+    await vi.waitFor(async () => expect((await statuses())[id('spare')]).toBe('in-use'), {
+      timeout: 120_000,
+      interval: 1000,
+    });
     await rig.publish({ type: 'pawl.resource.detach', data: { stack: whole, name: 'spare' } });
     expect(await rig.settled(whole, 3)).toMatchObject({ phase: 'ready' });
     expect(await statuses()).toEqual(expected);
@@ -119,7 +123,7 @@ function story(open: () => Promise<Cloud>, callSeconds: number) {
     const ids = Object.values(ready.resources).map(({ id }) => id);
     expect(ids).toHaveLength(5);
     // A create that a slow cloud took late leaves a twin for a while.
-    await expect.poll(() => idsIn(killed), { timeout: 200_000, interval: 1000 }).toEqual(ids.sort());
+    await vi.waitFor(async () => expect(await idsIn(killed)).toEqual(ids.sort()), { timeout: 200_000, interval: 1000 });
 
     await destroy(killed);
     expect(await rig.settled(killed, 2)).toMatchObject({ phase: 'destroyed' });
