@@ -11,7 +11,7 @@ import { PEERS } from './peers/index.ts';
 import type { Job } from './peers/peer.ts';
 import { writeReport } from './report/write.ts';
 import { timeRestarts } from './restart.ts';
-import { conditions, record } from './results.ts';
+import { conditions, record, repeatsIn } from './results.ts';
 import { WORKLOADS, type Workload } from './workloads.ts';
 
 const JOBS = [...Object.keys(WORKLOADS), 'restart'];
@@ -32,8 +32,7 @@ function chosen(option: 'peers' | 'workloads', known: string[]) {
 }
 
 const [peers, workloads] = [chosen('peers', Object.keys(PEERS)), chosen('workloads', JOBS)];
-const repeats = Number(values.repeats);
-if (!Number.isInteger(repeats) || repeats < 1) throw new Error('--repeats takes a whole number');
+const repeats = repeatsIn(values.repeats);
 // An exit, unlike a signal, lets the lab's delays be put back.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
 const { cloud, site } = await openProject();

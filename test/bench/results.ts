@@ -20,6 +20,12 @@ export function record(section: string, key: string, runs: object[]) {
   writeFileSync(FILE, `${JSON.stringify(results, rounded, 2)}\n`);
 }
 
+export function repeatsIn(option: string) {
+  const repeats = Number(option);
+  if (!Number.isInteger(repeats) || repeats < 1) throw new Error('--repeats takes a whole number');
+  return repeats;
+}
+
 export function conditions() {
   const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   return { machine: `${machine}, Node ${process.versions.node}`, load: loadavg()[0] };

@@ -10,7 +10,7 @@ import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
 import { startSimulator } from '../../../infra/simulator/server.ts';
 import { writeReport } from '../report/write.ts';
-import { conditions, record } from '../results.ts';
+import { conditions, record, repeatsIn } from '../results.ts';
 import { fan, plain, spread } from './stacks.ts';
 
 const LONGEST_RUN_MS = 20 * 60_000;
@@ -50,8 +50,7 @@ const { values } = parseArgs({
 const names = values.only?.split(',') ?? Object.keys(CASES);
 if (names.some((name) => !CASES[name])) throw new Error(`--only takes ${Object.keys(CASES).join(', ')}`);
 
-const repeats = Number(values.repeats);
-if (!Number.isInteger(repeats) || repeats < 1) throw new Error('--repeats takes a whole number');
+const repeats = repeatsIn(values.repeats);
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 const subject = path('../../../.tools/bench/subject.mjs');

@@ -213,12 +213,8 @@ export function servers({ scenario, labScenario }: Scenarios) {
   );
 
   scenario('a shared volume with delete_on_termination is left to the server that still has it', async (stage) => {
-    const { cloud, offer, pawl, stack } = stage;
-    const volume = { size: 1, name: stack, volume_type: offer.multiattachType };
-    const { id: uuid } = await cloud.send('volume', 'POST', '/volumes', { volume });
-    stage.afterwards(() => cloud.remove('volume', `/volumes/${uuid}`));
-    await stage.volumeReaches(uuid, 'available');
-    const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
+    const { cloud, pawl } = stage;
+    const { uuid, withDisk } = await sharedDisk(stage);
     const stays = withDisk();
     await stage.apply({ stays });
     const id = await stage.apply({ stays, goes: withDisk({ delete_on_termination: true }) });
@@ -233,12 +229,8 @@ export function servers({ scenario, labScenario }: Scenarios) {
   });
 
   scenario('a shared volume with delete_on_termination goes in a destroy, whichever server is first', async (stage) => {
-    const { cloud, offer, stack } = stage;
-    const volume = { size: 1, name: stack, volume_type: offer.multiattachType };
-    const { id: uuid } = await cloud.send('volume', 'POST', '/volumes', { volume });
-    stage.afterwards(() => cloud.remove('volume', `/volumes/${uuid}`));
-    await stage.volumeReaches(uuid, 'available');
-    const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
+    const { cloud } = stage;
+    const { uuid, withDisk } = await sharedDisk(stage);
     await stage.apply({
       last: withDisk(),
       between: { ...stage.volume(), depends_on: ['last'] },
@@ -269,4 +261,15 @@ async function portByHand(stage: OpenStackStage): Promise<string> {
   const { id } = await stage.cloud.send('network', 'POST', '/ports', { port });
   stage.afterwards(() => stage.cloud.remove('network', `/ports/${id}`));
   return id;
+}
+
+/** A multiattach volume that Pawl did not make, and a server that has it. */
+async function sharedDisk(stage: OpenStackStage) {
+  const { cloud, offer, stack } = stage;
+  const volume = { size: 1, name: stack, volume_type: offer.multiattachType };
+  const { id: uuid } = await cloud.send('volume', 'POST', '/volumes', { volume });
+  stage.afterwards(() => cloud.remove('volume', `/volumes/${uuid}`));
+  await stage.volumeReaches(uuid, 'available');
+  const withDisk = (more = {}) => stage.server({ block_device: { source_type: 'volume', uuid, ...more } });
+  return { uuid, withDisk };
 }
