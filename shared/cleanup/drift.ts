@@ -71,8 +71,8 @@ async function check(runtime: Runtime, run: Run, record: StackRecord): Promise<u
   }
   if (run.options.dry_run) return;
 
-  // The same drift is announced once, not by every sweep.
-  const state = hasDrifted ? digest(JSON.stringify(found), reason) : '';
+  // The same drift from the same request is announced once, not by every sweep.
+  const state = hasDrifted ? digest(JSON.stringify(found), reason, revision - (record.mends ?? 0)) : '';
   const told = (await notes(runtime).get(`drift/${stack}`))?.value ?? '';
   if (hasDrifted && (state !== told || mending)) {
     const data = { changes: found.slice(0, MOST_REPORTED), total: found.length, mending, reason };

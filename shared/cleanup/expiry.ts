@@ -2,27 +2,18 @@ import { plan } from '../engine/plan.ts';
 import type { Runtime } from '../engine/ports.ts';
 import { type Problem, Refusal } from '../engine/problem.ts';
 import { receiptOf } from '../engine/receipts.ts';
-import type { Alarm, StackRecord } from '../engine/records.ts';
+import type { StackRecord } from '../engine/records.ts';
 import type { Origin } from '../engine/request.ts';
 import { alarms, stacks, untilWon } from '../engine/tables.ts';
 import { MINUTE, timingOf } from '../engine/timing.ts';
 import { holdOf, isInDoubt, trustOf } from './hold.ts';
 import { originFor, requestOf } from './stage.ts';
-import { announceStack, expiryAlarm, noticeOf } from './ttl.ts';
+import { announceStack, type Expiry, expiryAlarm, noticeOf } from './ttl.ts';
 
 /** A destroy that is found later than this was missed: Pawl was down, or the store is a backup that lacks an extension. */
 const MISSED_MS = 15 * MINUTE;
 /** How often an expiry that is on hold looks whether it still is. */
 const HELD_MS = 5 * MINUTE;
-
-/** What has been said of the expiry at `expiresAt`. */
-type Expiry = Alarm & {
-  expiresAt?: number;
-  warnedAt?: number;
-  destroyAt?: number;
-  toldBlocked?: boolean;
-  toldSuspect?: boolean;
-};
 
 /** Handles a stack's alarm: warns, and then asks for the destroy until the stack has no expiry. */
 export async function tendExpiry(runtime: Runtime, name: string): Promise<void> {

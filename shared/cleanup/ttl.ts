@@ -1,16 +1,26 @@
 import { digest, installationOf } from '../engine/identity.ts';
 import { equal, type JsonObject } from '../engine/json.ts';
-import { notice, outboundEvent, save } from '../engine/outbox.ts';
+import type { OutboundEvent } from '../engine/message.ts';
+import { flush, notice, outboundEvent, save } from '../engine/outbox.ts';
 import type { Runtime } from '../engine/ports.ts';
 import { Refusal, refuse } from '../engine/problem.ts';
 import { noteAccepted, receiptOf } from '../engine/receipts.ts';
-import { addToTrail, type StackRecord } from '../engine/records.ts';
+import { type Alarm, addToTrail, type StackRecord } from '../engine/records.ts';
 import type { Origin, Request } from '../engine/request.ts';
 import { summaryOf } from '../engine/status.ts';
 import { alarms, stacks, untilWon } from '../engine/tables.ts';
 import { DAY, HOUR } from '../engine/timing.ts';
 
 const LONGEST_LIFE_MS = 3650 * DAY;
+
+/** What has been said of the expiry at `expiresAt`. */
+export type Expiry = Alarm & {
+  expiresAt?: number;
+  warnedAt?: number;
+  destroyAt?: number;
+  toldBlocked?: boolean;
+  toldSuspect?: boolean;
+};
 
 /** How long before the destroy its warning goes out. */
 export function noticeOf({ ttlMs = Number.POSITIVE_INFINITY }: StackRecord): number {
@@ -37,7 +47,9 @@ export async function extend(
   { stack: name, ttlMs }: { stack: string; ttlMs: number },
 ): Promise<void> {
   const stack = await untilWon(async () => {
-    const row = await stacks(runtime).get(name);
+    const loaded = await stacks(runtime).get(name);
+    const row = loaded && (await flush(runtime, stacks(runtime), loaded));
+    if (loaded && !row) return undefined;
     const last = row?.value.extendedBy;
     // As with revisions, a receipt is written before the record moves on, so a repeat never extends twice.
     if (last && equal([last.source, last.id], [origin.source, origin.id])) return row.value;
@@ -47,36 +59,47 @@ export async function extend(
     if (destroy) refuse('not_found', `Stack ${name} is destroyed or on its way there. Apply it again to bring it back`);
     if (!before) refuse('invalid', `Stack ${name} has no ttl, so it never expires`);
     if (time < wholeTime) refuse('stale_event', `Stack ${name} was applied again after this event was sent`);
+    const said: Expiry | undefined = (await alarms(runtime).get(expiryAlarm(name)))?.value;
     const now = runtime.clock.now();
-    const expiresAt = Math.max(before, now) + ttlMs;
+    // A warning that came late has announced a later time.
+    const expiresAt = Math.max(before, now, (said?.expiresAt === before && said.destroyAt) || 0) + ttlMs;
     if (expiresAt > now + LONGEST_LIFE_MS) refuse('invalid', 'A stack can expire at most 3650d from now');
 
     if (last) await noteAccepted(runtime, { ...row.value, origin: last });
-    const next = { ...row.value, expiresAt, ttlMs: expiresAt - now, extendedBy: origin };
+    const extendedAt = Math.max(time, row.value.extendedAt ?? 0);
+    const next = { ...row.value, expiresAt, ttlMs: expiresAt - now, extendedBy: origin, extendedAt };
     const note = `pawl.stack.extend, until ${new Date(expiresAt).toISOString()}`;
     // A trail entry in the phase `working` stands for a new revision.
     const shown = phase === 'working' ? 'extended' : phase;
     addToTrail(next, { at: now, revision, phase: shown, note, actor: origin.actor ?? origin.source });
-    return (await save(runtime, stacks(runtime), row, next))?.value;
+    const outbox = { events: [await stackEvent(runtime, 'extended', next, origin)] };
+    const saved = await save(runtime, stacks(runtime), row, { ...next, outbox });
+    if (saved) await flush(runtime, stacks(runtime), saved);
+    return saved?.value;
   });
   await watchExpiry(runtime, stack);
-  await announceStack(runtime, 'extended', stack, origin);
   await noteAccepted(runtime, { ...stack, origin });
 }
 
-/** Publishes `pawl.stack.WHAT` with the stack's summary. Its id depends on `origin` and `occasion` alone. */
-export async function announceStack(
+/** For news that its caller notes only afterwards, so that a death in between repeats it. */
+export async function announceStack(...news: Parameters<typeof stackEvent>): Promise<void> {
+  const [runtime] = news;
+  await runtime.queue.send([notice(await stackEvent(...news))]);
+}
+
+/** `pawl.stack.WHAT` with the stack's summary. Its id depends on `origin` and `occasion` alone. */
+async function stackEvent(
   runtime: Runtime,
   what: string,
   stack: StackRecord,
   origin: Origin,
   { occasion, ...data }: JsonObject & { occasion?: string } = {},
-): Promise<void> {
+): Promise<OutboundEvent> {
   const event = outboundEvent(runtime, await installationOf(runtime), {
     type: `stack.${what}`,
     subject: stack.stack,
     origin,
     data: { ...summaryOf(stack), ...data },
   });
-  await runtime.queue.send([notice({ ...event, id: digest(event.id, occasion) })]);
+  return { ...event, id: digest(event.id, occasion) };
 }

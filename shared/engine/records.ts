@@ -195,6 +195,8 @@ export interface StackRecord extends Tended {
   /** The `ttl` of the last apply or extension, and the request for that extension. */
   ttlMs?: number;
   extendedBy?: Origin;
+  /** The latest time of an extension's event. An apply that was sent before it does not shorten the stack's life. */
+  extendedAt?: number;
   drift?: 'report' | 'mend';
   /** How many of the latest revisions only mended drift. */
   mends?: number;
@@ -234,6 +236,8 @@ export interface KeptLetter {
   body: string;
   reason: string;
   at: number;
+  /** The id and time that its queue first gave it, which stand in for those that an event lacks. */
+  messageId?: string;
   queuedAt?: number;
   /** A long body is split over several items, under the keys `id`, `id/1` and so on. */
   part?: number;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { handle } from '../../../functions/index.ts';
 import { seeded } from '../../support/memory.ts';
 import { DAY, HOUR, MINUTE, Rig, SERVER, volume } from './rig.ts';
 
@@ -50,6 +51,43 @@ describe('a ttl', () => {
     const told = story(rig, start, HOUR).filter((it) => !it.startsWith('extended'));
     expect(told).toEqual(['ready 0', 'expiring 7', 'expiring 10', 'destroyed 11']);
     expect(rig.told('stack.extended')).toHaveLength(2);
+  });
+
+  test('publishes an extension whose worker died, also when another extension follows it', async () => {
+    const rig = new Rig();
+    await rig.apply(brief);
+    const body = JSON.stringify(rig.event('pawl.stack.extend', { stack: 'brief', by: '1h' }));
+    const queue = { send: () => Promise.reject(new Error('It died')) };
+    await expect(handle({ ...rig.runtime, queue }, 'intake', { id: 'a', body, queuedAt: 0 })).rejects.toThrow('died');
+    await rig.submit('pawl.stack.extend', { stack: 'brief', by: '2h' });
+    await rig.publish(body);
+    await rig.pass(MINUTE);
+    expect(rig.told('stack.extended')).toHaveLength(2);
+  });
+
+  test.each([
+    ['before', -MINUTE, 8 * HOUR + 7 * DAY],
+    ['after', MINUTE, 8 * HOUR + 2 * MINUTE],
+  ])('that was extended meets an apply that was sent %s the extension', async (_, sentMs, lifeMs) => {
+    const rig = new Rig();
+    const start = rig.clock.now();
+    await rig.request('pawl.stack.apply', brief, { time: new Date(start - 2 * MINUTE).toISOString() });
+    await rig.submit('pawl.stack.extend', { stack: 'brief', by: '7d' });
+    await rig.pass(2 * MINUTE);
+    const { expires_at } = await rig.request('pawl.stack.apply', brief, {
+      time: new Date(start + sentMs).toISOString(),
+    });
+    expect(Math.abs(Date.parse(expires_at) - start - lifeMs)).toBeLessThan(MINUTE);
+  });
+
+  test('is extended from the time that a late warning gave', async () => {
+    const rig = new Rig();
+    await rig.apply(brief);
+    rig.clock.advance(9 * HOUR);
+    const { data } = await rig.until(() => rig.told('stack.expiring')[0]);
+    await rig.pass(MINUTE);
+    await rig.submit('pawl.stack.extend', { stack: 'brief', by: '15m' });
+    expect(Date.parse((await rig.status('brief')).expires_at) - Date.parse(data.expires_at)).toBe(15 * MINUTE);
   });
 
   test('cannot be extended where there is none', async () => {
@@ -149,6 +187,15 @@ describe('drift', () => {
     const changes = [{ resource: 'data', action: 'update', fields: ['metadata'] }];
     expect(rig.told('stack.drifted').map(({ data }) => data.changes)).toEqual(Array(times).fill(changes));
     expect(rig.metadataOf(id)).toMatchObject({ tier: 'tin' });
+  });
+
+  test('is announced again when it comes back after an apply', async () => {
+    const { rig, manifest, id } = await drifted('report');
+    await rig.sweep({});
+    await rig.apply(manifest);
+    rig.setMetadata(id, { tier: 'tin' });
+    await rig.sweep({});
+    expect(rig.told('stack.drifted')).toHaveLength(2);
   });
 
   test('is mended with the ttl as it was, and outdates no event or plan', async () => {
