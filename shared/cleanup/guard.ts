@@ -7,7 +7,7 @@ import { belongsToCluster } from './clusters.ts';
 import { holdOf, trustOf } from './hold.ts';
 import { exemption, fits, isOldEnough } from './match.ts';
 import { partToKeep } from './parts.ts';
-import { type Order, orders, runs, watches, watchKey } from './records.ts';
+import { type Order, orders, runs, snapshotStack, watches, watchKey } from './records.ts';
 import { belongsToStack, isKnown, referencesSince, surveyed } from './references.ts';
 import { rulesOf } from './rules.ts';
 
@@ -23,7 +23,7 @@ export async function standingOrder({ runtime, record, now }: Step): Promise<Ord
 /** The last thing before each try of a sweep's delete: by a fresh read, the rule must still pick this resource. */
 export async function recheck(step: Step, instance: Instance, alongside: Reference[]): Promise<void> {
   const { runtime, installation, record } = step;
-  const { run: id, policy, key, place } = await standingOrder(step);
+  const { run: id, policy, key, place, snapshot } = await standingOrder(step);
   const run = (await runs(runtime).get(id))?.value;
   const rule = run && rulesOf(run.rules).find(({ name }) => name === policy);
   if (!run || !rule) throw withdrawn('its report is gone');
@@ -36,6 +36,9 @@ export async function recheck(step: Step, instance: Instance, alongside: Referen
   const seen = await step.read(instance, true);
   if (!seen || seen.state === 'deleting') throw new Failure('busy', 'It is on its way out', { handling: 'retry' });
   if (watchKey(kind.name, place, seen) !== key) throw withdrawn('it is not the resource that was found');
+  const touched = kind.touched?.(seen);
+  if (snapshot && touched !== undefined && snapshot !== snapshotStack(key, touched))
+    throw withdrawn('it may have changed since its snapshot');
   const isOrphan = rule.kind === undefined;
   if (seen.mark?.installation !== (isOrphan ? installation : undefined)) throw withdrawn('its mark has changed');
   if (!fits(rule, kind, seen) || !isOldEnough(rule, seen, watch, step.now)) throw withdrawn('it no longer matches');

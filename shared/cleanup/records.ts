@@ -15,6 +15,10 @@ export const KEEP_REPORT_MS = 7 * DAY;
 /** Starts the name of each stack that keeps a copy of what a policy deleted. */
 export const SNAPSHOT_STACK = 'swept-';
 
+/** The name stands for the state of the source, so it also tells whether the copy is still a true one. */
+export const snapshotStack = (key: string, touched: string): string =>
+  `${SNAPSHOT_STACK}${digest(key, touched).slice(0, 12)}`;
+
 /** A project and region in which one provider's kinds are listed. */
 export interface Site {
   provider: string;
@@ -141,6 +145,8 @@ export interface Order {
   policy: string;
   key: string;
   place: Place;
+  /** The stack that holds the copy, if the policy asks for one. */
+  snapshot?: string;
   until: number;
 }
 

@@ -1,5 +1,5 @@
 import { managedKind } from '../engine/context.ts';
-import { digest, installationOf, SWEEP_STACK } from '../engine/identity.ts';
+import { installationOf, SWEEP_STACK } from '../engine/identity.ts';
 import type { JsonObject } from '../engine/json.ts';
 import type { Runtime } from '../engine/ports.ts';
 import { Failure } from '../engine/problem.ts';
@@ -8,7 +8,7 @@ import { hasBegun, isWorking, type ResourceRecord } from '../engine/records.ts';
 import type { Origin } from '../engine/request.ts';
 import { resources, stacks } from '../engine/tables.ts';
 import { HOUR, MINUTE, timingOf } from '../engine/timing.ts';
-import { type Finding, orders, type Run, type Site, SNAPSHOT_STACK } from './records.ts';
+import { type Finding, orders, type Run, type Site, snapshotStack } from './records.ts';
 import type { Rule } from './rules.ts';
 import { contextFor } from './sites.ts';
 import { originFor, requestOf } from './stage.ts';
@@ -32,7 +32,8 @@ export async function carryOn(runtime: Runtime, run: Run, rule: Rule, finding: F
   const record = receipt && (await recordOf(runtime, receipt));
   if (record?.goal.action === 'forget') return kept('Its delete was called off');
   if (record?.phase === 'deleted' && state === 'deleting') return { ...finding, state: 'deleted' };
-  if (record?.phase === 'ready') return { ...finding, state: 'deleting', since: now, askedAt: undefined };
+  if (record?.phase === 'ready')
+    return { ...finding, state: 'deleting', snapshot: record.stack, since: now, askedAt: undefined };
   if (record) return kept(`${state === 'deleting' ? '' : 'No snapshot: '}${record.error?.message ?? record.phase}`);
   if (now > since + (state === 'deleting' ? ORDER_MS + MINUTE : SNAPSHOT_MS)) return kept(`It was still ${state}`);
   if (receipt || (askedAt && now < askedAt + timingOf(runtime).graceMs)) return finding;
@@ -59,20 +60,25 @@ async function askToDelete(
   runtime: Runtime,
   run: Run,
   rule: Rule,
-  { kind, id, key, site, since = 0 }: Finding,
+  { kind, id, key, site, snapshot, since = 0 }: Finding,
   origin: Origin,
 ): Promise<Partial<Finding>> {
   const { place } = run.sites[site] as Site;
   const until = since + ORDER_MS;
-  await orders(runtime).put(origin.id, { run: run.id, policy: rule.name, key, place, until }, undefined, until);
+  await orders(runtime).put(
+    origin.id,
+    { run: run.id, policy: rule.name, key, place, snapshot, until },
+    undefined,
+    until,
+  );
   const data = { kind, id, cloud: place.cloud, region: place.region || undefined, order: origin.id };
   await runtime.queue.send([requestOf(origin, 'pawl.resource.delete', data, { stack: SWEEP_STACK })]);
   return {};
 }
 
 /**
- * The copy is a stack like any other, so it is made once, shows in the status, and can be extended. Its name stands
- * for the state of the source: after a failed delete the same copy serves again, unless the source was touched since.
+ * The copy is a stack like any other, so it is made once, shows in the status, and can be extended. After a failed
+ * delete the same copy serves again, unless the source was touched since.
  */
 async function askForSnapshot(
   runtime: Runtime,
@@ -86,7 +92,7 @@ async function askForSnapshot(
   const seen = await kind.read(contextFor(runtime, await installationOf(runtime), name, place), id);
   const copy: JsonObject | undefined = seen && kind.snapshotOf?.(seen);
   if (!seen || !copy) throw new Failure('not_found', 'It is gone already');
-  const stack = `${SNAPSHOT_STACK}${digest(key, kind.touched?.(seen) ?? origin.id).slice(0, 12)}`;
+  const stack = snapshotStack(key, kind.touched?.(seen) ?? origin.id);
   const leftMs = ((await stacks(runtime).get(stack))?.value.expiresAt ?? 0) - runtime.clock.now();
   const ttl = `${Math.max(snapshotTtlMs, leftMs) / 1000}s`;
   const data = { stack, cloud: place.cloud, ttl, resources: { resource: copy } };

@@ -167,6 +167,24 @@ test('a snapshot comes first, and without one nothing is deleted', async () => {
   expect(rig.volumes).toEqual([]);
 });
 
+test('a volume that is used while its snapshot is made is kept, until a later sweep has a true copy', async () => {
+  const rig = new Rig();
+  const [id = ''] = await rig.strays(1);
+  const box = (await rig.apply({ stack: 'live', resources: { box: SERVER } })).resources.box.id;
+  const use = () => {
+    rig.attach(box, id);
+    rig.clock.advance(MINUTE);
+    rig.other('DELETE', 'nova', `/servers/${box}/os-volume_attachments/${id}`);
+    rig.clock.advance(MINUTE);
+  };
+  rig.before('poll', use, () => rig.volumes.length === 2);
+  const policies = [{ ...DELETING, snapshot: true }];
+  const [first] = (await rig.sweep({ policies })).candidates;
+  expect(first).toMatchObject({ state: 'kept', note: expect.stringContaining('changed since its snapshot') });
+  const [second] = (await rig.sweep({ policies })).candidates;
+  expect([second.state, second.snapshot === first.snapshot]).toEqual(['deleted', false]);
+});
+
 test('a delete that keeps failing has one snapshot, until the volume is used again', async () => {
   const rig = new Rig();
   const [id = ''] = await rig.strays(1);
