@@ -82,11 +82,11 @@ export async function redriveLetter(runtime: Runtime, listed: KeptLetter): Promi
   await discardLetter(runtime, letter);
 }
 
-/** An event keeps the time that it was first queued, so that a late redrive cannot undo what came after it. */
+/** An event keeps its first id and time, so that a redrive neither acts twice nor undoes what came after it. */
 async function asItWas(runtime: Runtime, letter: KeptLetter, event: JsonObject): Promise<JsonObject> {
   // One of Pawl's own, such as a chat command, is no event.
   if (event.type === undefined && event.format !== undefined) return event;
-  const { id, body, queuedAt = letter.at } = letter;
+  const { messageId: id = letter.id, body, queuedAt = letter.at } = letter;
   const origin = originOf({ id, body, queuedAt })?.origin ?? { id, source: BARE_SOURCE };
   await forgetRejection(runtime, origin);
   return { ...event, id: origin.id, time: event.time ?? new Date(queuedAt).toISOString() };

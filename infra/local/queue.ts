@@ -201,8 +201,9 @@ export class SqliteQueue implements Queue {
 
   #bury(message: Taken, reason: string): void {
     if (!this.#delete(message)) return;
-    const { queue, stack, body, queuedAt } = message;
-    const letter: DeadLetter = { format: FORMAT, queue, body, reason, queuedAt };
+    const { queue, stack } = message;
+    const { id: messageId, body, queuedAt } = deliveryOf(message);
+    const letter: DeadLetter = { format: FORMAT, queue, body, reason, messageId, queuedAt };
     const now = this.#clock.now();
     this.#insert('dead-letter', stack, JSON.stringify(letter), now, now);
   }

@@ -44,6 +44,7 @@ export const deadLetterSchema = z.object({
   queue: z.enum(QUEUES),
   body: z.string(),
   reason: z.string(),
+  messageId: z.string().optional(),
   queuedAt: z.number().optional(),
 });
 export type DeadLetter = z.infer<typeof deadLetterSchema>;

@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { redriveLetter } from '../../../shared/dead-letters.ts';
 import type { HttpRequest } from '../../../shared/engine/ports.ts';
 import { deadLetters } from '../../../shared/engine/tables.ts';
 import { sinksOf } from '../../../shared/notify/sinks.ts';
@@ -113,6 +114,15 @@ it('waits as long as a receiver asks, follows no redirect, and stops at a 410', 
   await run(3 * MINUTE);
   expect([busy.length, other.length, gone.length]).toEqual([2, 0, 1]);
   expect(await letters()).toMatchObject([{ reason: expect.stringContaining('sink gone in 1 try') }]);
+});
+
+it('keeps an event whose redrive fails before its first letter is removed', async () => {
+  const { pawl, receiver, run, letters } = stage(hook('gone', { types: 'pawl.stack.ready' }));
+  const gone = receiver('gone', () => ({ status: 410 }));
+  await run();
+  const send = (sendings) => pawl.queue.send(sendings).then(() => pawl.pass(MINUTE));
+  await redriveLetter({ ...pawl.runtime, queue: { send } }, (await letters())[0]);
+  expect([gone.length, (await letters()).length]).toEqual([2, 1]);
 });
 
 it('tells a channel of stacks, once if it is also the one that asked', async () => {

@@ -45,6 +45,37 @@ it('lets a redriven event keep its time, so that it cannot bring a destroyed sta
   expect(volumes().map(({ name }) => name)).toEqual(['other-data']);
 });
 
+it('does not extend twice when an event with no id is redriven after it was taken in', async () => {
+  const { pawl } = start();
+  const before = await pawl.apply({ ...stackOf({ data: volume() }), ttl: '1h' });
+  const { deliver } = pawl;
+  pawl.deliver = async (message) => {
+    await deliver(message);
+    // As SQS does, with the message's id.
+    if (message.queue !== 'intake') return;
+    pawl.deliver = deliver;
+    const body = JSON.stringify({ format: 1, queue: 'intake', body: message.body, reason: 'an outage' });
+    await deliver({ ...message, queue: 'dead-letter', body });
+  };
+  await pawl.publish(JSON.stringify({ type: 'pawl.stack.extend', data: { stack: 'app', by: '10h' } }));
+  await pawl.pass(1000);
+  expect(await listLetters(pawl.runtime)).toHaveLength(1);
+  await redriveAll(pawl);
+  await pawl.pass(1000);
+  expect(Date.parse((await pawl.status('app')).expires_at) - Date.parse(before.expires_at)).toBe(36_000_000);
+});
+
+it('fails no resource for the letter of a nudge, which may be from an earlier request', async () => {
+  const { pawl, volumes } = start();
+  await pawl.apply(stackOf(mounted()));
+  await pawl.submit('pawl.stack.destroy', { stack: 'app' });
+  await pawl.until(async () => (await pawl.status('app')).resources.plug.phase === 'deleting');
+  const body = JSON.stringify({ format: 1, stack: 'app', slot: 'data' });
+  await pawl.queue.send([{ queue: 'dead-letter', message: { format: 1, queue: 'poll', body, reason: 'an outage' } }]);
+  expect([(await pawl.settle('app')).phase, volumes()]).toEqual(['destroyed', []]);
+  expect(await listLetters(pawl.runtime)).toHaveLength(1);
+});
+
 it('accepts an event that an older Pawl rejected', async () => {
   const { pawl, volumes } = start();
   const { kinds } = pawl.runtime;

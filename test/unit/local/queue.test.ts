@@ -120,6 +120,7 @@ describe('failures', () => {
       queue: 'poll',
       body: '{"format":1,"stack":"a","seq":0}',
       reason: '5 deliveries failed, the last with: It broke',
+      messageId: `${queuedAt.toString(36)}-1`,
       queuedAt,
     });
   });
