@@ -4,6 +4,7 @@ import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { listLetters, redriveLetter, wholeLetter } from '../../shared/dead-letters.ts';
 import { FORMAT, QUEUES } from '../../shared/engine/message.ts';
+import { recover } from '../../shared/engine/recover.ts';
 import { HOUR, MINUTE } from '../../shared/engine/timing.ts';
 import { runInline } from '../support/cli.ts';
 import { SimulatedPawl } from '../support/pawl.ts';
@@ -55,6 +56,18 @@ test('a newer record is refused and left as it is, and its work goes on once it 
   await pawl.pass(MINUTE);
   const { id } = frozen('cloud').volumes.find(({ metadata }) => metadata['pawl.stack'] === 'polling');
   expect(await pawl.status('polling')).toMatchObject({ phase: 'ready', resources: { data: { id } } });
+});
+
+test('overdue newer records, however many, do not keep the others asleep', async () => {
+  const pawl = new SimulatedPawl();
+  await pawl.apply({ stack: 'brief', ttl: '1h', resources: { data: { kind: 'openstack.volume', spec: { size: 1 } } } });
+  const body = JSON.stringify({ format: NEWER, value: {} });
+  for (let id = 0; id < 1000; id++) await pawl.store.put({ partition: 'new', id: `${id}` }, body, undefined, 1);
+  pawl.clock.advance(50 * MINUTE);
+  await expect(recover(pawl.runtime)).rejects.toThrow(ADVICE);
+  await recover(pawl.runtime);
+  expect(pawl.queue.messages.map((message) => JSON.parse(message.body))).toContainEqual({ format: 1, expiry: 'brief' });
+  expect(new Set((await pawl.store.list('new', '', 2000)).map((item) => item.body))).toEqual(new Set([body]));
 });
 
 test.each(['status', 'destroy updating --yes', 'serve --port 0'])(
