@@ -3,7 +3,7 @@ import { managedKind } from './context.ts';
 import type { Context, Reference } from './kind.ts';
 import type { Runtime } from './ports.ts';
 import { Failure, type FailureDetails } from './problem.ts';
-import { isWorking, type ResourceRecord } from './records.ts';
+import { type Attempt, isWorking, type ResourceRecord } from './records.ts';
 import { resources } from './tables.ts';
 
 /** The cloud refused a call because another resource has the address or the place that it asked for. */
@@ -16,7 +16,7 @@ export class Clash extends Failure {
   }
 }
 
-/** A clash is final, unless a stack is at work on the rival, as when a resource is renamed, or it has just gone. */
+/** A clash is final, unless the rival has just gone or is to go: a resource that was renamed, or a late twin of one. */
 export async function weigh(
   runtime: Runtime,
   record: ResourceRecord,
@@ -26,24 +26,26 @@ export async function weigh(
   const { rival, problem } = clash;
   const findOwner = (): Promise<ResourceRecord | undefined> => ownerOf(runtime, { ...rival, place: context.place });
   const known = await findOwner();
-  const mayBeLost = !known && (await isNeighbourSearching(runtime, record, rival));
+  const lost = known ? [] : await lostByNeighbours(runtime, record, rival);
   // Asked again after the scan, as a find turns an attempt into a claim.
   const owner = known ?? (await findOwner());
   if (owner?.stack === record.stack && owner.goal.slot === record.goal.slot) return clash;
-  const isAtWork = owner ? isWorking(owner) : mayBeLost;
-  const mayPass = isAtWork || !(await managedKind(runtime, rival.kind).read(context, rival.id));
-  return mayPass ? new Failure('busy', problem.message, { handling: 'retry', requestId: problem.request_id }) : clash;
+  const mayPass = new Failure('busy', problem.message, { handling: 'retry', requestId: problem.request_id });
+  if (owner ? isWorking(owner) : lost.some(({ settled }) => !settled)) return mayPass;
+
+  const kind = managedKind(runtime, rival.kind);
+  const seen = await kind.read(context, rival.id);
+  const isLateTwin = !owner && lost.some(({ token }) => kind.identity === 'key' || token === seen?.mark?.token);
+  return !seen || isLateTwin ? mayPass : clash;
 }
 
 /** What a neighbour's lost create made has no claim until it is found, unless its id could be told beforehand. */
-async function isNeighbourSearching(
+async function lostByNeighbours(
   runtime: Runtime,
   { stack, goal }: ResourceRecord,
   rival: Reference,
-): Promise<boolean> {
-  if (managedKind(runtime, rival.kind).idOf) return false;
-  for await (const { id, value } of resources(runtime, stack).scan()) {
-    if (id !== goal.slot && value.attempts.some(({ kind, settled }) => kind === rival.kind && !settled)) return true;
-  }
-  return false;
+): Promise<Attempt[]> {
+  if (managedKind(runtime, rival.kind).idOf) return [];
+  const neighbours = (await resources(runtime, stack).all()).filter((record) => record.goal.slot !== goal.slot);
+  return neighbours.flatMap(({ attempts }) => attempts).filter(({ kind }) => kind === rival.kind);
 }

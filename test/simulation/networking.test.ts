@@ -348,3 +348,20 @@ describe('a router interface from an earlier apply is kept, though a floating IP
     await stage.destroy();
   });
 });
+
+test('a rule waits for the late twin of a rule that is gone, which has its place', async () => {
+  const stage = simulatedStage();
+  const wall = { kind: 'openstack.security_group', spec: {} };
+  const spec = { security_group_id: '${wall.id}', direction: 'ingress', protocol: 'tcp' };
+  const rule = { kind: 'openstack.security_group_rule', spec };
+  stage.simulator.inject({ method: 'POST', path: 'security-group-rules', landsAfterMs: 600_000, times: 1 });
+  const sentAt = stage.pawl.clock.now();
+  await stage.apply({ wall, gap: rule });
+  await stage.apply({ wall }, { allow_delete: true });
+  await stage.pawl.pass(sentAt + 605_000 - stage.pawl.clock.now());
+
+  await stage.apply({ wall, hole: rule });
+  expect(stage.sent('POST', 'security-group-rules').map(({ status }) => status)).toContain(409);
+  await stage.expectNoChanges({ wall, hole: rule });
+  await stage.destroy();
+});
