@@ -5,15 +5,20 @@ import { receiptOf } from '../../../shared/engine/receipts.ts';
 import { type StackStatus, stackStatus } from '../../../shared/engine/status.ts';
 import { parseEvent } from '../../../shared/events/incoming.ts';
 import { KINDS } from '../../../shared/kinds.ts';
-import type { Judge } from './judge.ts';
+import { contradicted } from './fields.ts';
+import { baseOf, type Judge } from './judge.ts';
 import { strayQuotas } from './load-balancing.ts';
 import type { Platform } from './platform.ts';
 import type { Scheduler } from './scheduler.ts';
 
 export const MAIN = 'main';
+export const SOURCE = 'test';
+
+/** Kinds for which the cloud has no record of their own. Only the plan compares these. */
+const SETTINGS_OF_OTHERS = /\.(lb_members|lb_quota|storage_\w+_acl)$/;
 
 export const eventAt = (now: number, type: string, data: object, id: string) =>
-  JSON.stringify({ specversion: '1.0', source: 'test', id, time: new Date(now).toISOString(), type, data });
+  JSON.stringify({ specversion: '1.0', source: SOURCE, id, time: new Date(now).toISOString(), type, data });
 
 /** What must hold once the work has come to rest. The judge checks what must hold at every step. */
 export class Audit {
@@ -47,27 +52,22 @@ export class Audit {
   /** Every request has its verdict, and the last one of each stack has had its outcomes published. */
   async checkOutcomes() {
     const { judge } = this;
-    const published = (type: string, request: string, subject?: string) =>
-      judge.events.some(
-        (it) =>
-          it.type === type &&
-          (it.data.request as { id: string }).id === request &&
-          (!subject || it.data.name === subject),
-      );
-    for (const { id } of judge.faults.length > 0 ? [] : judge.asked.values()) {
-      const receipt = await receiptOf(this.observer, { source: 'test', id });
+    const [unheard] = judge.faults.length > 0 ? [] : judge.unheard;
+    if (unheard) judge.fault(`${unheard.type} of ${unheard.subject} never reached the webhook`);
+    for (const { source, id } of judge.faults.length > 0 ? [] : judge.asked.values()) {
+      const receipt = await receiptOf(this.observer, { source, id });
       if (!receipt) judge.fault(`${id} has no receipt`);
-      else if (!receipt.accepted && !published('pawl.request.rejected', id))
+      else if (!receipt.accepted && !judge.heardOf('pawl.request.rejected', id))
         judge.fault(`The rejection of ${id} was not published`);
     }
     for (const stack of judge.faults.length > 0 ? [] : judge.accepted.keys()) {
       const { asked } = judge.last(stack) ?? {};
       const status = await stackStatus(this.observer, stack);
-      if (!asked || !status || !published(`pawl.stack.${status.phase}`, asked.id)) {
+      if (!asked || !status || !judge.heardOf(`pawl.stack.${status.phase}`, asked.id)) {
         judge.fault(`${stack} has no published verdict: ${describe(status)}`);
       } else if (!asked.data.name) {
         const silent = Object.entries(status.resources).find(
-          ([name, { phase }]) => phase !== 'blocked' && !published(`pawl.resource.${phase}`, asked.id, name),
+          ([name, { phase }]) => phase !== 'blocked' && !judge.heardOf(`pawl.resource.${phase}`, asked.id, name),
         );
         if (silent) judge.fault(`Nothing was published of ${stack}/${silent[0]} being ${silent[1].phase}`);
       }
@@ -124,6 +124,7 @@ export class Audit {
       );
       if (stray) judge.fault(`${stray.volumeId} is left attached to ${id}`);
     }
+    for (const [name, { kind, id }] of kept) this.#checkHeld(name, kind, id, resources[baseOf(name)]?.spec);
     if (wanted.length === 0) return;
     const body = eventAt(this.scheduler.now(), 'pawl.stack.apply', { stack: MAIN, resources }, 'plan');
     const { changes } = await plan(
@@ -131,6 +132,19 @@ export class Audit {
       parseEvent({ id: 'plan', body, queuedAt: this.scheduler.now() }, KINDS),
     );
     if (changes.length > 0) judge.fault(`The cloud differs from the last accepted request: ${JSON.stringify(changes)}`);
+  }
+
+  #checkHeld(name: string, kind: string, id: string | null, spec: object | undefined) {
+    if (!spec || SETTINGS_OF_OTHERS.test(kind)) return;
+    const { judge } = this;
+    const [server = '', volume] = id?.split('/') ?? [];
+    const held =
+      kind === 'openstack.volume_attachment'
+        ? this.simulator.openstack.nova.servers.get(server)?.disks.find(({ volumeId }) => volumeId === volume)
+        : judge.live.get(`${kind} ${id}`)?.resource;
+    if (!held) return judge.fault(`${name} is ready as ${kind} ${id}, which the cloud does not hold`);
+    for (const field of contradicted({ ...spec }, { ...held }))
+      judge.fault(`${name} is not as it was asked for: ${field}`);
   }
 }
 

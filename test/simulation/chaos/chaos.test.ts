@@ -26,6 +26,13 @@ describe('the simulation', { timeout: 300_000 }, () => {
     }
   });
 
+  it('finds no fault with sweeps and an expiry in every run', async () => {
+    for (const seed of range(12)) {
+      const { faults } = await runSeed(seed, { only: ['volumes'], cleanup: true });
+      expect(faults, `npm run chaos -- --only volumes --cleanup --seed ${seed}`).toEqual([]);
+    }
+  });
+
   it('has no resource name in two fragments', () => {
     const names = Object.values(FRAGMENTS).flatMap((fragment) => Object.keys(fragment((first) => first, 'main')));
     expect(names.filter((name, at) => names.indexOf(name) !== at)).toEqual([]);
@@ -47,6 +54,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     'settle-window': /A second volume/,
     'mark-check': /somebody else's, and was deleted/,
     'sequence-number': /multiply/,
+    comparison: /is not as it was asked for/,
     lease: /Two changing calls/,
   };
 

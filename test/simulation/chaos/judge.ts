@@ -3,17 +3,18 @@ import type { Effect } from '../../../infra/simulator/core/world.ts';
 import type { Simulator } from '../../../infra/simulator/simulator.ts';
 import type { OutboundEvent } from '../../../shared/engine/message.ts';
 import type { Key, Sending } from '../../../shared/engine/ports.ts';
+import type { StackRecord } from '../../../shared/engine/records.ts';
 import type { Watcher } from './platform.ts';
 import type { Scheduler } from './scheduler.ts';
 
 type Resources = Record<string, { kind: string; spec?: object; count?: number; protect?: boolean }>;
 
 export interface Asked {
+  source: string;
   id: string;
   time: number;
-  stack: string;
   type: string;
-  data: { stack: string; resources?: Resources; name?: string; [field: string]: unknown };
+  data: { stack?: string; resources?: Resources; name?: string; [field: string]: unknown };
 }
 
 /** What a stack should hold after a request, by the test's own reckoning. */
@@ -33,7 +34,8 @@ export class Judge implements Watcher {
   readonly asked = new Map<string, Asked>();
   /** For each stack, by revision. */
   readonly accepted = new Map<string, Accepted[]>();
-  readonly events: OutboundEvent[] = [];
+  /** Outbound events that have reached the queue of `notify`. */
+  readonly queued: OutboundEvent[] = [];
   /** What the cloud holds, as `kind id`. */
   readonly live = new Map<string, Effect>();
   readonly foreign = new Set<string>();
@@ -42,6 +44,10 @@ export class Judge implements Watcher {
   /** Whether two volumes for one resource are a fault even for a moment. */
   strict = false;
   strangerAtWork = false;
+  /** Sees each write of a stack's record, before the judge does. */
+  onStack?: (record: StackRecord) => void;
+  /** What a webhook has been sent. Like a real subscriber, it drops an event whose id it knows. */
+  readonly #heard = new Map<string, OutboundEvent>();
   readonly #scheduler: Scheduler;
   readonly #simulator: Simulator;
   readonly #ready = new Map<string, { stack: string; name: string; revision: number }>();
@@ -78,7 +84,9 @@ export class Judge implements Watcher {
   stored({ partition }: Key, body: string) {
     if (partition === 'dead-letters') this.fault(`A dead letter: ${body}`);
     if (partition !== 'stacks') return;
-    const { stack, revision, origin } = JSON.parse(body).value;
+    const record = JSON.parse(body).value;
+    const { stack, revision, origin } = record;
+    this.onStack?.(record);
     const history = this.accepted.get(stack) ?? [];
     const asked = this.asked.get(origin.id);
     if (revision <= history.length || !asked) return;
@@ -93,10 +101,10 @@ export class Judge implements Watcher {
   }
 
   sent({ queue, message, delayMs }: Sending) {
-    if (queue === 'notify') {
-      const { event } = message as { event: OutboundEvent };
+    const { event } = message as { event?: OutboundEvent };
+    if (queue === 'notify' && event) {
       const { kind, id, stack, name, revision } = event.data as Record<string, never>;
-      this.events.push(event);
+      this.queued.push(event);
       const isManaged = this.accepted.get(stack)?.[revision - 1]?.resources[baseOf(name ?? '')]?.spec;
       const known = this.#ready.get(`${kind} ${id}`);
       if (event.type === 'pawl.resource.ready' && isManaged && revision >= (known?.revision ?? 0)) {
@@ -108,6 +116,23 @@ export class Judge implements Watcher {
     const tick = `${stack}/${slot}/${Math.floor(this.#scheduler.now() / 2000)}`;
     this.#chains.set(tick, (this.#chains.get(tick) ?? 0) + 1);
     if (this.#chains.get(tick) === MOST_WAITS_IN_A_TICK) this.fault(`Messages for ${stack}/${slot} multiply`);
+  }
+
+  heard(event: OutboundEvent) {
+    this.trace(() => `heard ${event.type} ${event.subject} ${event.id}`);
+    if (!this.#heard.has(event.id)) this.#heard.set(event.id, event);
+  }
+
+  heardOf(type: string, request: string, name?: string) {
+    return [...this.#heard.values()].find(
+      ({ type: its, data }) =>
+        its === type && (data.request as { id: string }).id === request && (!name || data.name === name),
+    );
+  }
+
+  /** Events that were queued and have not reached the webhook. */
+  get unheard() {
+    return this.queued.filter(({ id }) => !this.#heard.has(id));
   }
 
   calling(record: string, forMs: number) {
@@ -125,8 +150,8 @@ export class Judge implements Watcher {
     const key = isMount ? `${ATTACHMENT} ${holder}/${id}` : `${kind} ${id}`;
     this.#hash.update(`${this.#scheduler.now()} ${action} ${key}\n`);
     this.trace(() => `cloud: ${action} ${key}${cause ? ` with ${cause}` : ''}`);
+    if (this.strangerAtWork && (action === 'create' || (action === 'attach' && isMount))) this.foreign.add(key);
     if (action === 'create') {
-      if (this.strangerAtWork) this.foreign.add(key);
       this.#checkSingle(effect);
       this.live.set(key, effect);
       this.#doomed.delete(key);
@@ -171,7 +196,7 @@ export class Judge implements Watcher {
   }
 }
 
-const baseOf = (name: string) => name.replace(/\[.*/, '');
+export const baseOf = (name: string) => name.replace(/\[.*/, '');
 
 /** A resource's declaration with those of everything that it refers to. */
 function closure(resources: Resources, name: string): string {

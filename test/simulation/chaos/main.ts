@@ -1,4 +1,4 @@
-// npm run chaos -- [--seeds 100000] [--from 0] [--jobs N] [--only a,b] [--without SAFEGUARD] [--seed N]
+// npm run chaos -- [--seeds 100000] [--from 0] [--jobs N] [--only a,b] [--cleanup] [--without SAFEGUARD] [--seed N]
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -8,20 +8,21 @@ import { bundle } from './safeguards.ts';
 
 const text = { type: 'string' } as const;
 const { values } = parseArgs({
-  options: { seeds: text, from: text, jobs: text, only: text, without: text, seed: text },
+  options: { seeds: text, from: text, jobs: text, only: text, cleanup: { type: 'boolean' }, without: text, seed: text },
 });
 const only = values.only?.split(',');
+const options = { only, cleanup: values.cleanup };
 const unknown = only?.find((name) => !FRAGMENTS[name]);
 if (unknown) throw new Error(`There is no fragment "${unknown}". They are: ${Object.keys(FRAGMENTS).join(', ')}`);
 
 const WORKER = `
-  const { parentPort, workerData: { url, first, end, stride, only } } = require('node:worker_threads');
+  const { parentPort, workerData: { url, first, end, stride, options } } = require('node:worker_threads');
   import(url).then(async ({ runSeed }) => {
-    for (let seed = first; seed < end; seed += stride) parentPort.postMessage(await runSeed(seed, { only }));
+    for (let seed = first; seed < end; seed += stride) parentPort.postMessage(await runSeed(seed, options));
   });`;
 
 async function trace(url: string, seed: number) {
-  const { lines, faults } = await (await import(url)).runSeed(seed, { only, trace: true });
+  const { lines, faults } = await (await import(url)).runSeed(seed, { ...options, trace: true });
   console.log(lines.join('\n'));
   return faults.length;
 }
@@ -35,7 +36,7 @@ async function batch(url: string) {
   let done = 0;
   let failed = 0;
   const workers = Array.from({ length: stride }, (_, job) => {
-    const workerData = { url, first: from + job, end: from + count, stride, only };
+    const workerData = { url, first: from + job, end: from + count, stride, options };
     return new Worker(WORKER, { eval: true, workerData, execArgv: [] }).on('message', (run) => {
       for (const [fault, times] of Object.entries<number>(run.met)) met[fault] = (met[fault] ?? 0) + times;
       if (run.faults.length > 0 && ++failed <= 30) console.log(`seed ${run.seed}: ${run.faults[0].slice(0, 400)}`);
@@ -45,7 +46,8 @@ async function batch(url: string) {
   await Promise.all(workers.map((worker) => once(worker, 'exit')));
   console.log(`Faults met: ${JSON.stringify(met)}`);
   console.log(`${done} of ${count} seeds run in ${Math.round((Date.now() - started) / 1000)} s, and ${failed} failed.`);
-  if (failed > 0) console.log(`Trace one with: npm run chaos -- ${only ? `--only ${only} ` : ''}--seed N`);
+  const same = `${only ? `--only ${only} ` : ''}${values.cleanup ? '--cleanup ' : ''}`;
+  if (failed > 0) console.log(`Trace one with: npm run chaos -- ${same}--seed N`);
   return failed + count - done;
 }
 

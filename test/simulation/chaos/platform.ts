@@ -1,13 +1,13 @@
 import { handle } from '../../../functions/index.ts';
 import type { Simulator } from '../../../infra/simulator/simulator.ts';
 import { type Context, isManaged, type Kind } from '../../../shared/engine/kind.ts';
-import type { QueueName } from '../../../shared/engine/message.ts';
+import type { OutboundEvent, QueueName } from '../../../shared/engine/message.ts';
 import type { Delivery, HttpRequest, Key, Runtime, Sending } from '../../../shared/engine/ports.ts';
 import { recover } from '../../../shared/engine/recover.ts';
 import { KINDS } from '../../../shared/kinds.ts';
 import { MemoryStore } from '../../support/memory.ts';
 import type { Scheduler } from './scheduler.ts';
-import { LATEST_MS, MINUTE, SECOND, SETTINGS, TIMING, type Weather } from './weather.ts';
+import { LATEST_MS, MINUTE, SECOND, SETTINGS, TIMING, WEBHOOK, type Weather } from './weather.ts';
 
 class Injected extends Error {}
 
@@ -16,6 +16,7 @@ type Message = Delivery & { queue: QueueName };
 export interface Watcher {
   stored(key: Key, body: string): void;
   sent(sending: Sending): void;
+  heard(event: OutboundEvent): void;
   /** A changing call for a record sets out. Gives what to call when it has been answered. */
   calling(record: string, untilMs: number): () => void;
   fault(text: string): void;
@@ -66,10 +67,10 @@ export class Platform {
     return true;
   }
 
-  /** A user's event may be late or doubled. If it were lost, nobody could know. */
+  /** A request or an outbound event may be late or doubled. If it were lost, nobody could know. */
   enqueue(queue: QueueName, body: string, delayMs = 0) {
     const { between, pick } = this.#scheduler;
-    if (queue !== 'intake' && this.hits('lost')) return;
+    if (queue !== 'intake' && queue !== 'notify' && this.hits('lost')) return;
     const message = { id: `m${++this.#serial}`, queue, body, queuedAt: this.#scheduler.now() };
     for (let copies = this.hits('doubled') ? 2 : 1; copies > 0; copies--) {
       this.outstanding += 1;
@@ -173,7 +174,7 @@ export class Platform {
             return gathering;
           },
         },
-        transport: (request) => this.#call(process, request),
+        transport: (request) => (request.url === WEBHOOK ? this.#post(process, request) : this.#call(process, request)),
         store: {
           get: (key) => read(() => store.get(key)),
           list: (...args) => read(() => store.list(...args)),
@@ -196,13 +197,24 @@ export class Platform {
   #send(sendings: Sending[]) {
     for (const sending of sendings) {
       this.#watcher.sent(sending);
-      if (sending.queue !== 'notify') this.enqueue(sending.queue, JSON.stringify(sending.message), sending.delayMs);
+      this.enqueue(sending.queue, JSON.stringify(sending.message), sending.delayMs);
     }
+  }
+
+  async #post(process: Process, { body = '' }: HttpRequest) {
+    const answer = (status: number) => ({ status, headers: {}, body: '' });
+    await this.#scheduler.pause(this.#scheduler.between(1, 40));
+    await this.#hazard(process);
+    if (this.hits('webhookFails')) return answer(this.#scheduler.pick(429, 500, 503));
+    this.#watcher.heard(JSON.parse(body));
+    await this.#hazard(process);
+    if (this.hits('webhookFails')) throw new Error('The connection was cut');
+    return answer(204);
   }
 
   /**
    * The bound that the guarantee needs is kept here: a call lands within the settle window after its caller gave up,
-   * unless it is a create that carries a mark. A stall between the lease check and the sending is such a late call.
+   * unless it is a create that carries a mark. A stall between the lease check and the sending also has the call's time-out.
    */
   async #call(process: Process, request: HttpRequest) {
     const scheduler = this.#scheduler;
@@ -231,8 +243,12 @@ export class Platform {
       return gateway(scheduler.pick(500, 502, 503, 504));
     };
     try {
-      const isSlow = sending && this.hits('slowCall');
-      await scheduler.pause(isSlow ? scheduler.between(0, LATEST_MS) : scheduler.between(1, 40));
+      const isStalled = sending && this.hits('stallsBeforeSending');
+      const isSlow = isStalled || (sending && this.hits('slowCall'));
+      await scheduler.pause(
+        isSlow ? scheduler.between(0, LATEST_MS + (isStalled ? TIMING.callMs : 0)) : scheduler.between(1, 40),
+      );
+      if (isStalled && process.dead) await never();
       if (this.hits('throttled')) return gateway(429, scheduler.pick({}, { 'retry-after': '3' }));
       if (this.hits('serverError')) return gateway(scheduler.pick(500, 502, 503));
       const veryLate = sending?.marked && this.hits('landsVeryLate');

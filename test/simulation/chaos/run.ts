@@ -1,7 +1,8 @@
 import { createSimulator } from '../../../infra/simulator/simulator.ts';
 import { seeded } from '../../support/memory.ts';
-import { Audit, eventAt, MAIN } from './audit.ts';
+import { Audit, eventAt, MAIN, SOURCE } from './audit.ts';
 import { FRAGMENTS, mount, os, server } from './fragments.ts';
+import { Janitor } from './janitor.ts';
 import { type Asked, Judge } from './judge.ts';
 import { prepareFor } from './load-balancing.ts';
 import { Platform } from './platform.ts';
@@ -17,6 +18,8 @@ export interface Options {
   trace?: boolean;
   /** The fragments to choose from. All of them by default. */
   only?: string[];
+  /** Brings sweeps and an expiry into every run, and not only into some. */
+  cleanup?: boolean;
 }
 
 /** Runs the story that a seed stands for. It passed if `faults` is empty. */
@@ -27,7 +30,7 @@ export async function runSeed(seed: number, options: Options = {}) {
   return { seed, faults, lines, fingerprint, met: story.platform.met };
 }
 
-class Story {
+export class Story {
   readonly scheduler: Scheduler;
   readonly simulator;
   readonly judge: Judge;
@@ -37,8 +40,9 @@ class Story {
   readonly fragments: string[];
   readonly hasVault: boolean;
   readonly hasGuest: boolean;
+  readonly janitor: Janitor | undefined;
 
-  constructor(seed: number, { trace = false, only = Object.keys(FRAGMENTS) }: Options) {
+  constructor(seed: number, { trace = false, only = Object.keys(FRAGMENTS), cleanup }: Options) {
     const scheduler = new Scheduler(seed);
     const { pick, chance, between } = scheduler;
     const weather = drawWeather(scheduler);
@@ -58,6 +62,7 @@ class Story {
     this.audit = new Audit(scheduler, this.simulator, this.platform, this.judge);
     this.hasVault = chance(0.1);
     this.hasGuest = chance(0.07);
+    this.janitor = chance(0.1) || cleanup ? new Janitor(this) : undefined;
     this.judge.trace(() => `${this.fragments} in ${JSON.stringify(weather, (_key, value) => value || undefined)}`);
   }
 
@@ -65,6 +70,7 @@ class Story {
     const { scheduler, simulator, platform, judge } = this;
     const { staleList, partialList, unfilteredList } = platform.weather;
     this.asStranger(() => this.stranger.moveIn(MAIN));
+    await this.janitor?.moveIn();
     simulator.inject({ method: 'GET', chance: staleList, staleMs: TIMING.staleMs });
     simulator.inject({ method: 'GET', chance: partialList, omit: 0.5 });
     simulator.inject({ method: 'GET', chance: unfilteredList, unfiltered: true });
@@ -90,6 +96,7 @@ class Story {
         ...(isGone ? {} : { resources: last.resources, allow_delete: true }),
       });
     }
+    await this.janitor?.finish();
     await this.audit.checkCloud();
 
     const vault = judge.last(MAIN)?.resources.vault;
@@ -107,9 +114,10 @@ class Story {
         () => this.judge.faults.length > 0,
       );
     this.publish('pawl.stack.apply', this.manifest());
-    for (let moves = between(0, 3) + (this.hasGuest ? 2 : 0); moves > 0; moves--) {
+    for (let moves = between(0, 3) + (this.hasGuest || this.janitor ? 2 : 0); moves > 0; moves--) {
       await pause();
       if (this.platform.hits('stranger')) this.meddle();
+      this.janitor?.move();
       const move = pick('apply', 'apply', 'apply', 'destroy', 'destroy', 'one');
       if (this.hasGuest && chance(0.5)) this.visit();
       else if (move === 'apply') this.publish('pawl.stack.apply', this.manifest());
@@ -170,7 +178,7 @@ class Story {
 
   publish(type: string, data: Asked['data']) {
     const id = `request-${this.judge.asked.size + 1}`;
-    this.judge.asked.set(id, { id, type, data, stack: data.stack, time: this.scheduler.now() });
+    this.judge.asked.set(id, { source: SOURCE, id, type, data, time: this.scheduler.now() });
     this.judge.trace(() => `${id}: ${type} ${JSON.stringify(data)}`);
     this.platform.enqueue('intake', eventAt(this.scheduler.now(), type, data, id));
   }

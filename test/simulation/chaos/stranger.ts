@@ -19,11 +19,15 @@ export class Stranger {
       'pawl.stack': stack,
       'pawl.resource': 'data[0]',
     };
-    this.#call('cinder', 'POST', '/volumes', { volume: { size: 1, name: `${stack}-data-0` } });
-    this.#call('cinder', 'POST', '/volumes', { volume: { size: 1, name: `${stack}-data-0`, metadata } });
+    this.makeVolume(`${stack}-data-0`);
+    this.makeVolume(`${stack}-data-0`, metadata);
     const [image] = this.#simulator.openstack.glance.images.keys();
     const server = { name: `${stack}-box`, flavorRef: '1', imageRef: image, networks: 'none' };
     this.#server = this.#call('nova', 'POST', '/servers', { server }).server.id;
+  }
+
+  makeVolume(name: string, metadata?: object) {
+    return this.#call('cinder', 'POST', '/volumes', { volume: { size: 1, name, metadata } }).volume.id;
   }
 
   attach(volume: string) {

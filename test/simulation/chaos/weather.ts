@@ -7,7 +7,9 @@ export const MINUTE = 60 * SECOND;
 export const TIMING = { callMs: 10 * SECOND, settleMs: 12 * SECOND, skewMs: SECOND, staleMs: 2 * SECOND };
 /** The settle window must cover a late call, a list that lags, and two clocks that differ. */
 export const LATEST_MS = TIMING.settleMs - TIMING.staleMs - 2 * TIMING.skewMs - 100;
+export const WEBHOOK = 'http://127.0.0.1:2/events';
 export const SETTINGS = {
+  PAWL_SINKS: JSON.stringify([{ name: 'subscriber', webhook: WEBHOOK, secret: 'a-secret-for-the-tests' }]),
   PAWL_CALL_SECONDS: String(TIMING.callMs / SECOND),
   PAWL_SETTLE_SECONDS: String(TIMING.settleMs / SECOND),
   PAWL_POLL_SECONDS: '2',
@@ -29,6 +31,7 @@ const WORST = {
   throttled: 0.1,
   serverError: 0.08,
   slowCall: 0.3,
+  stallsBeforeSending: 0.2,
   answerLost: 0.3,
   landsLate: 0.25,
   /** A create that lands after its settle window. Without this and `partialList`, no duplicate may ever exist. */
@@ -37,6 +40,8 @@ const WORST = {
   staleList: 0.4,
   partialList: 0.3,
   unfilteredList: 0.8,
+  /** It refuses an event, or takes it and its answer is lost. */
+  webhookFails: 0.3,
   skew: 1,
   stranger: 1,
 };
