@@ -165,7 +165,7 @@ export async function everythingElse(folder: string, sampler: Sampler) {
 
   const { data } = (await pawl.status('web')).resources;
   outsider(simulator)('PUT', 'cinder', `/volumes/${data.id}`, { volume: { description: 'Drifted' } });
-  runtime.env.PAWL_POLICIES = JSON.stringify({ every: '1h', policies: [{ ...STALE, grace: '30m' }] });
+  runtime.env.PAWL_POLICIES = JSON.stringify({ every: '1h', policies: [{ ...STALE, grace: '30m', snapshot: true }] });
   await tick();
   await pawl.pass(HOUR);
   await tick();
