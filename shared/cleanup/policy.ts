@@ -15,20 +15,41 @@ const MOST_BYTES = 64 * 1024;
 
 const some = (one: z.ZodType<string>): z.ZodType<string | string[]> => z.union([one, z.array(one).min(1)]);
 
+/** What a paste or a slip leaves in a text, which then looks right and matches nothing. */
+const LOOKALIKES: [RegExp, string][] = [
+  [/^[“”„‘’]|[“”‘’]$/, 'has curly quotes. Remove them'],
+  [/(?! )[\p{Z}\p{Default_Ignorable_Code_Point}]/u, 'has a no-break space or an invisible character. Type it again'],
+  [/[\u2010-\u2015\u2212]/, 'has a typographic dash. Type a plain "-"'],
+  [/,/, 'has a comma, but is one text. Write a list as [a, b], or give each its own entry'],
+];
+
+function asTyped(text: z.ZodString, wayOut: string): z.ZodString {
+  return text.superRefine((value, context) => {
+    const [, fault] = LOOKALIKES.find(([sign]) => sign.test(value)) ?? [];
+    if (fault) context.addIssue(`${quote(value)} ${fault}. If the resource really has that character, ${wayOut}`);
+  });
+}
+
+const exact = (text: z.ZodString): z.ZodString => asTyped(text, 'pick it by "name", in which ? fits any one character');
+
 // A regular expression would silently match nothing, and an exemption that matches nothing lets data be deleted.
-const pattern = label(255).refine(
+const pattern = asTyped(label(255), 'write ? in its place').refine(
   (text) => !/^\^|\$$|^\/.*\/$|^\.[*+]|[-_]\.[*+]|\\|\[.*\]|\(.*\|/.test(text),
   'A pattern is not a regular expression. Write * for any text and ? for one character, as in ci-*',
 );
 
 const traits = {
   name: some(pattern).optional().describe('A pattern such as `ci-*`, or a list of which one must fit.'),
-  status: some(label(64)).optional().describe("The cloud's word for its state, or a list."),
+  status: some(exact(label(64)))
+    .optional()
+    .describe("The cloud's word for its state, or a list."),
   metadata: z
-    .record(z.string(), pattern)
+    .record(exact(z.string()), pattern)
     .optional()
     .describe('Metadata or labels that it must all have. A value may be a pattern.'),
-  tags: some(label(255)).optional().describe('Tags that it must all have.'),
+  tags: some(exact(label(255)))
+    .optional()
+    .describe('Tags that it must all have.'),
 };
 
 const matchSchema = z.strictObject({
@@ -39,7 +60,10 @@ const matchSchema = z.strictObject({
   max_size_gb: z.number().min(0).optional().describe('Its greatest size.'),
 });
 
-const exemptionSchema = z.strictObject({ ...traits, id: some(cloudId).optional().describe('An id, or a list.') });
+const exemptionSchema = z.strictObject({
+  ...traits,
+  id: some(exact(cloudId)).optional().describe('An id, or a list.'),
+});
 
 const treatment = {
   action: z.enum(['report', 'delete']).optional().describe('By default `report`.'),
