@@ -9,6 +9,7 @@ import { plain } from '../manifest/plain.ts';
 import { type Problems, printable, quote, showBytes } from '../manifest/problems.ts';
 import { label } from '../manifest/scalars.ts';
 import { decodeText } from '../text.ts';
+import { faultIn, repeatedKey } from './json-faults.ts';
 
 /** The source of a bare event that names none. */
 export const BARE_SOURCE = 'pawl:bare';
@@ -40,22 +41,30 @@ export const envelopeSchema = z.object({
 
 export type Envelope = Partial<z.output<typeof envelopeSchema>> & { data?: Json };
 
-/** Throws a `Refusal` unless the text is JSON. */
+/** Throws a `Refusal` unless the text is JSON, with no key given twice. */
 export function parseJson(text: string, what: string): Json {
   if (Buffer.byteLength(text) > EVENT_BYTES) refuse('too_large', `${what} is larger than ${showBytes(EVENT_BYTES)}`);
+  const json = text.replace(/^\uFEFF/, '');
+  const place = (offset: number): string => {
+    const lines = json.slice(0, offset).split('\n');
+    return ` (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})`;
+  };
+  let value: Json;
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, ''));
+    value = JSON.parse(json);
   } catch (error) {
-    const slip = jsonSlip(text);
+    if (!json.trim()) refuse('invalid', `${what} is empty`);
+    const slip = jsonSlip(json);
     if (slip) refuse('invalid', `${what} is not JSON: ${slip}`);
     // The parser's message may quote the text, which may hold anything.
-    const position = /position (\d+)/.exec(String(error))?.[1];
-    const lines = text.slice(0, Number(position)).split('\n');
+    const offset = faultIn(json, error);
     const token = /Unexpected token '(.)'/su.exec(String(error))?.[1];
     const near = token ? ` (unexpected ${quote(token)})` : '';
-    const place = position ? ` (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})` : near;
-    return refuse('invalid', text.trim() ? `${what} is not JSON${place}` : `${what} is empty`);
+    return refuse('invalid', `${what} is not JSON${offset === undefined ? near : place(offset)}`);
   }
+  const twice = repeatedKey(json);
+  if (twice) refuse('invalid', `${what} gives the key ${quote(twice.key)} twice${place(twice.offset)}`);
+  return value;
 }
 
 export function parseObject(text: string): JsonObject {

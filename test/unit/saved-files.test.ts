@@ -56,6 +56,11 @@ test.each([
   ["{'type': 'pawl.sweep'}", 'line 1 has a single quote'],
   ['{“type”: “pawl.sweep”}', 'line 1 has a curly quote'],
   ['{"type":\u00a0"pawl.sweep"}', 'line 1 has a no-break space'],
+  ['{"type":\n  sweep}', 'is not JSON (line 2, column 3)'],
+  ['{"type": "pawl.sweep", "data": { "ids": [1,,2], "approve": "a" }}', 'is not JSON (line 1, column 44)'],
+  ['{"type":\n', 'is not JSON (line 1, column 9)'],
+  ['{"a": 1\n "b": 2}', 'is not JSON (line 2, column 2)'],
+  ['{"a": {"b": "\\":{"}, "b": [{"a": 1}],\n"\\u0061": 2}', 'gives the key "a" twice (line 2, column 1)'],
 ])('an event that is not JSON names the cause: %j', (body, message) => {
   expect(() => parseEvent({ id: '1', body, queuedAt: 0 }, KINDS)).toThrow(message);
 });

@@ -82,7 +82,7 @@ test("one resource's references are collected, and not checked", () => {
 test.each([
   ['', undefined, 'The event is empty'],
   ['{\n"type" 1}', undefined, 'not JSON (line 2, column 8)'],
-  ['{"type": NaN}', undefined, 'not JSON (unexpected "N")'],
+  ['{"type": NaN}', undefined, 'not JSON (line 1, column 10)'],
   ['[]', undefined, 'A batch'],
   ['5', undefined, 'An event is a JSON object'],
   [{ data: {} }, 'type', 'required'],
