@@ -16,6 +16,9 @@ export class Problems {
   readonly #locate: Locate | undefined;
   readonly #recent = new Map<string, number>();
 
+  /** Gives what to add to each message about a field, such as where its value came from. */
+  note: (path: Path) => string = () => '';
+
   constructor(locate?: Locate) {
     this.#locate = locate;
   }
@@ -27,7 +30,7 @@ export class Problems {
     if (this.#settled.has(field) || told >= MOST_IN_A_FIELD) return;
     this.#recent.set(field, told + 1);
     const at = this.#locate?.(path);
-    const text = typeof message === 'string' ? message : message();
+    const text = (typeof message === 'string' ? message : message()) + this.note(path);
     this.addPlaced({ code, message: text, ...(at ? { at } : {}), ...(field ? { field } : {}) });
   }
 

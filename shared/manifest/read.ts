@@ -4,9 +4,9 @@ import type { Manifest } from '../engine/request.ts';
 import { didYouMean } from '../suggest.ts';
 import { expandManifest } from './parse.ts';
 import { childOf, plain } from './plain.ts';
-import { quote } from './problems.ts';
+import { type Path, quote } from './problems.ts';
 import { type Kinds, startReading } from './reading.ts';
-import { layered, overridden, type VarFile } from './vars.ts';
+import { layered, overridden, type VarFile, whereSet } from './vars.ts';
 import { readYaml } from './yaml.ts';
 
 interface ReadOptions {
@@ -38,6 +38,11 @@ export function readManifest(
   const overriding = isObject(written) && isObject(defaults) && Object.keys(vars).length + varFiles.length > 0;
   const whole = overriding ? { ...written, vars: overridden(layered(defaults, varFiles), vars, problems) } : written;
   const data = plain(whole, [], problems);
+  problems.note = (path) =>
+    [...new Set(mentioned(textAt(written, path)))]
+      .map((name) => [name, whereSet(name, vars, varFiles)] as const)
+      .map(([name, where]) => (where ? `. The variable ${quote(name)} comes from ${where}` : ''))
+      .join('');
   const reading = startReading(kinds, problems);
   const manifest = expandManifest(data, [], reading);
   const known = new Set([
@@ -65,6 +70,12 @@ function whatElse(data: Json): string | undefined {
   if ('policies' in data) return 'These are cleanup policies, not a manifest. Give them to "pawl sweep -f"';
   if ('clouds' in data) return 'This is a clouds.yaml, not a manifest. Name it in OS_CLIENT_CONFIG_FILE';
   return undefined;
+}
+
+/** The text at a path, or the one that the path runs into, as a variable may stand for a whole map. */
+function textAt(data: Json | undefined, [step, ...rest]: Path): string {
+  if (typeof data === 'string') return data;
+  return step === undefined ? '' : textAt(childOf(data, step), rest);
 }
 
 /** A resource with `count: 0` is never expanded, yet its variables belong to the manifest. */

@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject } from '../engine/json.ts';
 import { Refusal, refuse } from '../engine/problem.ts';
 import { showValue } from './issues.ts';
 import { childOf, plain } from './plain.ts';
-import { type Problems, quote } from './problems.ts';
+import { type Locate, type Problems, quote } from './problems.ts';
 import { booleanOf, NAME_PATTERN, numberOf } from './scalars.ts';
 import { readYaml } from './yaml.ts';
 
@@ -11,12 +11,13 @@ const AS_YAML = 'Write "name: value" in place of "name = value"';
 export interface VarFile {
   file: string;
   vars: JsonObject;
+  locate: Locate;
 }
 
 /** Reads a map of variables, in YAML or JSON. Throws a `Refusal` with every mistake. */
 export function readVarFile(bytes: Uint8Array, file: string): VarFile {
   if (/\.tfvars$/i.test(file)) refuse('invalid', `${quote(file)} is in Terraform's language. ${AS_YAML}`);
-  const read = readYaml(bytes, file);
+  const read = readYaml(bytes, file, {});
   const problems: Problems = read.problems;
   const vars = plain(read.data, [], problems);
   if (!isObject(vars)) {
@@ -25,13 +26,19 @@ export function readVarFile(bytes: Uint8Array, file: string): VarFile {
     problems.stop([], `A variable file is a YAML or JSON map. ${advice}`, 'invalid');
   }
   problems.throwIfAny();
-  return { file, vars };
+  return { file, vars, locate: read.locate };
 }
 
 /** The defaults under each file in turn. An empty value leaves the one before it. */
 export function layered(defaults: JsonObject, files: VarFile[]): JsonObject {
   const given = files.flatMap(({ vars }) => Object.entries(vars)).filter(([, value]) => value !== null);
   return { ...defaults, ...Object.fromEntries(given) };
+}
+
+/** Where a variable was last set, unless it keeps its default. */
+export function whereSet(name: string, given: Record<string, string>, files: VarFile[]): string | undefined {
+  if (Object.hasOwn(given, name)) return '--var';
+  return files.findLast(({ vars }) => (childOf(vars, name) ?? null) !== null)?.locate([name]);
 }
 
 /** The values so far, with each `--var` read as the type of the one that it replaces. */

@@ -44,7 +44,10 @@ export class Converter {
 
   #alias(name: string, node: ParsedNode, path: Path): Json {
     const anchored = this.#anchors.get(name);
-    if (!anchored) this.#stop(node, path, `No anchor ${quote(`&${name}`)} is complete before this alias`, 'invalid');
+    if (!anchored) {
+      const advice = 'If "*" starts a text or a pattern, put that in quotes';
+      this.#stop(node, path, `No anchor ${quote(`&${name}`)} is complete before this alias. ${advice}`, 'invalid');
+    }
     this.#bytes += anchored.bytes;
     this.#aliasBytes += anchored.bytes;
     if (this.#aliasBytes > LIMITS.aliasBytes) {

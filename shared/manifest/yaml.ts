@@ -1,11 +1,14 @@
-import { Composer, type CST, type Document, Lexer, LineCounter, Parser } from 'yaml';
+import { Composer, type CST, type Document, LineCounter, Parser } from 'yaml';
 import type { Json } from '../engine/json.ts';
 import { LIMITS } from '../engine/limits.ts';
 import { Refusal } from '../engine/problem.ts';
 import { decodeText } from '../text.ts';
+import { lexemesOf } from '../yaml-lexemes.ts';
+import { slipInPlain } from '../yaml-slips.ts';
+import { causeOf } from '../yaml-syntax.ts';
 import { childOf, TOO_DEEP, writtenPath } from './plain.ts';
 import { type Locate, Problems, printable, showBytes } from './problems.ts';
-import { knownSlip, syntaxMessage } from './yaml-errors.ts';
+import { knownSlip, ownAdvice } from './yaml-errors.ts';
 import { Converter } from './yaml-values.ts';
 
 interface YamlFile {
@@ -13,10 +16,14 @@ interface YamlFile {
   data: Json;
   /** Places each problem in the file. It may hold some already, so end with `throwIfAny`. */
   problems: Problems;
+  locate: Locate;
 }
 
-/** Reads one document of YAML or JSON, within the stated limits. Throws a `Refusal` if it cannot be read at all. */
-export function readYaml(bytes: Uint8Array, file: string): YamlFile {
+/**
+ * Reads one document of YAML or JSON, within the stated limits. Throws a `Refusal` if it cannot be read at all.
+ * A file of comments alone is refused too, unless `ifOnlyComments` gives its data.
+ */
+export function readYaml(bytes: Uint8Array, file: string, ifOnlyComments?: Json): YamlFile {
   const name = printable(file);
   const tooLarge = `The file is larger than ${showBytes(LIMITS.manifestBytes)}`;
   // UTF-16 takes two bytes for what UTF-8 holds in one.
@@ -31,7 +38,7 @@ export function readYaml(bytes: Uint8Array, file: string): YamlFile {
   };
   let data: Json = null;
   const locate: Locate = (path) => {
-    let [value, offset]: [Json | undefined, number] = [data, document.contents?.range[0] ?? 0];
+    let [value, offset]: [Json | undefined, number] = [data, document?.contents?.range[0] ?? 0];
     for (const step of writtenPath(data, path)) {
       offset = converter.offsetOf(value, step) ?? offset;
       value = childOf(value, step);
@@ -41,8 +48,10 @@ export function readYaml(bytes: Uint8Array, file: string): YamlFile {
   const problems = new Problems(locate);
   const document = onlyDocument(text, lines, place, problems);
   const converter = new Converter(place, problems);
-  data = converter.convert(document.contents, []);
-  return { data, problems };
+  if (document) data = converter.convert(document.contents, []);
+  else if (ifOnlyComments !== undefined && text.trim()) data = ifOnlyComments;
+  else throw new Refusal([{ code: 'invalid', message: 'The file is empty', at: place(0) }]);
+  return { data, problems, locate };
 }
 
 function onlyDocument(
@@ -50,7 +59,7 @@ function onlyDocument(
   lines: LineCounter,
   place: (offset: number) => string,
   problems: Problems,
-): Document.Parsed {
+): Document.Parsed | undefined {
   // The library's own check for repeated keys takes quadratic time.
   const composer = new Composer({ schema: 'core', resolveKnownTags: false, merge: false, uniqueKeys: false });
   const documents: Document.Parsed[] = [];
@@ -65,7 +74,12 @@ function onlyDocument(
       if (told.has(line)) continue;
       told.add(line);
       const source = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]);
-      problems.addPlaced({ code: 'invalid', message: syntaxMessage(error, source), at: place(error.pos[0]) });
+      const advice = ownAdvice(error, source);
+      // Only the first error is traced, as those after it mostly follow from it.
+      const cause = advice || told.size > 1 ? undefined : causeOf(error, text);
+      if (cause) throw new Refusal([{ code: 'invalid', message: cause.message, at: place(cause.offset) }]);
+      const message = advice ?? `Not valid YAML: ${error.message.slice(0, 200)}`;
+      problems.addPlaced({ code: 'invalid', message, at: place(error.pos[0]) });
     }
     const [start = 0, end = 0] = document.contents?.range ?? [];
     if (end > start && documents.push(document) > 1) {
@@ -75,16 +89,17 @@ function onlyDocument(
     }
   }
   problems.throwIfAny();
-  if (documents[0]) return documents[0];
-  throw new Refusal([{ code: 'invalid', message: 'The file is empty', at: place(0) }]);
+  return documents[0];
 }
 
-/** Watches the depth while parsing, as the composer recurses. */
+/** Watches the depth while parsing, as the composer recurses, and stops at what would parse as it was not meant. */
 function* tokens(text: string, lines: LineCounter, place: (offset: number) => string): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+  for (const { source, offset, type } of lexemesOf(text)) {
+    yield* parser.next(source);
+    const slip = type === 'plain' && slipInPlain(source, offset);
+    if (slip) throw new Refusal([{ code: 'invalid', message: slip.message, at: place(slip.offset) }]);
     if (parser.stack.length > LIMITS.nesting + 8) {
       throw new Refusal([{ code: 'too_large', message: TOO_DEEP, at: place(parser.offset) }]);
     }

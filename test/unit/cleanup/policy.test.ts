@@ -59,6 +59,42 @@ test.each([
   expect(() => read(text)).toThrow(message);
 });
 
+const exempting = (exempt: unknown) => ({
+  policies: [{ name: 'a', kind: 'openstack.volume', match: { status: 'available' }, exempt }],
+});
+
+test.each([
+  ['“golden”', 'curly quotes'],
+  ['gol\u00a0den', 'no-break space'],
+  ['\u200bgolden', 'invisible character'],
+  ['golden–1', 'typographic dash'],
+  ['golden, base', 'has a comma'],
+])('%j would exempt nothing, and is refused in every field', (text, cause) => {
+  const patterns = [{ name: text }, { name: ['a', text] }, { metadata: { keep: text } }];
+  for (const exempt of [...patterns, { status: text }, { tags: [text] }, { id: text }, { metadata: { [text]: 'a' } }]) {
+    const data = exempting([exempt]);
+    const told = `${cause}.*${patterns.some((it) => it === exempt) ? 'write \\? in its place' : 'pick it by "name"'}`;
+    expect(() => read(JSON.stringify(data))).toThrow(new RegExp(`p.yaml:1:\\d+: .*${told}`));
+    const body = JSON.stringify({ type: 'pawl.sweep', data });
+    expect(() => parseEvent({ id: '1', queuedAt: 0, body }, KINDS)).toThrow(new RegExp(told));
+  }
+});
+
+test.each([
+  'metadata: { keep: “true” }',
+  'metadata: {\u00a0keep: true }',
+  'name: “golden-*”',
+  'name: golden-*, base-*',
+])('the pasted exemption %j is refused at its line', (exempt) => {
+  expect(() => read(one(`match: { status: x }\n    exempt:\n      - ${exempt}`))).toThrow('p.yaml:6:');
+});
+
+test('names in any language pass, and ? stands for a refused character', () => {
+  const exempt = { name: ['l’équipe *', 'データ-*', 'golden?1'], tags: 'größe' };
+  expect(read(JSON.stringify(exempting(exempt))).settings.policies?.[0]?.exempt).toEqual(exempt);
+  expect(fitsPattern('golden?1', 'golden–1')).toBe(true);
+});
+
 test.each([
   ['ci-*', 'ci-12', true],
   ['ci-*', 'my-ci-12', false],

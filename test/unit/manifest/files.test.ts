@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../../shared/engine/limits.ts';
-import { inEvent, problemsOf, read, stack } from './kinds.ts';
+import { readManifest } from '../../../shared/manifest/read.ts';
+import { readVarFile } from '../../../shared/manifest/vars.ts';
+import { inEvent, kinds, problemsOf, read, stack } from './kinds.ts';
 
 const CLEAN = `stack: s
 resources:
@@ -53,18 +55,73 @@ test.each([
   ['stack: s\n---\nstack: t\n', '3:1', 'A second YAML document'],
   ['resources:\n  a:\n    kind: k\n  \tspec: {}\n', '4:1', 'has a tab'],
   ['```yaml\nstack: s\n```\n', '1:1', 'Markdown fence'],
-  ['a:\n  kind:\u00a0k\n  spec: {}\n', '2:1', 'no-break space'],
+  ['a:\n  kind:\u00a0k\n  spec: {}\n', '2:8', 'no-break space'],
   ['// note\n{\n\t"stack": "s"\n}\n', '1:1', 'comments that start with "/"'],
-  ['a: |\n  \tmake\n  // code\nb: "s\n', '5:1', 'Not valid YAML'],
+  ['a: |\n  \tmake\n  // code\nb: "s\n', '4:4', 'quote is not closed'],
   ['stack: !Ref s\n', '1:8', 'no YAML tags'],
   ['stack: *s\n', '1:8', 'No anchor "&s"'],
   ['stack: &s [*s]\n', '1:12', 'No anchor "&s"'],
   ['vars: { a: ${b.id} }\n', '1:13', 'a reference needs quotes'],
-  ['stack: "s\n', '2:1', 'Not valid YAML'],
+  ['stack: "s\n', '1:8', 'quote is not closed'],
+  ['{\n "a": "x,\n "c": "2"\n}\n', '2:7', 'quote is not closed'],
+  ['a:\n  b: { c: [1]\n  d: 2\n', '2:6', 'This "{" is not closed'],
+  ['a: [1,\n  2\n', '1:4', 'This "[" is not closed'],
+  ['a:\n  b: x\n   c: 2\n  d: 3\n', '3:4', 'indented further'],
+  ['a:\n  b: ${x.id}\n   c: 2\n', '3:4', 'indented further'],
+  ['a:\n  - x\n   - y\n', '3:4', 'indented further'],
+  ['a:\n  b: "x"\n  # note\n   c: 2\n', '4:4', 'does not line up'],
+  ['a:\n  b: x\n c: 2\n  d: 3\n', '3:2', 'does not line up'],
+  ['a: note: hello\n', '1:4', 'Put quotes around a value that holds ": "'],
+  ['a: 1\ncount:2\nb: 3\n', '2:1', 'a colon and then a space'],
+  ['a: 1\ncount:2\n', '2:1', 'a colon and then a space'],
+  ['a: 1\nspec\n  b: "1"\n  c: 2\n', '2:1', 'a colon and then a space'],
+  ['a: "C:\\data"\n', '1:7', 'backslash twice'],
+  ['a: *-golden\n', '1:4', 'put that in quotes'],
+  ['a: *\n', '1:4', 'Put quotes around'],
+  ['a: “Café data”\n', '1:4', 'These are curly quotes. Type straight ones'],
+  ['a: |\n  x\nb: ‘it’s’\n', '3:4', 'curly quotes'],
+  ['“a”: 1\n', '1:1', 'curly quotes'],
+  ['a: { b: “${box.id}” }\n', '1:9', 'curly quotes'],
+  ['a: [“x, y”]\n', '1:5', 'curly quotes'],
+  ['{“type”:“x”}', '1:2', 'curly quotes'],
+  ['a:\n\u00a0\u00a0b: 1\n\u00a0\u00a0c: 1\n', '2:1', 'no-break space'],
+  ['size:\u00a020\n', '1:6', 'no-break space'],
+  ['a: { b: 1,\u00a0c: 2 }\n', '1:11', 'no-break space'],
+  ['a: b\u00a0# note\n', '1:5', 'no-break space'],
 ])('%j is refused at %s', (text, place, message) => {
   expect(problemsOf(() => read(text))).toMatchObject([
     { at: `m.yaml:${place}`, message: expect.stringContaining(message) },
   ]);
+});
+
+test.each([
+  ['"“a”"', '“a”'],
+  ['the “a” disk', 'the “a” disk'],
+  ['“a” or “b”', '“a” or “b”'],
+  ['10\u00a0GB', '10\u00a0GB'],
+  ['"\u00a0a:\u00a0"', '\u00a0a:\u00a0'],
+  ['|- # note\n        “a”\n        \u00a0b:\u00a0\n        - c', '“a”\n\u00a0b:\u00a0\n- c'],
+])('%j stays text', (typed, description) => {
+  expect(read(CLEAN.replace(/\|.*/s, typed)).manifest.resources[0].spec.description).toBe(description);
+});
+
+describe('a variable file', () => {
+  const text = Buffer.from(
+    stack(['a: { kind: openstack.volume, spec: { size: "${var.size}" } }'], 'vars: { size: 1 }'),
+  );
+  const given = (files, vars = {}) => {
+    const varFiles = files.map((it, index) => readVarFile(Buffer.from(it), `v${index}.yaml`));
+    return readManifest(text, { file: 'm.yaml', vars, varFiles, kinds });
+  };
+
+  test('of comments sets nothing', () => {
+    expect(given(['# size: 3\n']).manifest.resources[0].spec).toEqual({ size: 1 });
+  });
+
+  test('is named when its value is wrong, as is --var', () => {
+    expect(() => given(['size: 2', '\nsize: twenty', 'size:'])).toThrow('The variable "size" comes from v1.yaml:2:1');
+    expect(() => given(['size: 2'], { size: '0' })).toThrow('The variable "size" comes from --var');
+  });
 });
 
 describe('limits', () => {
