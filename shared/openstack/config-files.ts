@@ -1,16 +1,20 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { LineCounter, parseDocument, visit } from 'yaml';
+import { Document, isNode, LineCounter, parseAllDocuments, visit } from 'yaml';
 import { isObject, type JsonObject } from '../engine/json.ts';
 import type { Host } from '../engine/ports.ts';
 import { Failure } from '../engine/problem.ts';
 import { cleanText, decodeText } from '../text.ts';
+import { type Slip, slipInPlain } from '../yaml-slips.ts';
+import { causeOf } from '../yaml-syntax.ts';
 
 interface ConfigFile {
   /** A path, or the variable that held the text. */
   source: string;
   /** Every scalar is text, as it was typed. */
   content: JsonObject;
+  /** Throws if the entry has curly quotes or the like. Other tools accept those, so unused entries may keep them. */
+  checkEntry(section: string, name: string): void;
 }
 
 const LARGEST_FILE = 2 ** 20;
@@ -78,7 +82,7 @@ function parse(source: string, text: string): ConfigFile {
     const { line, col } = lineCounter.linePos(offset);
     return new Failure('credentials', `${source}:${line}:${col}: ${what}`);
   };
-  const document = parseDocument(text, {
+  const documents = parseAllDocuments(text, {
     schema: 'failsafe',
     customTags: ['null'],
     merge: true,
@@ -91,13 +95,18 @@ function parse(source: string, text: string): ConfigFile {
     const found = pattern.exec(text);
     if (found) throw wrong(found.index + found[0].length - 1, what);
   }
-  const tagged = document.warnings.filter(({ code, pos }) => code.startsWith('TAG') && !text.startsWith('!!', pos[0]));
-  const [error] = [...document.errors, ...tagged];
+  const tagged = documents
+    .flatMap(({ warnings }) => warnings)
+    .filter(({ code, pos }) => code.startsWith('TAG') && !text.startsWith('!!', pos[0]));
+  const [error] = [...documents.flatMap(({ errors }) => errors), ...tagged];
   if (error) {
-    const kind = error.code.toLowerCase().replaceAll('_', ' ');
-    const advice = /indent/.test(kind) ? 'Indent with spaces, and line up the keys of a map' : QUOTE_IT;
-    throw wrong(error.pos[0], `this is not valid YAML (${kind}). ${advice}`);
+    const cause = causeOf(error, text);
+    if (cause) throw wrong(cause.offset, `this is not valid YAML. ${cause.message}`);
+    throw wrong(error.pos[0], `this is not valid YAML (${error.code.toLowerCase().replaceAll('_', ' ')}). ${QUOTE_IT}`);
   }
+  const [first, second] = documents.filter(({ contents }) => contents && contents.range[1] > contents.range[0]);
+  if (second) throw wrong(second.range[0], 'a second YAML document starts here. Put all entries in one');
+  const document: Document = first ?? new Document();
   visit(document, {
     Alias(_, alias) {
       if (!alias.resolve(document)) throw wrong(alias.range?.[0] ?? 0, `this alias has no anchor. ${QUOTE_IT}`);
@@ -110,5 +119,23 @@ function parse(source: string, text: string): ConfigFile {
     throw new Failure('credentials', `${source} has aliases that loop, expand too far, or merge what is not a map`);
   }
   if (!isObject(content)) throw new Failure('credentials', `${source} must be a map, such as "clouds:" with entries`);
-  return { source, content };
+  const checkEntry = (section: string, name: string): void => {
+    const [slip] = slipsUnder(document.getIn([section, name], true), document, text);
+    if (slip) throw wrong(slip.offset, slip.message);
+  };
+  return { source, content, checkEntry };
+}
+
+function slipsUnder(node: unknown, document: Document, text: string): Slip[] {
+  const slips: Slip[] = [];
+  visit(isNode(node) ? node : null, {
+    Alias(_, alias) {
+      slips.push(...slipsUnder(alias.resolve(document), document, text));
+    },
+    Scalar(_, { type, range }) {
+      const slip = type === 'PLAIN' && range && slipInPlain(text.slice(range[0], range[1]), range[0]);
+      if (slip) slips.push(slip);
+    },
+  });
+  return slips;
 }

@@ -116,6 +116,9 @@ clouds: {prod: {endpoint_type: internalURL, cacert: ~, auth: {<<: *base, usernam
   test.each([
     ['a no-break space', 'clouds:\n\u00a0\u00a0prod: {}', /:2:1: this is a no-break space/],
     ['a Markdown fence', '```yaml\nclouds: {}\n```', /:1:1: this is a Markdown fence/],
+    ['a line indented too far', yaml('       password: hunter2'), /:7:8: [^2]*indented further[^2]*$/],
+    ['a second document', `${yaml()}---\nclouds: {}`, /:7:1: a second YAML document/],
+    ['comments alone', '# none', /no entry under "clouds:"/],
     ['a list', '- a', /must be a map/],
     ['a loop', 'clouds: &a {prod: *a}', /loop/],
     ['a huge file', '#'.repeat(2 ** 20 + 1), /over 1 MB/],
@@ -125,6 +128,10 @@ clouds: {prod: {endpoint_type: internalURL, cacert: ~, auth: {<<: *base, usernam
   ])('%s is refused with the reason', async (_, text, expected) => {
     expect((await failureOf(load(text))).message).toMatch(expected);
   });
+});
+
+test('blank documents are skipped', async () => {
+  expect(await load(`---\n---\n${yaml()}---\n# end\n`)).toEqual(await load(yaml()));
 });
 
 describe('choosing a cloud', () => {
