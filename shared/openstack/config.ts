@@ -51,6 +51,7 @@ export async function loadConfig(host: Host, asked: string | undefined, region: 
   const cloud = name ?? (names.length === 1 ? names[0] : undefined);
   if (cloud === undefined || !names.includes(cloud)) throw new Failure('credentials', noCloud(cloud, source, names));
 
+  for (const each of [file, secure]) each?.checkEntry('clouds', cloud);
   const where = `cloud "${cloud}" in ${source}`;
   const own = mapOf(clouds[cloud]);
   const profile = await profileOf(host, own, where);
@@ -98,7 +99,9 @@ function merge(base: JsonObject, over: JsonObject): JsonObject {
 async function profileOf(host: Host, entry: JsonObject, where: string): Promise<JsonObject> {
   const name = entry.profile ?? entry.cloud;
   if (typeof name !== 'string') return {};
-  const profile = mapOf((await findConfigFile(host, 'clouds-public'))?.content['public-clouds'])[name];
+  const file = await findConfigFile(host, 'clouds-public');
+  file?.checkEntry('public-clouds', name);
+  const profile = mapOf(file?.content['public-clouds'])[name];
   if (isObject(profile)) return profile;
   if (flatten(entry, where).auth_url) return {};
   const advice = "Pawl has no built-in profiles: add it there, or set auth_url to the provider's Keystone";
