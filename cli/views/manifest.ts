@@ -57,7 +57,7 @@ export function toYaml(value: JsonObject): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {
-      if (/[\p{C}\p{Zl}\p{Zp}]/u.test(String(node.value))) node.type = Scalar.QUOTE_DOUBLE;
+      if (/[\p{C}\p{Zl}\p{Zp}\u00a0“”„‘’]/u.test(String(node.value))) node.type = Scalar.QUOTE_DOUBLE;
     },
   });
   return escapeHidden(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
