@@ -22,9 +22,9 @@ export type Expiry = Alarm & {
   toldSuspect?: boolean;
 };
 
-/** How long before the destroy its warning goes out. */
+/** How long before the destroy its warning goes out. Whole, as an expiry must come back the same from its text. */
 export function noticeOf({ ttlMs = Number.POSITIVE_INFINITY }: StackRecord): number {
-  return Math.min(HOUR, ttlMs / 4);
+  return Math.min(HOUR, Math.ceil(ttlMs / 4));
 }
 
 export const expiryAlarm = (stack: string): string => `expiry/${stack}`;

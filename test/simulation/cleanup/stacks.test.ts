@@ -80,14 +80,17 @@ describe('a ttl', () => {
     expect(Math.abs(Date.parse(expires_at) - start - lifeMs)).toBeLessThan(MINUTE);
   });
 
-  test('is extended from the time that a late warning gave', async () => {
+  test('is extended from the time that a late warning gave, and then expires', async () => {
     const rig = new Rig();
-    await rig.apply(brief);
+    // A quarter of it is no whole number of milliseconds.
+    await rig.apply({ ...brief, ttl: '3600.001s' });
     rig.clock.advance(9 * HOUR);
     const { data } = await rig.until(() => rig.told('stack.expiring')[0]);
     await rig.pass(MINUTE);
     await rig.submit('pawl.stack.extend', { stack: 'brief', by: '15m' });
     expect(Date.parse((await rig.status('brief')).expires_at) - Date.parse(data.expires_at)).toBe(15 * MINUTE);
+    await rig.pass(HOUR);
+    expect(rig.volumes).toEqual([]);
   });
 
   test('cannot be extended where there is none', async () => {
