@@ -9,7 +9,7 @@ import { forgetRejection } from './engine/receipts.ts';
 import type { KeptLetter } from './engine/records.ts';
 import { deadLetters, resources, untilWon } from './engine/tables.ts';
 import { timingOf } from './engine/timing.ts';
-import { BARE_SOURCE } from './events/envelope.ts';
+import { BARE_SOURCE, parseObject } from './events/envelope.ts';
 import { originOf } from './events/incoming.ts';
 import { fieldsAt, takesSecret } from './manifest/zod-fields.ts';
 
@@ -87,6 +87,8 @@ async function asItWas(runtime: Runtime, letter: KeptLetter, event: JsonObject):
   // One of Pawl's own, such as a chat command, is no event.
   if (event.type === undefined && event.format !== undefined) return event;
   const { messageId: id = letter.id, body, queuedAt = letter.at } = letter;
+  // Written anew, an event that gives a key twice would pass.
+  parseObject(body);
   const origin = originOf({ id, body, queuedAt })?.origin ?? { id, source: BARE_SOURCE };
   await forgetRejection(runtime, origin);
   return { ...event, id: origin.id, time: event.time ?? new Date(queuedAt).toISOString() };

@@ -42,7 +42,7 @@ export const envelopeSchema = z.object({
 export type Envelope = Partial<z.output<typeof envelopeSchema>> & { data?: Json };
 
 /** Throws a `Refusal` unless the text is JSON, with no key given twice. */
-export function parseJson(text: string, what: string): Json {
+export function parseJson(text: string, what: string, { mayRepeat = false } = {}): Json {
   if (Buffer.byteLength(text) > EVENT_BYTES) refuse('too_large', `${what} is larger than ${showBytes(EVENT_BYTES)}`);
   const json = text.replace(/^\uFEFF/, '');
   const place = (offset: number): string => {
@@ -62,7 +62,7 @@ export function parseJson(text: string, what: string): Json {
     const near = token ? ` (unexpected ${quote(token)})` : '';
     return refuse('invalid', `${what} is not JSON${offset === undefined ? near : place(offset)}`);
   }
-  const twice = repeatedKey(json);
+  const twice = !mayRepeat && repeatedKey(json);
   if (twice) refuse('invalid', `${what} gives the key ${quote(twice.key)} twice${place(twice.offset)}`);
   return value;
 }

@@ -8,7 +8,7 @@ import { Problems, quote } from '../manifest/problems.ts';
 import { type Kinds, startReading } from '../manifest/reading.ts';
 import { stackName } from '../manifest/scalars.ts';
 import { didYouMean } from '../suggest.ts';
-import { BARE_SOURCE, envelopeSchema, parseObject, readEnvelope } from './envelope.ts';
+import { BARE_SOURCE, envelopeSchema, parseJson, parseObject, readEnvelope } from './envelope.ts';
 import { EVENT_TYPES } from './types.ts';
 
 /** Validates a CloudEvent or a bare `{ type, data }`. Throws a `Refusal` with every mistake. */
@@ -36,8 +36,8 @@ function isUnattended(action: Action): boolean {
 
 /** What can be known of an event however wrong it is, so that its rejection can name it. */
 export function originOf(delivery: Delivery): { origin: Origin; stack?: string } | undefined {
-  const event = unlessRefused(() => parseObject(delivery.body));
-  if (!event) return undefined;
+  const event = unlessRefused(() => parseJson(delivery.body, 'The event', { mayRepeat: true }));
+  if (!isObject(event)) return undefined;
   const data = event.data ?? unlessRefused(() => readEnvelope(event, new Problems()).data);
   const stack = stackName.safeParse(asText(childOf(data, 'stack'))).data;
   return { origin: originIn(event, delivery), ...(stack ? { stack } : {}) };

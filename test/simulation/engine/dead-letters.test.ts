@@ -65,6 +65,25 @@ it('does not extend twice when an event with no id is redriven after it was take
   expect(Date.parse((await pawl.status('app')).expires_at) - Date.parse(before.expires_at)).toBe(36_000_000);
 });
 
+it('fails a resource at once when its first step is given up on', async () => {
+  const { pawl } = start();
+  breakQueue(pawl, 'create');
+  await pawl.submit('pawl.stack.apply', stackOf({ data: volume() }));
+  await pawl.pass(1000);
+  expect((await pawl.status('app')).resources.data.error?.code).toBe('dead_letter');
+});
+
+it('rejects an event that gives a key twice under its own id, and will not redrive it', async () => {
+  const { pawl, volumes } = start();
+  await pawl.apply(stackOf({ data: volume() }));
+  await pawl.publish('{"id": "e1", "type": "pawl.stack.destroy", "data": {"stack": "other", "stack": "app"}}');
+  await pawl.pass(1000);
+  expect(pawl.events.at(-1)).toMatchObject({ type: 'pawl.request.rejected', data: { request: { id: 'e1' } } });
+  await expect(redriveAll(pawl)).rejects.toThrow('gives the key "stack" twice');
+  await pawl.pass(60_000);
+  expect(volumes()).toHaveLength(1);
+});
+
 it('fails no resource for the letter of a nudge, which may be from an earlier request', async () => {
   const { pawl, volumes } = start();
   await pawl.apply(stackOf(mounted()));
