@@ -47,5 +47,6 @@ function openAt(at: number, text: string): { quote?: Lexeme; bracket?: Lexeme } 
 }
 
 function contentFrom(offset: number, text: string): number {
-  return offset + Math.max(0, text.slice(offset).search(/(?<=^ *)[^\s#]/m));
+  const indent = /^ *(?=[^\s#])/m.exec(text.slice(offset));
+  return offset + (indent ? indent.index + indent[0].length : 0);
 }
