@@ -76,6 +76,7 @@ export const diskAnswer = field.resourceAnswer.extend({
   replicaZones: z.array(z.string()).optional(),
   users: field.answerTexts,
   lastAttachTimestamp: z.string().optional(),
+  lastDetachTimestamp: z.string().optional(),
 });
 export type Disk = z.infer<typeof diskAnswer>;
 
@@ -178,7 +179,7 @@ function diskKind(name: string, description: string, scope: 'zone' | 'region', s
 
     gigabytes: ({ raw }) => raw.sizeGb,
     snapshotOf: ({ id, fields: { project } }) => ({ kind: 'google.snapshot', spec: { project, source_disk: id } }),
-    touched: ({ raw }) => raw.lastAttachTimestamp ?? 'never',
+    touched: ({ raw }) => `${raw.lastAttachTimestamp ?? 'never'}/${raw.lastDetachTimestamp ?? 'never'}`,
     holders: (context, { id, raw }, known) => holdersOf(context, id, raw.users, known),
   });
   return defineKind(declaration);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { readReport, spareFindings, startSweep, unspare } from '../../../shared/cleanup/api.ts';
 import { KINDS } from '../../../shared/kinds.ts';
+import { google, instance } from '../../scenarios/google/stage.ts';
 import { DAY, DELETING, HOUR, MINUTE, Rig, SERVER, STALE, statesOf, volume } from './rig.ts';
 
 const metadata = { env: 'ci' };
@@ -253,6 +254,22 @@ test('a Google disk is matched by label, region and size, and leaves a snapshot'
   expect(candidates).toMatchObject([{ id: resources.large.id, state: 'deleted', gb: 50 }]);
   const copy = (await rig.status(candidates[0].snapshot ?? '')).resources.resource;
   expect(copy).toMatchObject({ kind: 'google.snapshot', phase: 'ready', outputs: { source_disk: resources.large.id } });
+});
+
+test('a Google disk that was in use when its snapshot was asked for is kept', async () => {
+  const rig = new Rig({ kinds: new Map([...KINDS].filter(([name]) => name.startsWith('google.'))) });
+  const made = await rig.apply({ stack: 'old', resources: { data: google('disk', { size: 10, labels: metadata }) } });
+  await rig.request('pawl.resource.forget', { stack: 'old', name: 'data' });
+  await rig.pass(2 * HOUR);
+  const holds = (text: string) => () => rig.store.items.some(({ body }) => body.includes(text));
+  const plug = google('attached_disk', { instance: '${vm.id}', disk: made.resources.data.id });
+  const use = async () => {
+    await rig.apply({ stack: 'live', resources: { vm: instance(), plug } });
+    rig.before('poll', () => rig.destroy('live'), holds('"swept-'));
+  };
+  rig.before('sweep', use, holds('"stage":"act"'));
+  const { candidates } = await rig.sweep({ policies: [{ ...DELETING, kind: 'google.disk', snapshot: true }] });
+  expect(candidates).toMatchObject([{ state: 'kept', note: expect.stringContaining('changed since its snapshot') }]);
 });
 
 test('the schedule sweeps once a period, announces only news, and is otherwise two reads', async () => {

@@ -76,6 +76,7 @@ export function connect(google: Google, instance: Entry<Instance>, given: Attach
   };
   disks.push(attached);
   disk?.body.users.push(link(instance.id));
+  if (disk) disk.body.lastAttachTimestamp = new Date(google.world.now()).toISOString();
   instance.body.fingerprint = fingerprint(google);
   tell(google, 'create', instance, attached);
 }
@@ -86,6 +87,7 @@ export function disconnect(google: Google, instance: Entry<Instance>, attached: 
   if (!attached.source) return;
   const { body } = diskOf(google, attached);
   body.users = body.users.filter((user) => user !== link(instance.id));
+  body.lastDetachTimestamp = new Date(google.world.now()).toISOString();
   tell(google, 'gone', instance, attached);
 }
 

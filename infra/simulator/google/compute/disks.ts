@@ -21,6 +21,8 @@ import {
 export interface Disk extends Body {
   sizeGb: string;
   users: string[];
+  lastAttachTimestamp?: string;
+  lastDetachTimestamp?: string;
   replicaZones?: string[];
 }
 
