@@ -13,7 +13,7 @@ export const SAFEGUARDS: Record<string, [file: string, remove: RegExp, leave: st
     ['shared/engine/teardown.ts', /const needsMark =[^;]+/, 'const needsMark = false'],
   ],
   'sequence-number': [['shared/engine/run.ts', /return seq === record\.seq/, 'return true']],
-  comparison: [['shared/engine/diff.ts', /(?<=export function differences\([^{]+\{)/, 'return [];']],
+  comparison: [['shared/engine/diff.ts', /(?<=export async function differences\([^{]+\{)/, 'return [];']],
   lease: [['shared/engine/run.ts', /if \(lease && /, 'if (false && ']],
 };
 
