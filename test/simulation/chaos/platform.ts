@@ -28,8 +28,8 @@ interface Process {
   dead: boolean;
   holding: Set<Message>;
   calls: Set<() => void>;
-  /** The changing call that has just passed its lease check. */
-  sending?: { record: string; marked: boolean };
+  /** The changing calls that have just passed their lease checks, in order. */
+  sendings: { record: string; marked: boolean }[];
 }
 
 /** A new one each time: a shared promise would keep every run that waits on it in memory. */
@@ -157,6 +157,7 @@ export class Platform {
       dead: false,
       holding: new Set(),
       calls: new Set(),
+      sendings: [],
       runtime: {
         env: { ...this.#simulator.env, ...SETTINGS },
         worker: `w${++this.#serial}`,
@@ -164,7 +165,7 @@ export class Platform {
         random: scheduler.random,
         log: (_level, text, fields) =>
           fields?.phase && this.#watcher.trace(() => `  ${fields.stack}/${fields.resource} ${fields.phase}: ${text}`),
-        kinds: observed((sending) => (process.sending = sending)),
+        kinds: observed((sending) => process.sendings.push(sending)),
         clock: {
           now: () => scheduler.now() + skew,
           gather: () => {
@@ -219,8 +220,7 @@ export class Platform {
   async #call(process: Process, request: HttpRequest) {
     const scheduler = this.#scheduler;
     // Calls that waited for one login set out together, so a read may come between a lease check and its call.
-    const sending = request.method === 'GET' ? undefined : process.sending;
-    if (sending) process.sending = undefined;
+    const sending = request.method === 'GET' ? undefined : process.sendings.shift();
     await this.#hazard(process, !sending);
     const answered = sending && this.#watcher.calling(sending.record, TIMING.callMs);
     if (answered) process.calls.add(answered);
@@ -266,7 +266,7 @@ export class Platform {
 }
 
 /** The real kinds, which also say whose changing call is about to reach the transport. */
-function observed(tell: (sending: NonNullable<Process['sending']>) => void): Runtime['kinds'] {
+function observed(tell: (sending: Process['sendings'][number]) => void): Runtime['kinds'] {
   const telling = (context: Context, marked: boolean): Context => ({
     ...context,
     beforeChange: async () => {
