@@ -21,13 +21,22 @@ export async function update(step: Step): Promise<Outcome> {
   const resolved = await resolve(step);
   if (isOutcome(resolved)) return resolved;
 
+  const mayBeOvertaken = step.isInDoubt;
   const seen = await step.read(current, Object.keys(progress.tries).length > 0);
   if (!seen) return gone(step, current);
   const verdict = await judge(step, current, seen, resolved);
   if (isOutcome(verdict)) return verdict;
   step.beginConverging(current);
   if (verdict.changes.length === 0) return setMark(step, current, seen, step.context(current).mark);
-  return sendChanges(step, current, seen, verdict.changes, resolved);
+  return sendChanges(step, current, seen, verdict.changes, resolved).catch((error: unknown) => {
+    throw mayBeOvertaken ? asPassing(error) : error;
+  });
+}
+
+/** A lost call that lands between the read and its repeat makes the cloud refuse the repeat, so look again. */
+function asPassing(error: unknown): unknown {
+  if (!isAboutResource(error) || error.handling !== 'final' || error.problem.code !== 'bad_request') return error;
+  return new Failure('busy', error.message, { handling: 'retry', requestId: error.problem.request_id, cause: error });
 }
 
 async function sendChanges(
