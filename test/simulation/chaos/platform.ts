@@ -29,7 +29,7 @@ interface Process {
   holding: Set<Message>;
   calls: Set<() => void>;
   /** The changing calls that have just passed their lease checks, in order. */
-  sendings: { record: string; marked: boolean }[];
+  sendings: { record: string; marked: boolean; at: number }[];
 }
 
 /** A new one each time: a shared promise would keep every run that waits on it in memory. */
@@ -165,7 +165,12 @@ export class Platform {
         random: scheduler.random,
         log: (_level, text, fields) =>
           fields?.phase && this.#watcher.trace(() => `  ${fields.stack}/${fields.resource} ${fields.phase}: ${text}`),
-        kinds: observed((sending) => process.sendings.push(sending)),
+        kinds: observed((sending) => {
+          // An upload checks its lease twice, and may give up between the two.
+          const at = scheduler.now();
+          const beside = process.sendings.filter((other) => other.at === at && other.record !== sending.record);
+          process.sendings = [...beside, { ...sending, at }];
+        }),
         clock: {
           now: () => scheduler.now() + skew,
           gather: () => {
@@ -266,7 +271,7 @@ export class Platform {
 }
 
 /** The real kinds, which also say whose changing call is about to reach the transport. */
-function observed(tell: (sending: Process['sendings'][number]) => void): Runtime['kinds'] {
+function observed(tell: (sending: { record: string; marked: boolean }) => void): Runtime['kinds'] {
   const telling = (context: Context, marked: boolean): Context => ({
     ...context,
     beforeChange: async () => {
