@@ -33,6 +33,13 @@ describe('the simulation', { timeout: 300_000 }, () => {
     }
   });
 
+  it.each([
+    ['two calls that set out together', 76902],
+    ['an upload, which checks its lease twice', 507],
+  ])('books each call to its own record: %s', async (_, seed) => {
+    expect((await runSeed(seed)).faults).toEqual([]);
+  });
+
   it('has no resource name in two fragments', () => {
     const names = Object.values(FRAGMENTS).flatMap((fragment) => Object.keys(fragment((first) => first, 'main')));
     expect(names.filter((name, at) => names.indexOf(name) !== at)).toEqual([]);
