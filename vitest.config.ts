@@ -61,6 +61,15 @@ export default defineConfig({
       },
       {
         test: {
+          name: 'terraform',
+          include: ['test/terraform/**/*.test.ts'],
+          env,
+          testTimeout: 300_000,
+          hookTimeout: 300_000,
+        },
+      },
+      {
+        test: {
           name: 'docs',
           include: ['test/docs/*.test.ts'],
           env,

@@ -9,9 +9,9 @@ declare -A PACKAGES=(
   [gcp]='opentofu=1.11.5 terraform-provider-google=7.33.0'
   [kubernetes]='kubernetes-server=1.34.3 etcd=3.4.16'
   [node24]='nodejs=24'
-  [terraform]='terraform=1.15.5 terraform-provider-openstack=1.31.0'
+  [terraform]='terraform=1.15.5 opentofu=1.11.5 terraform-provider-openstack=1.31.0'
 )
-# Only the benchmark and one test on a real cloud need these, so `all` leaves them out.
+# Only the benchmark and the comparisons with Terraform and OpenTofu need these, so `all` leaves them out.
 ON_REQUEST=(terraform)
 
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"

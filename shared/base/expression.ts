@@ -3,6 +3,8 @@ import { isObject, type Json, type JsonObject } from './json.ts';
 
 type OutputPart = { resource: string; path: (string | number)[] };
 type SecretPart = { secret: string };
+/** What an expression may have to wait for. */
+export type Input = OutputPart | SecretPart;
 export type Part = string | OutputPart | SecretPart;
 
 /**

@@ -15,6 +15,7 @@ export {
 export {
   type Expression,
   fill,
+  type Input,
   isExpression,
   isOutput,
   isSecret,

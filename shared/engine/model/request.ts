@@ -1,9 +1,9 @@
-import type { JsonObject } from '../../base/index.ts';
+import type { Json, JsonObject } from '../../base/index.ts';
 import type { Place, Timeouts } from '../../sdk/index.ts';
 
 /** One resource as asked for: `count`, `for_each` and variables are expanded, and references are expressions. */
 export interface DesiredResource {
-  /** Such as `box`, `data[0]` or `data[logs]`. */
+  /** Such as `box` or `data[logs]`, or an address of Terraform's, such as `module.a["x"].TYPE.NAME[0]`. */
   name: string;
   kind: string;
   cloud?: string;
@@ -17,7 +17,32 @@ export interface DesiredResource {
   timeouts?: Timeouts;
   import?: string;
   movedFrom?: string;
+  /** Exact names that it may have had, from `moved` blocks. It takes over the first that the stack has. */
+  renames?: string[];
   ignoreChanges?: string[];
+  /** Parts of fields, such as `['metadata', 'owner']`, that stay as the cloud has them. */
+  ignoreParts?: (string | number)[][];
+  /** Its successor is made before it is deleted, whatever its kind does by default. */
+  createFirst?: boolean;
+  /**
+   * It is replaced when one of these changes: an output or, with no path, anything about that resource. Each is among
+   * its dependencies.
+   */
+  replaceTriggers?: { resource: string; path?: (string | number)[] }[];
+  /** Checked before it is made, changed or looked up. */
+  preconditions?: Condition[];
+  /** Checked before any dependent may use it. They may refer to its own outputs, by its name. */
+  postconditions?: Condition[];
+  /** A lookup that only checks need. If it fails, that is a warning. */
+  optional?: boolean;
+}
+
+/** Both values may hold expressions. */
+export interface Condition {
+  holds: Json;
+  message: Json;
+  /** Where it is written, as `file:line:column`. */
+  at?: string;
 }
 
 export interface Manifest {
@@ -29,6 +54,14 @@ export interface Manifest {
   resources: DesiredResource[];
   /** Values may hold expressions. */
   outputs: JsonObject;
+  /** Checked once every resource is ready. One that does not hold fails the stack. */
+  conditions?: Condition[];
+  /** The same, but one that does not hold is only a warning. */
+  checks?: Condition[];
+  /** The blocks that wait for a later round. While there is one, no resource is deleted for being left out. */
+  deferred?: string[];
+  /** Resources and modules, as addresses with no keys, that are forgotten and not deleted if they are left out. */
+  forget?: string[];
 }
 
 export type Named = { stack: string; name: string };
