@@ -5,7 +5,11 @@ type OutputPart = { resource: string; path: (string | number)[] };
 type SecretPart = { secret: string };
 /** What an expression may have to wait for. */
 export type Input = OutputPart | SecretPart;
-export type Part = string | OutputPart | SecretPart;
+/** A sensitive JSON value, encrypted by `seal.ts`. */
+export type SealedPart = { sealed: string };
+/** Text in Terraform's language, to evaluate once its inputs are known. It is sealed if it holds a sensitive value. */
+export type ComputePart = { compute: string | SealedPart; inputs: Input[] };
+export type Part = string | Input | SealedPart | ComputePart;
 
 /**
  * A value with references, kept parsed so that text from a cloud is never read as one. A single part keeps its type;
@@ -25,23 +29,41 @@ export function isOutput(part: Part): part is OutputPart {
   return typeof part !== 'string' && 'resource' in part;
 }
 
-/** The parts of every expression inside a value. */
+export function isSealed(part: Part): part is SealedPart {
+  return typeof part !== 'string' && 'sealed' in part;
+}
+
+export function isCompute(part: Part): part is ComputePart {
+  return typeof part !== 'string' && 'compute' in part;
+}
+
+/** What people see in place of a sealed value. */
+export const SENSITIVE = '(sensitive)';
+
+/** The parts of every expression inside a value. A compute part is followed by its inputs, and by its sealed text. */
 export function partsOf(value: Json | undefined): Part[] {
-  if (isExpression(value)) return value.$expr;
+  if (isExpression(value)) return value.$expr.flatMap(withInner);
   if (Array.isArray(value)) return value.flatMap(partsOf);
   return isObject(value) ? Object.values(value).flatMap(partsOf) : [];
+}
+
+function withInner(part: Part): Part[] {
+  if (!isCompute(part)) return [part];
+  return [part, ...part.inputs, ...(typeof part.compute === 'string' ? [] : [part.compute])];
 }
 
 /** A part as its author wrote it. */
 export function showPart(part: Part): string {
   if (typeof part === 'string') return part;
   if (isSecret(part)) return `\${secret.${part.secret}}`;
+  if (isSealed(part)) return SENSITIVE;
+  if (isCompute(part)) return '(known after apply)';
   const path = part.path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
   return `\${${part.resource}${path.join('')}}`;
 }
 
 /** Fills in the parts that `valueFor` knows. The others stay expressions. */
-export function fill(object: JsonObject, valueFor: (part: OutputPart | SecretPart) => Json | undefined): JsonObject {
+export function fill(object: JsonObject, valueFor: (part: Exclude<Part, string>) => Json | undefined): JsonObject {
   const fillExpression = ({ $expr: parts }: Expression): Json => {
     const values = parts.map((part) => (typeof part === 'string' ? part : valueFor(part)));
     if (parts.length === 1 && values[0] !== undefined) return values[0];

@@ -13,14 +13,19 @@ export {
   ValidationError,
 } from './errors.ts';
 export {
+  type ComputePart,
   type Expression,
   fill,
   type Input,
+  isCompute,
   isExpression,
   isOutput,
+  isSealed,
   isSecret,
   type Part,
   partsOf,
+  SENSITIVE,
+  type SealedPart,
   showPart,
   valueAt,
 } from './expression.ts';

@@ -66,7 +66,7 @@ export function equalSets(a: unknown, b: unknown): boolean {
 }
 
 /** The same text for values that are `equal`. */
-function canonical(value: unknown): string {
+export function canonical(value: unknown): string {
   return JSON.stringify(value, (_, item: unknown) =>
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );

@@ -5,7 +5,7 @@ import {
   getOrAdd,
   isExpression,
   isObject,
-  isSecret,
+  isOutput,
   type Json,
   type JsonObject,
 } from '../../base/index.ts';
@@ -87,7 +87,7 @@ function withStandIns(value: Json, ids: Map<string, string>): Json {
 
 function isOpaque({ $expr: [part, ...rest] }: Expression): boolean {
   if (typeof part !== 'object' || rest.length > 0) return false;
-  return isSecret(part) || /(^|_)id$|^name$/.test(String(part.path.at(-1)));
+  return !isOutput(part) || /(^|_)id$|^name$/.test(String(part.path.at(-1)));
 }
 
 function holdsUnknown(value: Json | undefined): boolean {

@@ -3,7 +3,7 @@ import type { Place, Reference } from '../../sdk/index.ts';
 import type { OutboundEvent } from './message.ts';
 import type { Phase } from './phases.ts';
 import type { Sending } from './ports.ts';
-import type { DesiredResource, Origin } from './request.ts';
+import type { Condition, DesiredResource, Origin } from './request.ts';
 
 export interface Dependency {
   name: string;
@@ -223,6 +223,10 @@ export interface StackRecord extends Reconciled {
   /** How many of the latest revisions only mended drift. */
   mends?: number;
   desiredOutputs: JsonObject;
+  /** These three are the last manifest's. */
+  deferred?: string[];
+  conditions?: Condition[];
+  checks?: Condition[];
   outputs: JsonObject;
   phase: StackPhase;
   /** Every resource before this logical id has settled. */
