@@ -43,6 +43,8 @@ export interface Diagnostic {
   /** Where in the input: `file:line:column` when known, and the path of the field. */
   at?: string;
   field?: string;
+  /** The line at `at`, with secrets masked, and the part of that text which is wrong. */
+  excerpt?: { text: string; start: number; length: number };
 }
 
 /**

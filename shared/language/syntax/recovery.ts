@@ -1,0 +1,86 @@
+import { CONFLICT_MARKER } from './stray.ts';
+import { endOf, endOfLine, heredocMarker, type Token, tokenAt } from './tokens.ts';
+
+const CLOSER_OF = new Map(Object.entries({ '(': ')', '[': ']', '{': '}' }));
+const INDENT = /[ \t]*/y;
+const STARTS_ITEM = /[\p{ID_Start}_][\p{ID_Continue}-]*[ \t]*(?:=(?!=)|["{]|[\w-]+[ \t]*["{])/uy;
+const CONTINUES = /\s*[?:&|+.)\]]/y;
+
+/** Where to carry on after the attribute or block at `start`, which could not be read beyond `reached`. */
+export function skipItem(text: string, start: number, reached: number): number {
+  const lineEnd = endOfLine(text, start);
+  if (CONFLICT_MARKER.test(text.slice(start, start + 8))) return text.length;
+  return skipBalanced(text, start, reached) ?? skipIndented(text, lineEnd, indentAt(text, start));
+}
+
+/** Of the line that holds `offset`. */
+export function indentAt(text: string, offset: number): number {
+  const start = offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1;
+  return endOf(INDENT, text, start) - start;
+}
+
+/** To the first line end outside brackets. Gives nothing if brackets or quotes do not match. */
+function skipBalanced(text: string, start: number, reached: number): number | undefined {
+  const closers: string[] = [];
+  let offset = start;
+  for (;;) {
+    const token = tokenAt(text, offset);
+    offset = token.end;
+    const closer = CLOSER_OF.get(token.text);
+    if (token.kind === 'end') return closers.length === 0 ? offset : undefined;
+    if (token.text === '/*') return text.length;
+    if (token.kind === 'heredoc' || token.text === '<<') offset = skipHeredoc(text, token);
+    else if (token.text === '"') {
+      offset = skipString(text, offset);
+      if (offset < 0) return undefined;
+    } else if (closer) closers.push(closer);
+    else if (')]}'.includes(token.text) && closers.pop() !== token.text) return undefined;
+    else if (token.kind === 'newline' && closers.length === 0 && offset > reached && !continues(text, offset))
+      return offset;
+  }
+}
+
+/** Whether the line at `offset` is the rest of an expression or a block, which cannot start so. */
+function continues(text: string, offset: number): boolean {
+  const first = endOf(INDENT, text, offset);
+  return text[first] !== '\n' && (endOf(CONTINUES, text, first) > first || '{["'.includes(text[first] ?? '\n'));
+}
+
+/** Interpolations may hold quotes, so a string reaches to the last quote that leaves none of them open. */
+function skipString(text: string, start: number): number {
+  let open = 0;
+  for (let offset = start; offset < text.length; offset++) {
+    const character = text[offset];
+    if (character === '\\') offset++;
+    else if (character === '{' && (open > 0 || /^[^$%]?[$%]$/.test(text.slice(offset - 2, offset)))) open++;
+    else if (character === '}' && open > 0) open--;
+    else if (character === '"' && open === 0) return offset + 1;
+    else if (character === '\n') break;
+  }
+  return -1;
+}
+
+/** Also for one that is opened wrongly, as in `<< 'EOT'`. One that is never closed takes the rest of the file. */
+function skipHeredoc(text: string, opener: Token): number {
+  const marker =
+    opener.kind === 'heredoc'
+      ? heredocMarker(opener)
+      : /^[-~ '"]*(\w+)/.exec(text.slice(opener.end, opener.end + 80))?.[1];
+  if (marker === undefined) return opener.end;
+  for (let end = endOfLine(text, opener.start); end < text.length; ) {
+    const start = end + 1;
+    end = endOfLine(text, start);
+    if (text.slice(start, end).trim() === marker) return end;
+  }
+  return text.length;
+}
+
+/** To the next line that, by its indent and its look, starts another item or closes the block. */
+function skipIndented(text: string, lineEnd: number, indent: number): number {
+  for (let start = lineEnd + 1; start < text.length; start = endOfLine(text, start) + 1) {
+    const first = endOf(INDENT, text, start);
+    if (first - start > indent) continue;
+    if (text[first] === '}' ? first - start < indent : endOf(STARTS_ITEM, text, first) > first) return start;
+  }
+  return text.length;
+}
