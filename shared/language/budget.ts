@@ -26,3 +26,21 @@ export class Budget {
 function tooLarge(what: string): LanguageError {
   return new LanguageError(`Evaluating this configuration ${what}`, undefined, 'too_large');
 }
+
+let current: Budget | undefined;
+
+/** Runs `work`, which must not be asynchronous, and charges `budget` for every walk over a value or a type in it. */
+export function charging<T>(budget: Budget, work: () => T): T {
+  const outer = current;
+  current = budget;
+  try {
+    return work();
+  } finally {
+    current = outer;
+  }
+}
+
+/** Charges the evaluation in progress. Outside one, a walk is bounded by the limit on a value's size. */
+export function spend(steps = 1): void {
+  current?.step(steps);
+}

@@ -24,3 +24,18 @@ export class ArgumentError extends LanguageError {
     this.index = index;
   }
 }
+
+/** A mistake that `try` may catch, or that does not count in a branch that is not taken. */
+export function isMistake(error: unknown): error is LanguageError {
+  return error instanceof LanguageError && error.code === 'invalid';
+}
+
+/** Runs `work`, and gives this place to an error that has none. */
+export function at<T>(range: Range, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof LanguageError) error.range ??= range;
+    throw error;
+  }
+}

@@ -1,0 +1,3 @@
+import type { Builtin } from './builtin.ts';
+
+export const COLLECTION_FUNCTIONS: Record<string, Builtin> = {};
