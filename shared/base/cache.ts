@@ -14,3 +14,12 @@ export function cachePer<Owner extends object, V>(make: (owner: Owner) => V): (o
   const values = new WeakMap<Owner, V>();
   return (owner) => getOrAdd(values, owner, () => make(owner));
 }
+
+/** A value that is made when it is first asked for, so that a command that never needs it starts no slower. */
+export function lazily<V>(make: () => V): () => V {
+  let made: { value: V } | undefined;
+  return () => {
+    made ??= { value: make() };
+    return made.value;
+  };
+}

@@ -1,6 +1,6 @@
 // What every layer may use. Every command loads it, so `http/` and `syntax/`, which bring in libraries, are left out.
 
-export { cachePer, getOrAdd } from './cache.ts';
+export { cachePer, getOrAdd, lazily } from './cache.ts';
 export { mapSome } from './concurrency.ts';
 export {
   type Code,

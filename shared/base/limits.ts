@@ -22,6 +22,14 @@ export const LIMITS = {
   stackNameLength: 63,
   /** With its index or key. */
   resourceNameLength: 128,
+  /** An address of Terraform's, with its modules and keys. */
+  addressLength: 1000,
+  /** A compiled stack, as its event carries it. The rest of the event's 6 MiB is for the terms of its plan. */
+  compiledBytes: 5.5 * 1024 * 1024,
+  /** The earlier names that one resource may list. */
+  renames: 100,
+  /** A stack's own conditions and checks, together. */
+  conditionsBytes: 64 * 1024,
 } as const;
 
 export const TOO_MANY_DEPENDENCIES = `A stack's resources can refer to or depend on others at most ${LIMITS.dependenciesInStack} times in all. To wait for a whole block, name it in depends_on`;

@@ -8,7 +8,7 @@ import { fieldsAt, takesSecret } from './manifest/zod-fields.ts';
 /** The start of a `NAME=VALUE` whose name says that it is one. */
 const TYPED = /(pass(word|wd|phrase)?|pwd?|secret|token)\s*=/i;
 
-const NO_PASSWORD = String.raw`(?!\s*(null\b|"\(not imported\)")|[^,}\n]{0,200}\$\{\s*secret[.[])`;
+const NO_PASSWORD = String.raw`(?!\s*(null\b|"\(not imported\)"|\{\s*"\$expr")|[^,}\n]{0,200}\$\{\s*secret[.[])`;
 
 /** What people write in place of the right argument, or of the name of a kubeconfig. */
 const MISTAKEN = [

@@ -16,6 +16,7 @@ export {
   STEPS,
   wakeSchema,
 } from './model/message.ts';
+export { blockOf, hasKey, isAddress, withoutKeys, wordsFor } from './model/names.ts';
 export type { Delivery, Item, Key, Peers, Queue, Runtime, Sending, Store } from './model/ports.ts';
 export {
   addToHistory,
@@ -31,7 +32,17 @@ export {
   type StackRecord,
   type StepEntry,
 } from './model/records.ts';
-export type { Action, Binding, ById, DesiredResource, Manifest, Named, Origin, Request } from './model/request.ts';
+export type {
+  Action,
+  Binding,
+  ById,
+  Condition,
+  DesiredResource,
+  Manifest,
+  Named,
+  Origin,
+  Request,
+} from './model/request.ts';
 export type { Repeat } from './plan/findings.ts';
 export {
   deletionsIn,
@@ -54,6 +65,7 @@ export {
   baseLogicalId,
   installationOf,
   knownInstallation,
+  logicalIdFor,
   nameHash,
   OLD_SUFFIX,
   revisionOfId,

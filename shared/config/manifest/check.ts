@@ -6,6 +6,7 @@ import {
   isExpression,
   isObject,
   isOutput,
+  isSecret,
   type Json,
   type JsonObject,
 } from '../../base/index.ts';
@@ -54,6 +55,14 @@ export function check<T>(schema: z.ZodType<T>, value: Json, options: CheckOption
   }
 }
 
+/** Validates what a program wrote: nothing is converted, and no reference is taken on trust. */
+export function parseExactly<T>(schema: z.ZodType<T>, value: Json, options: CheckOptions): T | undefined {
+  const { data, error } = schema.safeParse(value, PARSING);
+  const findings = error?.issues.map((issue) => ({ issue, path: issue.path as Path }));
+  if (findings) report(schema, value, findings, options);
+  return data;
+}
+
 /** Like `check`, but gives each field that is right even if others are wrong. */
 export function checkFields<S extends z.ZodObject>(
   schema: S,
@@ -87,7 +96,8 @@ function withStandIns(value: Json, ids: Map<string, string>): Json {
 
 function isOpaque({ $expr: [part, ...rest] }: Expression): boolean {
   if (typeof part !== 'object' || rest.length > 0) return false;
-  return !isOutput(part) || /(^|_)id$|^name$/.test(String(part.path.at(-1)));
+  // A sealed or computed value may be of any type, and a computed one may be null.
+  return isSecret(part) || (isOutput(part) && /(^|_)id$|^name$/.test(String(part.path.at(-1))));
 }
 
 function holdsUnknown(value: Json | undefined): boolean {

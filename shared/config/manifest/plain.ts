@@ -14,7 +14,7 @@ export function reservedKeyMessage(key: string): string {
 }
 
 /** A copy of parsed JSON that is safe to walk: within the limits on nesting and on values, and without reserved keys. */
-export function plain(data: unknown, at: Path, problems: Problems): Json {
+export function plain(data: unknown, at: Path, problems: Problems, expressionsIn?: string): Json {
   const path = [...at];
   let values = 0;
   const child = (step: string | number, value: unknown): Json => {
@@ -35,12 +35,18 @@ export function plain(data: unknown, at: Path, problems: Problems): Json {
     const object: Record<string, Json> = {};
     for (const key of Object.keys(value)) {
       const item = (value as Record<string, unknown>)[key];
-      if (isReservedKey(key)) problems.add([...path, key], reservedKeyMessage(key));
+      const isAllowed = key === '$expr' && expressionsIn !== undefined && path[at.length] === expressionsIn;
+      if (isReservedKey(key) && !isAllowed) problems.add([...path, key], reservedKeyMessage(key));
       else if (item !== undefined) object[key] = child(key, item);
     }
     return object;
   };
   return copy(data);
+}
+
+/** The same for an event's data, in which only a compiled stack has expressions. Its reader checks each. */
+export function plainData(data: unknown, at: Path, problems: Problems): Json {
+  return plain(data, at, problems, 'compiled');
 }
 
 /** One step into a value, never into its prototype. */

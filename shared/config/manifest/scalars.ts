@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { DAY, HOUR, LIMITS, MINUTE, SECOND } from '../../base/index.ts';
-import { OLD_SUFFIX } from '../../engine/index.ts';
+import { DAY, HOUR, LIMITS, lazily, MINUTE, SECOND } from '../../base/index.ts';
+import { blockOf, isAddress, OLD_SUFFIX } from '../../engine/index.ts';
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
 
@@ -58,23 +58,46 @@ const RESERVED = `${RESERVED_NAMES.join(', ')} have a meaning in references, so 
 
 export const resourceName = plainName.refine((name) => !RESERVED_NAMES.includes(name), RESERVED);
 
-function nameEndingIn(ending: string, longest: number): z.ZodString {
-  return z
-    .string()
-    .max(longest, { abort: true })
-    .overwrite((name) => name.replace(/\[(["'])([\w.-]*)\1\]$/, '[$2]'))
-    .regex(
-      new RegExp(`^${NAME}(\\[${KEY}\\])?${ending}$`),
-      `Must be a name such as box, data[0] or data[logs]. A name ${NAME_RULE}`,
-    )
-    .refine((name) => !RESERVED_NAMES.includes(name.replace(/\[.*/, '')) && name !== '__proto__', RESERVED);
+const IDENTIFIER = String.raw`[\p{ID_Start}_][\p{ID_Continue}-]*`;
+const STEP = String.raw`${IDENTIFIER}(\[(\d+|"([^"\\\p{Cc}\p{Cs}]|\\["\\nrtuU])*")\])?`;
+
+/** Patterns with Unicode's classes are slow to build, and most commands meet no address. */
+const patternOf = (source: string): (() => RegExp) => lazily(() => new RegExp(`^${source}$`, 'u'));
+
+export const identifierPattern = patternOf(IDENTIFIER);
+export const addressPattern = patternOf(String.raw`${STEP}(\.${STEP})+`);
+
+const PLAIN_PATTERN = new RegExp(`^${NAME}(\\[${KEY}\\])?$`);
+
+/** What is wrong with a resource's name, which is a manifest's or an address of Terraform's. */
+export function nameMistake(name: string): string | undefined {
+  const longest = isAddress(name) ? LIMITS.addressLength : LIMITS.resourceNameLength;
+  if (name.length > longest) return `Must be at most ${longest} characters long`;
+  if (isAddress(name)) {
+    if (addressPattern().test(name)) return undefined;
+    return 'Must be a name such as box or data[0], or an address such as module.a.TYPE.NAME["key"], with its quotes';
+  }
+  if (!PLAIN_PATTERN.test(name)) return `Must be a name such as box, data[0] or data[logs]. A name ${NAME_RULE}`;
+  return RESERVED_NAMES.includes(blockOf(name)) || name === '__proto__' ? RESERVED : undefined;
 }
 
-/** A resource's name, with an index or a key if it has one. */
-export const instanceName = nameEndingIn('', LIMITS.resourceNameLength);
+function nameEndingIn(suffix: string): z.ZodString {
+  return z
+    .string()
+    .max(LIMITS.addressLength + suffix.length, { abort: true })
+    .overwrite((name) => (isAddress(name) ? name : name.replace(/\[(["'])([\w.-]*)\1\]$/, '[$2]')))
+    .superRefine((name, context) => {
+      const message = nameMistake(suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name);
+      if (message) context.addIssue({ code: 'custom', message });
+    })
+    .meta({ pattern: `^(${NAME}(\\[${KEY}\\])?${suffix && `(${suffix})?`}|[^[]*\\..*)$` });
+}
+
+/** A resource's name or address, with an index or a key if it has one. */
+export const instanceName = nameEndingIn('');
 
 /** As the status shows it, so it may be that of a resource whose name another has taken. */
-export const shownName = nameEndingIn(`(${OLD_SUFFIX})?`, LIMITS.resourceNameLength + OLD_SUFFIX.length);
+export const shownName = nameEndingIn(OLD_SUFFIX);
 
 /** An id, or the name of a cloud or a region. */
 export function label(longest: number): z.ZodString {

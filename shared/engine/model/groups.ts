@@ -1,4 +1,5 @@
 import { groupBy } from '../../base/index.ts';
+import { blockOf, hasKey } from './names.ts';
 
 /**
  * A group stands between a large block and whatever depends on all of it, so that n dependents of m instances take n +
@@ -9,7 +10,7 @@ export const GROUP_KIND = 'pawl.group';
 /** A block of up to this many instances is needed one instance at a time. */
 export const SMALL_BLOCK = 10;
 
-/** No key holds a star, so no resource can have such a name. */
+/** A key holds a star only in quotes, so no resource can have such a name. */
 const WHOLE = '[*]';
 
 export function isGroup({ kind }: { kind: string }): boolean {
@@ -23,7 +24,7 @@ export function isShown({ desired }: { desired: { kind: string } }): boolean {
 
 /** The name under which a block's groups are needed: `data[*]` for `data` or `data[0]`. */
 export function groupName(name: string): string {
-  return name.replace(/\[.*/, '') + WHOLE;
+  return blockOf(name) + WHOLE;
 }
 
 export function isGroupName(name: string): boolean {
@@ -32,6 +33,6 @@ export function isGroupName(name: string): boolean {
 
 /** The instances of each block, by the name of its group. */
 export function byBlock<T extends { name: string }>(resources: Iterable<T>): Map<string, T[]> {
-  const instances = [...resources].filter(({ name }) => name.includes('['));
+  const instances = [...resources].filter(({ name }) => hasKey(name));
   return groupBy(instances, ({ name }) => groupName(name));
 }

@@ -1,6 +1,28 @@
 import { cachePer, digest, type Host, newToken, randomText } from '../../base/index.ts';
+import { isAddress, ownWordsOf } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
 import { settings, untilWon } from './tables.ts';
+
+/** With the hash and a suffix for a revision, it fits the shortest place for a mark, which is one of Nova's tags. */
+const READABLE_LENGTH = 30;
+
+function hashOf(length: number, ...parts: string[]): string {
+  return (Number.parseInt(digest(...parts).slice(0, 12), 16) % 36 ** length).toString(36).padStart(length, '0');
+}
+
+/**
+ * The logical id that a name gets if it is free. An address may be long and hold any character, so it gets one such as
+ * `net-main-a-0k3x9q2m`, which any store's key, any mark and any cloud's name can hold. That is a manifest's name too,
+ * so a resource can be adopted under it.
+ */
+export function logicalIdFor(name: string): string {
+  if (!isAddress(name)) return name;
+  const words = ownWordsOf(name).join(' ').normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+  const whole = (words.match(/[a-z0-9]+/g) ?? []).join('-');
+  // The end says most about the resource. A word that is cut goes, unless it is the only one.
+  const readable = whole.length <= READABLE_LENGTH ? whole : whole.slice(-READABLE_LENGTH - 1).replace(/^\w*-|^./, '');
+  return [readable, hashOf(8, name)].filter(Boolean).join('-');
+}
 
 /** A logical id that took a name in use has a suffix, which another store would have chosen otherwise. */
 export function baseLogicalId(logicalId: string): string {
@@ -12,11 +34,9 @@ export function revisionOfId(logicalId: string): number {
   return Number(/~r(\d+)$/.exec(logicalId)?.[1] ?? 0);
 }
 
-/** Six characters that stand for a stack's and a resource's name. */
-export function nameHash(stack: string, logicalId: string): string {
-  return (Number.parseInt(digest(stack, baseLogicalId(logicalId)).slice(0, 12), 16) % 36 ** 6)
-    .toString(36)
-    .padStart(6, '0');
+/** Six characters that stand for a stack's and a resource's name, or its logical id. */
+export function nameHash(stack: string, name: string): string {
+  return hashOf(6, stack, baseLogicalId(logicalIdFor(name)));
 }
 
 /** A mark's token starts with `nameHash`, so that even a mark with no room for names tells whose the resource is. */

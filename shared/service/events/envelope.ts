@@ -3,7 +3,7 @@ import { decodeText, isObject, type Json, type JsonObject, LIMITS, positionOf, r
 import { jsonSyntaxError, repeatedKey } from '../../base/syntax/json.ts';
 import { checkFields } from '../../config/manifest/check.ts';
 import { showValue } from '../../config/manifest/issues.ts';
-import { plain } from '../../config/manifest/plain.ts';
+import { plain, plainData } from '../../config/manifest/plain.ts';
 import { type Problems, printable, quote, showBytes } from '../../config/manifest/problems.ts';
 import { label } from '../../config/manifest/scalars.ts';
 
@@ -104,7 +104,7 @@ export function readEnvelope(event: JsonObject, problems: Problems): Envelope {
   }
   problems.settle();
   const payload = (encoded ?? null) === null ? data : decoded(encoded, data, problems);
-  return { ...envelope, data: (payload ?? null) === null ? undefined : plain(payload, ['data'], problems) };
+  return { ...envelope, data: (payload ?? null) === null ? undefined : plainData(payload, ['data'], problems) };
 }
 
 export function isCloudEvent(event: JsonObject): boolean {

@@ -1,5 +1,5 @@
 import { decodeText, type JsonObject, refuse } from '../../base/index.ts';
-import { plain } from '../../config/manifest/plain.ts';
+import { plain, plainData } from '../../config/manifest/plain.ts';
 import { Problems } from '../../config/manifest/problems.ts';
 import { BARE_SOURCE, isCloudEvent, NO_BATCH, parseJson, parseObject } from './envelope.ts';
 
@@ -26,7 +26,7 @@ export function eventFromHttp({ headers, body }: HttpEvent, fallback: { id: stri
   // Whoever queues the event writes it out again, which would overflow on deep nesting and hide lost digits.
   const problems = new Problems();
   const event = plain(attributes, [], problems) as JsonObject;
-  if (data !== undefined) event.data = plain(data, ['data'], problems);
+  if (data !== undefined) event.data = plainData(data, ['data'], problems);
   problems.throwIfAny();
   event.time ??= new Date(fallback.now).toISOString();
   if (isCloudEvent(event)) return event;

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import {
   definitionsOf,
   finish,
@@ -32,7 +33,11 @@ export function eventJsonSchema(kinds: Kinds): JsonSchema {
 }
 
 function dataOf({ description, schema }: EventType): JsonSchema {
+  return { description, ...formOf(schema) };
+}
+
+function formOf(schema: z.ZodType): JsonSchema {
   const fields = fieldsAt(schema);
-  if (fields.includes('resources')) return { description, ...withResources(schema) };
-  return { description, ...(fields.includes('spec') ? withKind(schema) : toJsonSchema(schema, 'input')) };
+  if (!fields.includes('resources')) return fields.includes('spec') ? withKind(schema) : toJsonSchema(schema, 'input');
+  return schema instanceof z.ZodUnion ? { anyOf: (schema.options as z.ZodType[]).map(formOf) } : withResources(schema);
 }

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../../base/index.ts';
+import { readCompiled } from '../../config/compiled/read.ts';
+import { compiledSchemas } from '../../config/compiled/schema.ts';
 import { checkFields } from '../../config/manifest/check.ts';
 import { showCycle } from '../../config/manifest/cycles.ts';
 import { unknownKind } from '../../config/manifest/kind-names.ts';
@@ -25,7 +27,10 @@ export interface EventType {
 
 const at = ['data'];
 
-const { stack } = manifestSchema.shape;
+const { stack, cloud, ttl, drift } = manifestSchema.shape;
+const compiled = z
+  .lazy(() => compiledSchemas().whole)
+  .describe('A Terraform folder as Pawl has compiled it, in place of `vars`, `resources` and `outputs`.');
 const allowDelete = z.boolean().optional().describe('Allow deleting or replacing what holds data.');
 const ifRevision = z.int().min(0).optional().describe('Refuse the event unless the stack is at this revision.');
 
@@ -64,7 +69,10 @@ const APPLY_TERMS = ['may_delete', 'fresh', 'binding'] as const;
 const TYPES: Record<string, EventType> = {
   'pawl.stack.apply': takingTerms(APPLY_TERMS, {
     description: 'Brings a stack to a manifest.',
-    schema: z.strictObject({ ...manifestSchema.shape, ...applyOptions.shape }),
+    schema: z.union([
+      z.strictObject({ ...manifestSchema.shape, ...applyOptions.shape }),
+      z.strictObject({ stack, cloud, ttl, drift, compiled, ...applyOptions.shape }),
+    ]),
     read: stackApply,
   }),
   'pawl.stack.destroy': takingTerms(['may_delete'], {
@@ -129,7 +137,8 @@ function optionsOf(given: z.output<typeof applyOptions>): { allowDelete?: boolea
 function stackApply(data: JsonObject, reading: Reading): Action {
   const { allow_delete, if_revision, ...manifest } = data;
   const options = checkFields(applyOptions, { allow_delete, if_revision }, { at, problems: reading.problems });
-  return { type: 'stack.apply', manifest: expandManifest(manifest, at, reading), ...optionsOf(options) };
+  const read = manifest.compiled === undefined ? expandManifest : readCompiled;
+  return { type: 'stack.apply', manifest: read(manifest, at, reading), ...optionsOf(options) };
 }
 
 function stackDestroy(data: JsonObject, { problems }: Reading): Action {

@@ -1,0 +1,40 @@
+// A resource's name is a manifest's, such as `data[logs]`, or an address of Terraform's, such as
+// `module.net["eu west"].openstack_networking_subnet_v2.main[0]`, whose keys may hold any text.
+
+const KEYS = /\[(?:"(?:[^"\\]|\\.)*"|[^\]"[]*)\]/gs;
+
+/** A manifest's name has a dot only in its key. */
+export function isAddress(name: string): boolean {
+  return /^[^[]*\./.test(name);
+}
+
+/** Whether it is one instance of a block with `count` or `for_each`. A module's key does not make it one. */
+export function hasKey(name: string): boolean {
+  return name.endsWith(']');
+}
+
+/** The name less its last key. */
+export function blockOf(name: string): string {
+  return name.replace(KEYS, (key, at: number) => (at + key.length === name.length ? '' : key));
+}
+
+export function withoutKeys(name: string): string {
+  return name.replace(KEYS, '');
+}
+
+/** The names of its modules and of the resource itself, each with its key. The type is left out. */
+export function ownWordsOf(address: string): string[] {
+  const steps = address.match(new RegExp(`[^.[]+(?:${KEYS.source})?`, 'gs')) ?? [];
+  const isModuleName = (at: number): boolean => at % 2 === 1 && steps[at - 1] === 'module';
+  return steps.filter((_, at) => isModuleName(at) || at === steps.length - 1);
+}
+
+/** How to ask for something in the language that the resource's name is from. */
+export function wordsFor(name: string): { importing(id: string): string; movedFrom(former: string): string } {
+  if (!isAddress(name))
+    return { importing: (id) => `"import: ${id}"`, movedFrom: (former) => `"moved_from: ${former}"` };
+  return {
+    importing: (id) => `an import block with the id "${id}"`,
+    movedFrom: (former) => `a moved block from ${former}`,
+  };
+}
