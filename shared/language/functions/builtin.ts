@@ -50,6 +50,8 @@ export interface CallContext extends World {
 /** The files of the machine that compiles. A relative path starts at the root module. Each throws a `LanguageError`. */
 export interface Files {
   read(path: string): Uint8Array;
+  /** The digest of a file, which may be larger than one that can be read. */
+  hash(path: string, algorithm: string): Uint8Array;
   exists(path: string): boolean;
   /** The files under `folder` that match a pattern such as `**` or `*.{yml,yaml}`, relative to it. */
   match(folder: string, pattern: string): string[];
