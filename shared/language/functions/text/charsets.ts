@@ -17,9 +17,17 @@ const IBM850 =
   '└┴┬├─┼ãÃ╚╔╩╦╠═╬¤ðÐÊËÈıÍÎÏ┘┌█▄¦Ì▀ÓßÔÒõÕµþÞÚÛÙýÝ¯´\xad±‗¾¶§÷¸°¨·¹³²■\xa0';
 
 const UNDEFINED = '\ufffd';
-const CONTROL = /[\x80-\x9f]/g;
+/** Node fills an encoding's gaps with characters that are for control or for private use. */
+const FILLER = /[\x80-\x9f\uf8c1-\uf8c8]/g;
+/** Where Node's tables differ from the web's, which OpenTofu follows. */
+const CORRECTIONS: Record<string, Record<number, string>> = {
+  'koi8-u': { 174: 'ў', 190: 'Ў' },
+  'windows-1253': { 170: UNDEFINED },
+  'windows-1255': { 202: '\u05ba' },
+};
 /** Node's label for each of these is one of IANA's names. */
-const OTHER_SINGLE_BYTE = /^(?:cs)?(?:(windows)-?(874|125[0-8])|(koi8)-?([ru])|(macintosh))$|^(?:ibm|cp|csibm|)(866)$/;
+const OTHER_SINGLE_BYTE =
+  /^(?:(windows-(?:874|125[0-8])|koi8-[ru]|mac|macintosh)|cs(windows)(874|125[0-8])|cs(koi8)([ru])|(?:ibm|cp|csibm|)(866))$/;
 /** The parts of ISO 8859, by their other names. */
 const ISO_PARTS: [number, RegExp][] = [
   [1, /^(l1|latin1|csisolatin1|iso-ir-100|ibm819|cp819|iso_8859-1(:1987)?)$/],
@@ -58,7 +66,7 @@ function unicodeCharset(name: string): Charset | undefined {
   if (order === undefined) return undefined;
   return {
     encode(text) {
-      const bytes = Buffer.from(order || !text ? text : `\ufeff${text}`, 'utf16le');
+      const bytes = Buffer.from(order ? text : `\ufeff${text}`, 'utf16le');
       return order === 'le' ? bytes : bytes.swap16();
     },
     decode(bytes) {
@@ -100,8 +108,9 @@ function upperHalfOf(name: string): string | undefined {
   if (part === 1) return latin1;
   if (part === 9) return latin1.slice(0, 32) + decodedBy('windows-1254').slice(32);
   const label = part ? `iso-8859-${part}` : OTHER_SINGLE_BYTE.exec(name)?.slice(1).filter(Boolean).join('-');
-  // Node fills the gaps of these with control characters.
-  return label && decodedBy(label).replace(CONTROL, UNDEFINED);
+  if (!label) return undefined;
+  const characters = [...decodedBy(label).replace(FILLER, UNDEFINED)];
+  return characters.map((character, index) => CORRECTIONS[label]?.[128 + index] ?? character).join('');
 }
 
 const bytesFrom = (first: number): Buffer => Buffer.from(Array.from({ length: 128 }, (_, index) => first + index));

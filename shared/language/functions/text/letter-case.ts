@@ -1,12 +1,15 @@
 // Go maps one character to one, with no regard to its neighbours, where JavaScript makes "SS" of "ß".
 
-/** Newer versions of Unicode than OpenTofu's give these a capital. */
-const WITHOUT_CAPITAL = /[\u019b\u0264\ua7d3\ua7d5]/;
+/** These have another case only since Unicode 16, and OpenTofu has 15. */
+const NEWER =
+  /[\u019b\u0264\u1c89\u1c8a\ua7cb-\ua7cf\ua7d2-\ua7d5\ua7da-\ua7dc\u{10d50}-\u{10d85}\u{16ea0}-\u{16ed3}]/u;
 const DIGRAPHS = 'ǅǈǋǲ';
 const GEORGIAN = /[\u10d0-\u10ff]/;
 
 export function lowerCase(text: string): string {
-  return text.replace(/[A-Z]+|\P{ASCII}/gu, (found) => (found === 'İ' ? 'i' : found.toLowerCase()));
+  return text.replace(/[A-Z]+|\P{ASCII}/gu, (found) =>
+    found === 'İ' ? 'i' : NEWER.test(found) ? found : found.toLowerCase(),
+  );
 }
 
 export function upperCase(text: string): string {
@@ -22,7 +25,7 @@ export function titleCase(text: string): string {
 }
 
 function capitalOf(character: string): string {
-  if (WITHOUT_CAPITAL.test(character)) return character;
+  if (NEWER.test(character)) return character;
   const capital = character.toUpperCase();
   if (capital.length === character.length) return capital;
   // Greek with an iota below has a capital of one character, too.

@@ -118,7 +118,7 @@ function quoted(text: string): string {
 /** As `tofu fmt` does: the brackets of one line indent by one level, and a run of one-line entries lines up. */
 function laidOut(lines: Line[], budget: Budget): string {
   const output = new Output(budget);
-  const widths = lines.map(({ key, opens }) => (key && opens === 0 ? graphemesOf(key, budget).length : 0));
+  const widths = lines.map(({ key, opens }) => (key && opens === 0 ? widthOf(key, budget) : 0));
   const levels: number[] = [];
   let [depth, widest] = [0, 0];
   for (const [index, { key, text, opens }] of lines.entries()) {
@@ -134,4 +134,9 @@ function laidOut(lines: Line[], budget: Budget): string {
     depth += opens;
   }
   return output.text();
+}
+
+/** An accent at the start of a string is not counted as a part of its quote. */
+function widthOf(key: string, budget: Budget): number {
+  return key.startsWith('"') ? 2 + graphemesOf(key.slice(1, -1), budget).length : graphemesOf(key, budget).length;
 }

@@ -11,7 +11,6 @@ import {
 } from 'yaml';
 import { LIMITS, positionOf } from '../../../base/index.ts';
 import { redacted } from '../../../base/syntax/yaml.ts';
-import { lexemesOf } from '../../../base/syntax/yaml-lexemes.ts';
 import type { Budget } from '../../budget.ts';
 import { ArgumentError, LanguageError } from '../../errors.ts';
 import { convert } from '../../values/convert.ts';
@@ -19,24 +18,25 @@ import { nullOf, object, tuple } from '../../values/make.ts';
 import { ANY, STRING } from '../../values/types.ts';
 import type { Value } from '../../values/value.ts';
 import { requireShallow, textOf } from './define.ts';
+import { indentedEnough } from './yaml-lenience.ts';
 import { scalarOf } from './yaml-scalars.ts';
 
 const STANDARD = 'tag:yaml.org,2002:';
 const FORBIDDEN = /[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
-/** The parser keeps some hundred bytes for each key, value, mark, space and line end. */
-const MOST_LEXEMES = 5 * LIMITS.fileEntries;
 
 type Entry = Pair<ParsedNode | null, ParsedNode | null>;
 
 export function decodeYaml(source: string, budget: Budget): Value {
-  const text = source.replace(/^\ufeff/, '').replace(/\r\n?|\x85/g, '\n');
+  const text = indentedEnough(source.replace(/^\ufeff/, '').replace(/\r\n?|\x85/g, '\n'), budget);
   const forbidden = text.search(FORBIDDEN);
   if (forbidden >= 0) throw wrong(text, forbidden, 'a control character is not allowed');
-  chargeFor(text, budget);
   const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false };
   const [document, second] = parseAllDocuments(text, options);
   if (!document) throw new ArgumentError(0, 'The YAML has no document. Write "null" or "{}" for an empty one');
-  const [error] = document.errors;
+  // OpenTofu needs no space between a quote or a bracket and a comment.
+  const error = document.errors.find(
+    ({ code, pos }) => code !== 'MISSING_CHAR' || !/^["'\]}]#/.test(text.slice(pos[0] - 1, pos[0] + 1)),
+  );
   if (error) {
     const { offset, message } = redacted(error, text);
     throw wrong(
@@ -47,16 +47,6 @@ export function decodeYaml(source: string, budget: Budget): Value {
   }
   if (second) throw wrong(text, second.range[0], 'a second document starts, and only one is allowed');
   return new Reader(text, budget).read(document.contents, 0);
-}
-
-function chargeFor(text: string, budget: Budget): void {
-  let [count, brackets] = [0, 0];
-  for (const { type } of lexemesOf(text)) {
-    budget.step(2);
-    if (type === 'flow-map-start' || type === 'flow-seq-start') requireShallow(++brackets);
-    if (type === 'flow-map-end' || type === 'flow-seq-end') brackets = Math.max(0, brackets - 1);
-    if (++count > MOST_LEXEMES) throw tooLarge(`The YAML has more than ${MOST_LEXEMES} words and marks`);
-  }
 }
 
 class Reader {
@@ -93,7 +83,11 @@ class Reader {
     this.#size += anchor.size;
     this.#aliased += anchor.size;
     if (this.#aliased > LIMITS.aliasBytes) {
-      throw tooLarge(`The YAML's aliases add more than ${LIMITS.aliasBytes / 2 ** 20} MiB`);
+      throw new LanguageError(
+        `The YAML's aliases add more than ${LIMITS.aliasBytes / 2 ** 20} MiB`,
+        undefined,
+        'too_large',
+      );
     }
     this.#budget.step(anchor.size / 8);
     return anchor.value;
@@ -110,10 +104,19 @@ class Reader {
 
   #scalar(node: Scalar.Parsed): Value {
     this.#size += node.source.length;
-    const value = scalarOf(node.source, tagOf(node), node.type?.startsWith('QUOTE') ?? false);
+    const value = scalarOf(this.#textOf(node), tagOf(node), node.type?.startsWith('QUOTE') ?? false);
     if (typeof value === 'string') throw this.#wrong(node, value);
     // OpenTofu resolves a block as it does a plain value, and then turns it back into a string.
     return node.type?.startsWith('BLOCK') && !node.tag ? convert(value, STRING) : value;
+  }
+
+  /** The package adds a line end to a block whose last line has none. */
+  #textOf({ source, type, range }: Scalar.Parsed): string {
+    if (!type?.startsWith('BLOCK') || range[1] < this.#text.length) return source;
+    const lastLine = this.#text.slice(this.#text.lastIndexOf('\n') + 1);
+    const spacesIn = (lines: string): number => /^( *)[^ \n]/m.exec(lines)?.[1]?.length ?? 0;
+    const indent = spacesIn(this.#text.slice(range[0]).replace(/^[^\n]*/, '')) - spacesIn(source);
+    return lastLine.length > indent ? source.replace(/\n$/, '') : source;
   }
 
   /** The last mention of a key wins, whether it is written out or merged in. */
@@ -144,5 +147,3 @@ function wrong(text: string, offset: number, cause: string): ArgumentError {
   const { line, column } = positionOf(text, offset);
   return new ArgumentError(0, `The YAML is not valid at line ${line}, column ${column}: ${cause}`);
 }
-
-const tooLarge = (message: string): LanguageError => new LanguageError(message, undefined, 'too_large');

@@ -23,8 +23,6 @@ class Writer {
   #column = 0;
   /** The line has only indentation so far, which `- ` and the like count as. */
   #isIndenting = true;
-  /** The last thing written is a block that keeps its final empty lines. */
-  #isOpen = false;
 
   constructor(budget: Budget) {
     this.#output = new Output(budget);
@@ -32,7 +30,7 @@ class Writer {
 
   end(isPlain: boolean): string {
     this.#indent(0);
-    if (isPlain || this.#isOpen) this.#output.write('...\n');
+    if (isPlain) this.#output.write('...\n');
     return this.#output.text();
   }
 
@@ -87,7 +85,6 @@ class Writer {
         this.#write(piece);
       }
     }
-    this.#isOpen = chomping === '+';
   }
 
   /** A line that is past the width ends at the first of the next spaces. */
@@ -129,7 +126,6 @@ class Writer {
     this.#output.write(text);
     this.#column += text.length;
     this.#isIndenting = false;
-    this.#isOpen = false;
   }
 }
 
