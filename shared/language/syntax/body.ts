@@ -3,6 +3,7 @@ import type { Attribute, Block, Body } from './ast.ts';
 import { readExpression } from './expression.ts';
 import { SYNTAX_LIMITS } from './limits.ts';
 import { lineAt } from './lines.ts';
+import { normalized } from './normalize.ts';
 import { mayQuote } from './privacy.ts';
 import { indentAt, skipItem } from './recovery.ts';
 import type { Scanner } from './scanner.ts';
@@ -76,11 +77,11 @@ export class BodyReader {
 
   #reportUnclosed(opener: Token): void {
     const { text } = this.#scanner;
-    const robber = this.#closed.find(
+    const unclosed = this.#closed.find(
       ({ opener: inner, closer }) =>
         inner.start > opener.start && indentAt(text, closer.start) < indentAt(text, inner.start),
     );
-    this.#report(this.#scanner.error('This "{" is never closed', robber?.opener ?? opener));
+    this.#report(this.#scanner.error('This "{" is never closed', unclosed?.opener ?? opener));
     this.#hasSkipped = true;
   }
 
@@ -112,6 +113,7 @@ export class BodyReader {
     const scanner = this.#scanner;
     const range = scanner.since(start);
     scanner.expect('=', '"=", as a block on one line can hold only one argument');
+    scanner.takesDottedKeys = name === 'providers';
     return { name, value: checkDepth(readExpression(scanner)), range };
   }
 
@@ -152,7 +154,7 @@ export class BodyReader {
       throw scanner.error('A label cannot hold "${" or "%{"', { start: end, end: end + 2 });
     if (next !== '"') throw scanner.error('This string is not closed on its line', opener);
     scanner.moveTo(end + 1);
-    return value.normalize();
+    return normalized(value);
   }
 }
 

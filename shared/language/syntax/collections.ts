@@ -1,9 +1,13 @@
+import { LanguageError } from '../errors.ts';
 import type { Expression } from './ast.ts';
+import { normalized } from './normalize.ts';
 import type { Scanner } from './scanner.ts';
 import { type ReadExpression, readForClause } from './template-pieces.ts';
 import type { Token } from './tokens.ts';
 
 type Entry = { key: Expression; value: Expression };
+
+const LITERALS = ['null', 'bool', 'number', 'string'];
 
 /** Reads from after a `[`. */
 export function readTuple(scanner: Scanner, opener: Token, read: ReadExpression): Expression {
@@ -38,8 +42,20 @@ export function readObject(scanner: Scanner, opener: Token, read: ReadExpression
 function readKey(scanner: Scanner, read: ReadExpression): Expression {
   const first = scanner.peek();
   const key = read(scanner);
-  const isWord = first.kind === 'name' && scanner.offset === first.end;
-  return isWord ? { type: 'string', value: first.text.normalize(), range: key.range } : key;
+  if (first.kind !== 'name') return key;
+  if (scanner.offset === first.end) return { type: 'string', value: normalized(first.text), range: key.range };
+  if (scanner.takesDottedKeys || !isPlainTraversal(key)) return key;
+  throw new LanguageError(
+    'This key is ambiguous. Put it in parentheses for a reference, or in quotes for text',
+    key.range,
+  );
+}
+
+/** A variable, with only names and literal keys after it. */
+function isPlainTraversal(expression: Expression): boolean {
+  let node = expression;
+  while (node.type === 'attribute' || (node.type === 'index' && LITERALS.includes(node.key.type))) node = node.of;
+  return node.type === 'variable';
 }
 
 function readFor(scanner: Scanner, opener: Token, read: ReadExpression): Expression {

@@ -2,11 +2,15 @@ import type { Node } from 'jsonc-parser';
 import { LanguageError } from '../errors.ts';
 import type { Expression } from './ast.ts';
 import { setTwice } from './body.ts';
+import { normalized } from './normalize.ts';
 import { readWholeTemplate } from './parse.ts';
 import { locateWithin } from './quoted.ts';
 import { Scanner } from './scanner.ts';
 import type { Range, Source } from './source.ts';
 import { LITERALS } from './static.ts';
+
+/** An error that is kept costs about as much as so many tokens, and counts so towards the limit. */
+const TOKENS_PER_ERROR = 50;
 
 export interface JsonFile {
   source: Source;
@@ -31,7 +35,7 @@ export function rangeOf({ source }: JsonFile, { offset, length }: Node): Range {
 
 export function propertiesOf(file: JsonFile, object: Node): Property[] {
   return (object.children ?? []).flatMap(({ children: [key, value] = [] }) =>
-    key && value ? [{ name: textOf(key).normalize(), range: rangeOf(file, key), key, value }] : [],
+    key && value ? [{ name: normalized(textOf(key)), range: rangeOf(file, key), key, value }] : [],
   );
 }
 
@@ -44,11 +48,11 @@ export function checkDistinct(properties: Property[]): void {
   }
 }
 
-export function expressionOf(file: JsonFile, node: Node): Expression {
+export function expressionOf(file: JsonFile, node: Node, depth = 1): Expression {
   const range = rangeOf(file, node);
   switch (node.type) {
     case 'string':
-      return stringOf(file, node);
+      return stringOf(file, node, depth);
     case 'boolean':
       return { type: 'bool', value: node.value === true, range };
     case 'number': {
@@ -57,13 +61,13 @@ export function expressionOf(file: JsonFile, node: Node): Expression {
       return { type: 'unary', operator: '-', operand: { type: 'number', text: text.slice(1), range }, range };
     }
     case 'array':
-      return { type: 'tuple', items: (node.children ?? []).map((item) => expressionOf(file, item)), range };
+      return { type: 'tuple', items: (node.children ?? []).map((item) => expressionOf(file, item, depth + 1)), range };
     case 'object': {
       const properties = propertiesOf(file, node);
       checkDistinct(properties);
       const entries = properties.map(({ key, value }) => ({
-        key: stringOf(file, key),
-        value: expressionOf(file, value),
+        key: stringOf(file, key, depth + 1),
+        value: expressionOf(file, value, depth + 1),
       }));
       return { type: 'object', entries, range };
     }
@@ -77,25 +81,24 @@ function textOf(node: Node): string {
   return String(node.value).replace(/\p{Cs}/gu, '\uFFFD');
 }
 
-function stringOf(file: JsonFile, node: Node): Expression {
+function stringOf(file: JsonFile, node: Node, depth: number): Expression {
   const text = textOf(node);
-  const literal: Expression = { type: 'string', value: text.normalize(), range: rangeOf(file, node) };
+  const literal: Expression = { type: 'string', value: normalized(text), range: rangeOf(file, node) };
   if (file.literal || !/[$%]\{/.test(text)) return literal;
-  const template = file.templates.get(node) ?? templateOf(file, text, literal.range);
+  const template = file.templates.get(node) ?? templateOf(file, text, literal.range, depth);
   file.templates.set(node, template);
   LITERALS.set(template, literal);
   return template;
 }
 
 /** A string that is no valid template is a mistake only where it is used as one, and not as a variable's default. */
-function templateOf(file: JsonFile, text: string, range: Range): Expression {
+function templateOf(file: JsonFile, text: string, range: Range, depth: number): Expression {
   try {
-    const template = readWholeTemplate(new Scanner(text, locateWithin(range), file.tally));
+    const template = readWholeTemplate(new Scanner(text, locateWithin(range), file.tally), depth);
     return template.type === 'string' || template.type === 'template' ? { ...template, range } : template;
   } catch (error) {
     if (!(error instanceof LanguageError) || error.code === 'too_large') throw error;
-    // The throw and catch cost as much as many tokens.
-    file.tally.tokens += 50;
+    file.tally.tokens += TOKENS_PER_ERROR;
     return {
       type: 'template',
       range,

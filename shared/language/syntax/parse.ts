@@ -44,8 +44,9 @@ export function readWholeExpression(scanner: Scanner): Expression {
   return checkDepth(expression);
 }
 
-export function readWholeTemplate(scanner: Scanner): Expression {
-  return checkDepth(readTemplate(scanner, undefined, readExpression));
+/** `depth` is where in a tree the template will stand. */
+export function readWholeTemplate(scanner: Scanner, depth = 1): Expression {
+  return checkDepth(readTemplate(scanner, undefined, readExpression), depth);
 }
 
 /** A file that is too large, or that `parse` throws for, is empty and has that one mistake. */

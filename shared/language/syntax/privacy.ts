@@ -5,13 +5,14 @@ import type { Range, Source } from './source.ts';
 const SECRET_NAME = String.raw`(?:(?:password|passwd|passphrase|secret|token|credential|private_key)[\w-]{0,40}|pass|pwd|keys?)`;
 /** With no `=` too, since the mistake may be that it is missing. `each.key` sets nothing. */
 const SETS_SECRET = new RegExp(
-  String.raw`${SECRET_NAME}(?<!\.[\w-]{1,60})(?:\\?["']?\s{0,80}[=:](?![=>])\s{0,80}|\s{1,80}(?=["'“‘]))`,
+  String.raw`${SECRET_NAME}(?![\w-])(?<!\.[\w-]{1,60})(?:\\?["']?\s{0,80}[=:](?![=>])\s{0,80}|\s{1,80}(?=["'“‘]))`,
   'i',
 );
 const SECRET_VARIABLE = new RegExp(
   String.raw`${SECRET_NAME}"?\s{0,80}(?::\s{0,80})?\{|sensitive"?\s{0,80}[=:]\s{0,80}true`,
   'i',
 );
+const URL_PASSWORD = /:\/\/[^\s:/@"]{0,80}:(?=[^\s/@"]{1,200}@)/;
 const DEFAULT = /\bdefault"?\s{0,80}[=:]?\s{0,80}/;
 const REFERENCE = /^(?:var|local|module|data|each)\.[\w.-]+$/;
 /** Strict, as a line of a private source may be the middle of a value, such as `user:password`. */
@@ -38,7 +39,9 @@ function findHidden(source: Source, line: Line): number | undefined {
   if (source.isPrivate) return line.start + (SETS_NAME.exec(text)?.[0].length ?? 0);
   const fallback = DEFAULT.exec(text);
   const setter = fallback && isInSecretVariable(source.text, line) ? fallback : undefined;
-  const ends = [setter, SETS_SECRET.exec(text)].flatMap((match) => (match ? [match.index + match[0].length] : []));
+  const ends = [setter, SETS_SECRET.exec(text), URL_PASSWORD.exec(text)].flatMap((match) =>
+    match ? [match.index + match[0].length] : [],
+  );
   if (ends.length === 0) return undefined;
   const value = Math.min(...ends);
   return REFERENCE.test(text.slice(value)) ? undefined : line.start + value;

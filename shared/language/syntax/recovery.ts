@@ -2,15 +2,18 @@ import { CONFLICT_MARKER } from './stray.ts';
 import { endOf, endOfLine, heredocMarker, type Token, tokenAt } from './tokens.ts';
 
 const CLOSER_OF = new Map(Object.entries({ '(': ')', '[': ']', '{': '}' }));
+/** Without a bound, each bracket that is never closed would have the rest of the file read once more. */
+const LOOK_AHEAD = 100_000;
 const INDENT = /[ \t]*/y;
-const STARTS_ITEM = /[\p{ID_Start}_][\p{ID_Continue}-]*[ \t]*(?:=(?!=)|["{]|[\w-]+[ \t]*["{])/uy;
-const CONTINUES = /\s*[?:&|+.)\]]/y;
+const STARTS_ITEM = /[\p{ID_Start}_][\p{ID_Continue}-]*[ \t]*(?:=[ \t]*[^\s=]|["{]|[\w-]+[ \t]*["{])/uy;
+const CONTINUES = /[?:&|+.)\]{[]/y;
 
 /** Where to carry on after the attribute or block at `start`, which could not be read beyond `reached`. */
 export function skipItem(text: string, start: number, reached: number): number {
-  const lineEnd = endOfLine(text, start);
+  const lineEnd = endOfLine(text, Math.max(start, reached - 1));
   if (CONFLICT_MARKER.test(text.slice(start, start + 8))) return text.length;
-  return skipBalanced(text, start, reached) ?? skipIndented(text, lineEnd, indentAt(text, start));
+  const indent = indentAt(text, start);
+  return skipBalanced(text, start, reached, indent) ?? skipIndented(text, lineEnd, indent);
 }
 
 /** Of the line that holds `offset`. */
@@ -20,10 +23,10 @@ export function indentAt(text: string, offset: number): number {
 }
 
 /** To the first line end outside brackets. Gives nothing if brackets or quotes do not match. */
-function skipBalanced(text: string, start: number, reached: number): number | undefined {
+function skipBalanced(text: string, start: number, reached: number, indent: number): number | undefined {
   const closers: string[] = [];
   let offset = start;
-  for (;;) {
+  while (offset < start + LOOK_AHEAD) {
     const token = tokenAt(text, offset);
     offset = token.end;
     const closer = CLOSER_OF.get(token.text);
@@ -35,15 +38,16 @@ function skipBalanced(text: string, start: number, reached: number): number | un
       if (offset < 0) return undefined;
     } else if (closer) closers.push(closer);
     else if (')]}'.includes(token.text) && closers.pop() !== token.text) return undefined;
-    else if (token.kind === 'newline' && closers.length === 0 && offset > reached && !continues(text, offset))
+    else if (token.kind === 'newline' && closers.length === 0 && offset > reached && !continues(text, offset, indent))
       return offset;
   }
+  return undefined;
 }
 
-/** Whether the line at `offset` is the rest of an expression or a block, which cannot start so. */
-function continues(text: string, offset: number): boolean {
+/** Whether the line at `offset` is the rest of an expression or a block, by its indent or its first sign. */
+function continues(text: string, offset: number, indent: number): boolean {
   const first = endOf(INDENT, text, offset);
-  return text[first] !== '\n' && (endOf(CONTINUES, text, first) > first || '{["'.includes(text[first] ?? '\n'));
+  return first - offset > indent || endOf(CONTINUES, text, first) > first;
 }
 
 /** Interpolations may hold quotes, so a string reaches to the last quote that leaves none of them open. */

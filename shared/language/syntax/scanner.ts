@@ -1,6 +1,7 @@
 import { LanguageError } from '../errors.ts';
 import { SYNTAX_LIMITS, tooDeep, tooManyTokens } from './limits.ts';
 import { lineAt } from './lines.ts';
+import { normalized } from './normalize.ts';
 import { mayQuote } from './privacy.ts';
 import type { Range } from './source.ts';
 import { causeOf, describe } from './stray.ts';
@@ -19,6 +20,8 @@ export class Scanner {
   offset = 0;
   /** Whether a line end is a token. It is in a block and an object, but not within other brackets. */
   seesLines = false;
+  /** Whether `a.b` may be an object's key, as it may where keys are addresses and are never evaluated. */
+  takesDottedKeys = false;
   depth = 0;
   /** The innermost bracket that is open in the expression. */
   opener: Token | undefined;
@@ -72,7 +75,7 @@ export class Scanner {
   /** Normalised as strings are, since a name is also a key. */
   name(expected: string): string {
     if (this.peek().kind !== 'name') throw this.unexpected(expected);
-    return this.take().text.normalize();
+    return normalized(this.take().text);
   }
 
   /** Reads what one level holds. After a throw, whoever carries on resets the state. */

@@ -36,7 +36,7 @@ export function readPieces(scanner: Scanner, opener: Token | undefined, read: Re
     scanner.count(start);
     if (text.startsWith('${', start) || text.startsWith('%{', start)) {
       const last = pieces.at(-1);
-      if (text[start + 2] === '~' && last?.kind === 'text') last.value = stripEnd(last.value);
+      if (text[start + 2] === '~' && last?.kind === 'text') last.value = stripBefore(last.value, isQuoted);
       pieces.push({ ...readSequence(scanner, read), start, end: scanner.offset });
       strips = text[scanner.offset - 2] === '~';
     } else {
@@ -48,6 +48,11 @@ export function readPieces(scanner: Scanner, opener: Token | undefined, read: Re
   }
   if (opener?.text.startsWith('<<-')) removeIndent(pieces);
   return pieces;
+}
+
+/** OpenTofu cuts a line in two after a `$` or `%` and one last character, and strips only the second part. */
+function stripBefore(text: string, isQuoted: boolean): string {
+  return !isQuoted && /^[$%][\t-\r ]\n$/.test(text.slice(-3)) ? text.slice(0, -1) : stripEnd(text);
 }
 
 function acceptEnd(scanner: Scanner, opener: Token | undefined, marker: string | undefined): boolean {

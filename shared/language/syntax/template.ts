@@ -1,4 +1,5 @@
 import type { Expression } from './ast.ts';
+import { normalized } from './normalize.ts';
 import type { Scanner } from './scanner.ts';
 import type { Range } from './source.ts';
 import { type Piece, type ReadExpression, readPieces } from './template-pieces.ts';
@@ -30,7 +31,7 @@ function takeParts(scanner: Scanner, rest: Piece[]): Expression[] {
         end = next.end;
         rest.pop();
       }
-      if (value) parts.push({ type: 'string', value: value.normalize(), range: scanner.locate(first.start, end) });
+      if (value) parts.push({ type: 'string', value: normalized(value), range: scanner.locate(first.start, end) });
     } else if (first.kind === 'interpolation') parts.push(first.expression);
     else if (first.kind === 'if') parts.push(scanner.nested(() => takeIf(scanner, first, first.expression, rest)));
     else if (first.kind === 'for') parts.push(scanner.nested(() => takeFor(scanner, first, rest)));

@@ -10,6 +10,7 @@ const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
 const HEREDOC = /<<-?[\p{ID_Start}_][\p{ID_Continue}-]*\r?\n/uy;
 /** Takes `1.2.3` whole, so that it is refused as a number. */
 const NUMBER = /\d[\d.]*(?:[eE][+-]?\d[\d.]*)*/y;
+const LONE_SIGNS = '"{}[](),';
 const SIGN = /[=!<>]=|&&|\|\||::|\.\.\.|=>|~\}|\/\*|<<|./suy;
 
 /** The first token at or after `offset`. A `/*` that is never closed is a sign. */
@@ -18,6 +19,7 @@ export function tokenAt(text: string, offset: number): Token {
   const first = text[start];
   if (first === undefined) return { kind: 'end', text: '', start, end: start };
   if (first === '\n') return { kind: 'newline', text: first, start, end: start + 1 };
+  if (LONE_SIGNS.includes(first)) return { kind: 'sign', text: first, start, end: start + 1 };
   if (first >= '0' && first <= '9') {
     let end = endOf(NUMBER, text, start);
     while (text[end - 1] === '.') end--;
