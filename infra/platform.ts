@@ -1,6 +1,7 @@
 import type { Metric } from '../shared/api/prometheus.ts';
 import { type Host, type Log, refuse } from '../shared/base/index.ts';
 import type { Runtime } from '../shared/engine/index.ts';
+import { strongKey } from './key.ts';
 
 export interface OpenOptions {
   /** For commands that only look. Nothing is created, missing state reads as empty, and every write is refused. */
@@ -25,6 +26,11 @@ export interface Platform {
   runtime: Runtime;
   /** Puts the text on the intake queue as it is. Resolves once it is stored. */
   publish(eventText: string): Promise<void>;
+  /**
+   * The key to seal sensitive values with. Ask only when there is one to seal, as the local platform may make a file
+   * for it, and a deployment may have none.
+   */
+  key(): Promise<string>;
   /**
    * Runs the functions in this process until `signal` aborts, and rejects if the store fails. A platform whose
    * functions run elsewhere leaves it out.
@@ -55,5 +61,6 @@ export async function openPlatform(env: Host['env'], options: OpenOptions = {}):
     const known = [...PLATFORMS.keys()].join(', ');
     refuse('invalid', `PAWL_PLATFORM is ${JSON.stringify(env.PAWL_PLATFORM)}. Unset it, or set it to one of: ${known}`);
   }
+  if (env.PAWL_KEY) strongKey(env.PAWL_KEY);
   return (await load())(env, options);
 }

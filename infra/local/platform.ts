@@ -5,6 +5,7 @@ import { KINDS } from '../../shared/providers/kinds.ts';
 import { realHost } from '../host.ts';
 import type { OpenOptions, Platform, WorkOptions } from '../platform.ts';
 import { Database } from './database.ts';
+import { LocalKey } from './key.ts';
 import { Meter } from './meter.ts';
 import { leavesNotices, noteSinks } from './notices.ts';
 import { lazyOutlets } from './outlets.ts';
@@ -31,8 +32,10 @@ export async function openLocal(env: Host['env'], { readOnly, log }: OpenOptions
   const queue = new SqliteQueue(database, host.clock, presence.worker);
   const meter = new Meter();
   const peers = new LocalPeers(folder, presence);
+  const key = new LocalKey(env, database, readOnly);
   const runtime = {
     ...host,
+    env: key.env,
     log: meter.listening(host.log),
     outlets: lazyOutlets(host),
     store: new SqliteStore(database),
@@ -50,6 +53,7 @@ export async function openLocal(env: Host['env'], { readOnly, log }: OpenOptions
     name: 'local',
     runtime,
     publish: (eventText) => queue.sendText('intake', eventText, presence.worker),
+    key: () => key.get(),
 
     async work(signal: AbortSignal, { stacks, intakeOnly }: WorkOptions = {}): Promise<void> {
       // A command that only looks never loads the functions.

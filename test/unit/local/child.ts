@@ -1,6 +1,7 @@
 // Another process on a state folder. It says "loaded", waits for a line, and then plays its part.
 import { once } from 'node:events';
 import { Database } from '../../../infra/local/database.ts';
+import { LocalKey } from '../../../infra/local/key.ts';
 import { Presence } from '../../../infra/local/presence.ts';
 import { SqliteQueue } from '../../../infra/local/queue.ts';
 import { SqliteStore } from '../../../infra/local/store.ts';
@@ -24,6 +25,7 @@ if (part === 'race') {
     const database = await Database.open(folder);
     const store = new SqliteStore(database);
     for (let round = 0; round < 10; round++) await increment(store);
+    console.log(await new LocalKey({}, database).get());
     await database.close();
   }
   process.stdin.destroy();

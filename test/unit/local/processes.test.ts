@@ -29,12 +29,14 @@ function enter(folder: string) {
 }
 
 describe('several processes on one folder', () => {
-  it('race to create it, and lose no compare-and-set', async () => {
+  it('race to create it and its key, and lose no compare-and-set', async () => {
     const folders = Array.from({ length: 4 }, stateFolder);
     const racers = await Promise.all([1, 2, 3].map(() => launch('race', ...folders)));
     for (const racer of racers) racer.go();
     expect(await Promise.all(racers.map((racer) => racer.closed))).toEqual(Array(3).fill([0, null]));
     for (const folder of folders) expect((await (await openState(folder)).store.get(key('counter')))?.body).toBe('30');
+    const keys = folders.map((folder) => fs.readFileSync(join(folder, 'state.db.key'), 'utf8').trim());
+    expect(racers.map(({ lines }) => lines)).toEqual(Array(3).fill(keys));
   });
 
   it('see a kill -9 at once, take over the messages, and find every write that had resolved', async () => {
