@@ -19,7 +19,7 @@ export async function run(invocation: Invocation): Promise<number> {
     if (isById) return report(session, outcome, `Pawl has let go of ${name}`);
     const status = report(session, outcome, `${name} is no longer part of ${stack}, and is left as it is`);
     // A name with a suffix, such as ~old, is in no manifest.
-    if (status === 0 && !name.includes('~'))
+    if (status === 0 && !name.endsWith('~old'))
       session.terminal.say(dim('Take it out of the manifest too, or the next apply makes a new one.'));
     return status;
   });

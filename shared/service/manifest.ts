@@ -1,7 +1,9 @@
 import {
+  isCompute,
   isExpression,
   isObject,
   isOutput,
+  isSealed,
   type Json,
   type JsonObject,
   MINUTE,
@@ -12,6 +14,8 @@ import {
 import {
   type DesiredResource,
   type DesiredState,
+  hasKey,
+  isAddress,
   isShown,
   type Runtime,
   resources,
@@ -31,7 +35,7 @@ export async function manifestWith(
   const desiredStates = records.map(({ desired }) => desired).filter(({ action }) => action === 'apply');
   const desired = desiredStates.find((it) => it.name === resource);
   if (!stack || !desired) return undefined;
-  return canBeWritten(desiredStates)
+  return canBeWritten(desiredStates, stack.desiredOutputs)
     ? { is_whole: true, manifest: manifestOf(stack, desiredStates, runtime.clock.now()) }
     : { is_whole: false, manifest: { resources: { [resource]: resourceOf(desired, stack.cloud) } } };
 }
@@ -45,9 +49,11 @@ export function asWritten(value: Json | undefined): Json | undefined {
   return isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, it]) => [key, asWritten(it)])) : value;
 }
 
-/** An instance of `count` or `for_each` has a name that a manifest cannot give a resource of its own. */
-export function canBeWritten(desiredStates: DesiredState[]): boolean {
-  return desiredStates.every(({ name }) => !name.includes('['));
+/** A manifest can give a resource neither an address nor an instance's name, and has no sealed or computed values. */
+export function canBeWritten(desiredStates: DesiredState[], outputs: JsonObject = {}): boolean {
+  const values = [outputs, ...desiredStates.map(({ spec }) => spec)];
+  const isCompiled = partsOf(values).some((part) => isSealed(part) || isCompute(part));
+  return !isCompiled && desiredStates.every(({ name }) => !hasKey(name) && !isAddress(name));
 }
 
 export function manifestOf(stack: StackRecord, desiredStates: DesiredState[], now: number): JsonObject {

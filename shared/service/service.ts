@@ -67,7 +67,7 @@ export interface PawlService {
   orphans(options: { report: string; stack?: string }): Promise<Adoption[]>;
   /** As `planImport`, for one of `orphans`. */
   planAdoption(orphan: Adoption): Promise<JsonObject>;
-  /** The stack's manifest, or only this resource's entry if the stack has a `count` or a `for_each`. */
+  /** The stack's manifest, or only this resource's entry if the stack has a `count`, a `for_each` or addresses. */
   manifest(stack: string, resource: string): Promise<WrittenManifest | undefined>;
 
   /** The names of the operator's kubeconfigs that the caller may check. */

@@ -1,4 +1,4 @@
-import type { DesiredResource } from '../../engine/index.ts';
+import { type DesiredResource, hasKey } from '../../engine/index.ts';
 import { type Path, type Problems, quote } from './problems.ts';
 
 export function baseOf(name: string): string {
@@ -11,7 +11,7 @@ export function baseOf(name: string): string {
  */
 export function earlierName(name: string, movedFrom: string, isFirst: boolean): string | undefined {
   const base = baseOf(name);
-  if (base === name || movedFrom.includes('[')) return movedFrom;
+  if (base === name || hasKey(movedFrom)) return movedFrom;
   if (movedFrom === base) return isFirst ? base : undefined;
   return `${movedFrom}${name.slice(base.length)}`;
 }

@@ -29,12 +29,34 @@ export function ownWordsOf(address: string): string[] {
   return steps.filter((_, at) => isModuleName(at) || at === steps.length - 1);
 }
 
-/** How to ask for something in the language that the resource's name is from. */
-export function wordsFor(name: string): { importing(id: string): string; movedFrom(former: string): string } {
-  if (!isAddress(name))
-    return { importing: (id) => `"import: ${id}"`, movedFrom: (former) => `"moved_from: ${former}"` };
-  return {
-    importing: (id) => `an import block with the id "${id}"`,
-    movedFrom: (former) => `a moved block from ${former}`,
-  };
+/** The address and each start of it, with no keys. Its modules are among them. */
+export function prefixesOf(address: string): string[] {
+  const steps = withoutKeys(address).split('.');
+  return steps.map((_, last) => steps.slice(0, last + 1).join('.'));
+}
+
+/** What advice calls things. */
+interface Words {
+  source: string;
+  importing(id: string): string;
+  movedFrom(former: string): string;
+}
+
+const MANIFEST: Words = {
+  source: 'manifest',
+  importing: (id) => `"import: ${id}"`,
+  movedFrom: (former) => `"moved_from: ${former}"`,
+};
+
+const TERRAFORM: Words = {
+  source: 'configuration',
+  importing: (id) => `an import block with the id "${id}"`,
+  // A moved block takes only addresses.
+  movedFrom: (former) =>
+    isAddress(former) ? `a moved block from ${former}` : `an import block, after "pawl forget" for ${former}`,
+};
+
+/** The words of the language that a resource's name is from. */
+export function wordsFor(name: string): Words {
+  return isAddress(name) ? TERRAFORM : MANIFEST;
 }

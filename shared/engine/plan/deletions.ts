@@ -61,6 +61,13 @@ export async function checkDeletions(findings: Findings, { mayDelete }: Action):
   for (const surroundings of all) await judge(findings, surroundings, leaving);
 }
 
+/** Shows what leaves the stack and stays in the cloud. It comes last, as to every check of a delete it is unchanged. */
+export function noteForgotten(findings: Findings): void {
+  const { desiredStates, records } = findings.proposal;
+  for (const desired of desiredStates.filter(({ action, lookup }) => action === 'forget' && !lookup))
+    findings.change(desired, { action: 'forget', id: records.get(desired.logicalId)?.current?.id, fields: [] });
+}
+
 async function surroundingsOf(findings: Findings, deletion: Deletion): Promise<Surroundings | undefined> {
   const { desired, instance } = deletion;
   const observed = await findings.read(desired, instance);

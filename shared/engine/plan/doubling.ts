@@ -1,6 +1,7 @@
 // What keeps a plan from making a second stack, from leaving half of one, and from splitting one between projects.
 
 import type { Managed } from '../../sdk/index.ts';
+import { wordsFor } from '../model/names.ts';
 import { instancesOf } from '../model/records.ts';
 import { homesOf, splitBy } from '../resource/homes.ts';
 import {
@@ -36,10 +37,10 @@ export async function checkUnknown(findings: Findings): Promise<void> {
       if (mark.stack !== stack || isKnown || !(isOwn(marked) || isNew)) continue;
       if (!(await ifUnknown(findings.runtime, kind, context, marked))) continue;
       const name = mark.resource ? `, as ${mark.resource},` : '';
-      const message = `${kind.name} ${id} was made for this stack${name} and the store does not know of it. If ${desired.name} is that one, give it "import: ${id}". If not, ${wayOut(kind, marked)}, or apply with --fresh`;
+      const message = `${kind.name} ${id} was made for this stack${name} and the store does not know of it. If ${desired.name} is that one, give it ${wordsFor(desired.name).importing(id)}. If not, ${wayOut(kind, marked)}, or apply with --fresh`;
       return findings.refuse(
         desired,
-        isOwn(marked) ? { code: 'already_exists', message } : madeByAnother(stack, marked).problem,
+        isOwn(marked) ? { code: 'already_exists', message } : madeByAnother(stack, desired.name, marked).problem,
       );
     }
   };

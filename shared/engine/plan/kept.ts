@@ -3,6 +3,7 @@
 import { groupBy, isExpression, isObject, isUuid, type Json } from '../../base/index.ts';
 import { ifManaged, type Reference } from '../../sdk/index.ts';
 import { groupName } from '../model/groups.ts';
+import { wordsFor } from '../model/names.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { Deletion, Findings } from './findings.ts';
 
@@ -118,7 +119,7 @@ export function refuseContradictions(findings: Findings, kept: Kept[], leaving: 
       : `deletes ${doomed.name}, and with it`;
     const advice =
       desired.import === id && isItself && !order
-        ? `To keep it under a new name, use "moved_from: ${doomed.name}" on a name that the stack does not have yet`
+        ? `To keep it under a new name, use ${wordsFor(desired.name).movedFrom(doomed.name)} on a name that the stack does not have yet`
         : `Keep ${doomed.name} as it is, or let go of it first with "pawl forget"`;
     findings.refuse(desired, {
       code: 'invalid',

@@ -7,7 +7,7 @@ import type { Request } from '../model/request.ts';
 import { knownInstallation, OLD_SUFFIX } from '../runtime/identity.ts';
 import { untilWon } from '../runtime/tables.ts';
 import { address, type Proposal, propose } from '../stack/proposal.ts';
-import { checkDeletions } from './deletions.ts';
+import { checkDeletions, noteForgotten } from './deletions.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
@@ -23,7 +23,7 @@ export interface FieldChange {
 export interface PlannedChange {
   resource: string;
   kind: string;
-  action: 'create' | 'update' | 'replace' | 'delete' | 'import' | 'rename';
+  action: 'create' | 'update' | 'replace' | 'delete' | 'import' | 'rename' | 'forget';
   id?: string;
   /** Its name until now. */
   moved_from?: string;
@@ -93,6 +93,7 @@ export async function planProposal(
   const checkMarks =
     action.type === 'stack.destroy' && (thorough || !(action.mayDelete || unattended)) ? checkLeftOut : checkUnknown;
   await Promise.all([checkDeletions(findings, action), checkMarks(findings), findings.askKinds()]);
+  if (action.type === 'stack.apply') noteForgotten(findings);
 
   const changes = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
   return {

@@ -12,6 +12,7 @@ import {
   SECOND,
 } from '../../base/index.ts';
 import { type Context, everyPage, type Managed, type Mark, type Observed } from '../../sdk/index.ts';
+import { wordsFor } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState, Instance, ResourceRecord } from '../model/records.ts';
 import { managedKind } from '../runtime/context.ts';
@@ -135,7 +136,7 @@ export async function madeEarlier(
   const { stack, installation } = context.mark;
   // A successor doubles nothing that was not doubled before.
   const mayDouble = !(desired.fresh || record?.current || record?.place);
-  if (mayDouble) await refuseNamesakes(runtime, kind, context, spec);
+  if (mayDouble) await refuseNamesakes(runtime, kind, context, desired.name, spec);
   const index = await marksOfStack(kind, context, occasionOf(desired), spec);
   if (index === UNLISTED) context.warn(`Pawl cannot tell whether it exists already, as it may not list ${kind.name}`);
   if (index.size === 0) return undefined;
@@ -152,34 +153,40 @@ export async function madeEarlier(
   for (const { id } of newestFirst) {
     const owner = await ownerOf(runtime, { kind: kind.name, id, place: context.place });
     if (owner?.stack !== ADOPTED_STACK || stack === ADOPTED_STACK) continue;
-    const advice = `Run "pawl forget ${ADOPTED_STACK} ${owner.desired.name}", and give ${desired.name} "import: ${id}"`;
+    const advice = `Run "pawl forget ${ADOPTED_STACK} ${owner.desired.name}", and give ${desired.name} ${wordsFor(desired.name).importing(id)}`;
     throw new ProviderError(
       'already_exists',
       `${desired.name} exists already, in the stack ${ADOPTED_STACK}. ${advice}`,
     );
   }
   for (const marked of newestFirst.filter(({ mark }) => mark.installation !== installation)) {
-    if (await ifUnknown(runtime, kind, context, marked)) throw madeByAnother(stack, marked);
+    if (await ifUnknown(runtime, kind, context, marked)) throw madeByAnother(stack, desired.name, marked);
   }
   return undefined;
 }
 
 /** With no mark to go by, one of the same name that no stack has may be what a lost store knew. */
-async function refuseNamesakes(runtime: Runtime, kind: Managed, context: Context, spec: JsonObject): Promise<void> {
+async function refuseNamesakes(
+  runtime: Runtime,
+  kind: Managed,
+  context: Context,
+  name: string,
+  spec: JsonObject,
+): Promise<void> {
   for (const { id } of (await kind.namesakes?.(context, spec)) ?? []) {
     if (await ownerOf(runtime, { kind: kind.name, id, place: context.place })) continue;
     // A list may be stale.
     if (!(await readAlone(kind, context, id))) continue;
-    const message = `${kind.name} ${id} has this name already, and no stack has it. Take it over with "import: ${id}". To make a second one, apply with --fresh`;
+    const message = `${kind.name} ${id} has this name already, and no stack has it. Take it over with ${wordsFor(name).importing(id)}. To make a second one, apply with --fresh`;
     throw new ProviderError('already_exists', message);
   }
 }
 
-export function madeByAnother(stack: string, { id, mark, isElsewhere }: Marked): ProviderError {
+export function madeByAnother(stack: string, name: string, { id, mark, isElsewhere }: Marked): ProviderError {
   const takeOver =
     mark.stack && !isElsewhere
       ? `take the stack over with "pawl sweep --adopt --installation ${mark.installation} --stack ${stack}"`
-      : `take this resource over with "import: ${id}"`;
+      : `take this resource over with ${wordsFor(name).importing(id)}`;
   const message =
     `The cloud has a stack ${stack} already, which installation ${mark.installation} made with another state. ` +
     `Use that state, or ${takeOver}. To make a second stack of this name, apply with --fresh`;

@@ -7,8 +7,9 @@ import type { Action, ById, Named, Request } from '../model/request.ts';
 import { boundPart, placedAt, placeOf } from '../resource/binding.ts';
 import { holds, isUniversal, ownerOf } from '../resource/claims.ts';
 import { managedKind } from '../runtime/context.ts';
-import { SWEEP_STACK } from '../runtime/identity.ts';
+import { logicalIdFor, SWEEP_STACK } from '../runtime/identity.ts';
 import { lastTimes, type Row, resources, stacks } from '../runtime/tables.ts';
+import { type Declared, declaredBy } from './declared.ts';
 import { Draft } from './revise.ts';
 import { readRevision } from './revisions.ts';
 
@@ -34,6 +35,8 @@ export interface Proposal {
   /** Deletes that are done, and leave the revision. */
   dropped: DesiredState[];
   records: Map<string, ResourceRecord>;
+  /** For an apply of the whole stack. */
+  declared?: Declared;
 }
 
 export async function address(runtime: Runtime, action: Action): Promise<Addressed> {
@@ -94,7 +97,8 @@ export async function propose(runtime: Runtime, request: Request, addressed: Add
     request,
     revision,
   );
-  edit(draft, request.action, addressed);
+  const { action } = request;
+  edit(draft, action, addressed);
   const desiredStates = draft.finish();
   checkSize(desiredStates, previous, revision);
   return {
@@ -105,11 +109,12 @@ export async function propose(runtime: Runtime, request: Request, addressed: Add
     removed: draft.removed,
     dropped: previous.filter(isDone),
     records,
+    declared: 'manifest' in action ? declaredBy(action.manifest, row?.value, draft.renamed) : undefined,
   };
 }
 
 function edit(draft: Draft, action: Action, { name, row }: Addressed): void {
-  if (action.type === 'stack.apply') draft.applyAll(action.manifest.resources, action.allowDelete);
+  if (action.type === 'stack.apply') draft.applyAll(action.manifest, action.allowDelete);
   else if (action.type === 'stack.destroy') draft.destroyAll();
   else if (action.type === 'stack.mend') draft.mendAll();
   else if (action.type === 'resource.apply') {
@@ -152,7 +157,7 @@ async function checkOrder(
   const times =
     name === undefined
       ? [stack.time]
-      : [stack.wholeTime, (await lastTimes(runtime, stack.stack).get(name))?.value ?? 0];
+      : [stack.wholeTime, (await lastTimes(runtime, stack.stack).get(logicalIdFor(name)))?.value ?? 0];
   const latest = Math.max(
     ...times,
     ...desiredStates.filter((desired) => desired.name === name).map((desired) => desired.time),

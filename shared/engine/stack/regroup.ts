@@ -1,6 +1,7 @@
 import { digest, getOrAdd } from '../../base/index.ts';
 import { byBlock, GROUP_KIND, isGroupName } from '../model/groups.ts';
 import type { Dependency, DesiredState } from '../model/records.ts';
+import { logicalIdFor } from '../runtime/identity.ts';
 
 type Stamp = Pick<DesiredState, 'revision' | 'origin' | 'time'>;
 
@@ -46,7 +47,7 @@ export function withGroups(desiredStates: DesiredState[], earlier: DesiredState[
   const met = new Map<string, Dependency>();
   for (const [name, dependents] of asking) {
     const members = (blocks.get(name) ?? []).map(({ name, logicalId, revision }) => ({ name, logicalId, revision }));
-    const stem = `${name}~${fingerprint(members)}`;
+    const stem = `${logicalIdFor(name)}~${fingerprint(members)}`;
     // A request for one resource shares the group of those that it leaves alone.
     met.set(name, standing.get(stem) ?? addGroup(name, `${stem}~${fingerprint(dependents)}`, members));
   }

@@ -1,12 +1,14 @@
 import { type Diagnostic, getOrAdd, isOutput, partsOf, refuse, ValidationError } from '../../base/index.ts';
 import { ifManaged } from '../../sdk/index.ts';
 import { byBlock, groupName, isGroup, isGroupName, SMALL_BLOCK } from '../model/groups.ts';
+import { hasKey, isAddress, prefixesOf, wordsFor } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
-import type { ById, DesiredResource, Request, Terms } from '../model/request.ts';
+import type { ById, DesiredResource, Manifest, Request, Terms } from '../model/request.ts';
 import { boundPart } from '../resource/binding.ts';
-import { OLD_SUFFIX } from '../runtime/identity.ts';
+import { logicalIdFor, OLD_SUFFIX } from '../runtime/identity.ts';
 import { withGroups } from './regroup.ts';
+import { earlierNames, following, renameRefusal } from './renames.ts';
 
 /**
  * The desired states of the next revision, made from the last one's. A removed resource stays, as a desired state to
@@ -18,7 +20,7 @@ export class Draft {
   readonly #unattended: boolean | undefined;
   readonly #scope: Request['scope'];
   readonly #terms: Terms;
-  readonly #isApply: boolean;
+  readonly #manifest: Manifest | undefined;
   readonly #byLogicalId: Map<string, DesiredState>;
   /** Kept apart, as they follow from the other desired states. */
   readonly #groups: DesiredState[];
@@ -26,6 +28,8 @@ export class Draft {
   readonly #problems: Diagnostic[] = [];
   /** The logical ids that this request takes out of the stack. */
   readonly removed = new Set<string>();
+  /** The new name of each resource that a manifest renames. */
+  readonly renamed = new Map<string, string>();
 
   constructor(kinds: Runtime['kinds'], desiredStates: DesiredState[], request: Request, revision: number) {
     const { origin, time, unattended, scope, action } = request;
@@ -33,7 +37,7 @@ export class Draft {
     this.#stamp = { revision, origin, time };
     this.#unattended = unattended;
     this.#scope = scope;
-    this.#isApply = action.type === 'stack.apply';
+    this.#manifest = 'manifest' in action ? action.manifest : undefined;
     // A stack that was made beside another of its name stays so until it is destroyed.
     const fresh =
       action.fresh || desiredStates.some((desired) => desired.fresh && desired.action === 'apply') || undefined;
@@ -69,7 +73,7 @@ export class Draft {
     return { mayTake, keep: (mayDelete && !mayTake && action === 'apply') || undefined };
   }
 
-  applyAll(resources: DesiredResource[], allowDelete: boolean | undefined): void {
+  applyAll({ resources, deferred = [], forget = [] }: Manifest, allowDelete: boolean | undefined): void {
     const unmatched = this.#live();
     const leaving = new Map(this.#leaving().map((desired) => [desired.name, desired]));
     for (const desired of this.#leaving()) this.#touch(desired, { unattended: desired.unattended });
@@ -77,22 +81,50 @@ export class Draft {
     const blocks = byBlock(unmatched.values());
     const heirs = new Map<string, DesiredResource>();
     for (const wanted of resources) {
-      // A resource that is renamed and counted at once was a single one, and becomes the first instance.
-      const earlier = [wanted.movedFrom, wanted.movedFrom?.replace(/\[.*/, '')].filter(
-        (name) => !names.has(name ?? ''),
-      );
-      const former = [unmatched, leaving]
-        .flatMap((among) => earlier.map((name) => among.get(name ?? '')))
+      const earlier = earlierNames(wanted).filter((name) => !names.has(name));
+      const own = unmatched.get(wanted.name);
+      // A moved block stays for good, so it may name what an earlier request has set out to delete.
+      const former = (own && wanted.renames ? [unmatched] : [unmatched, leaving])
+        .flatMap((among) => earlier.map((name) => among.get(name)))
         .find(Boolean);
-      const previous = unmatched.get(wanted.name) ?? former ?? leaving.get(wanted.name);
+      const previous = own ?? former ?? leaving.get(wanted.name) ?? adoptedAs(wanted, earlier, names, unmatched);
       this.#checkRename(wanted, former, previous);
-      for (const desired of [previous, former]) if (desired) unmatched.delete(desired.name);
-      if (previous) leaving.delete(previous.name);
+      if (former && !former.lookup) unmatched.delete(former.name);
+      if (previous) for (const among of [unmatched, leaving]) among.delete(previous.name);
       else if (wanted.movedFrom) getOrAdd(heirs, groupName(wanted.movedFrom), () => wanted);
-      this.#want(wanted, previous, allowDelete);
+      if (previous && previous.name !== wanted.name) this.renamed.set(previous.name, wanted.name);
+      this.#want(wanted, previous, allowDelete, earlier);
     }
     for (const [block, heir] of heirs) this.#checkKeys(heir, blocks.get(block) ?? [], unmatched);
-    for (const desired of unmatched.values()) this.#remove(desired, 'delete');
+    if (deferred.length > 0) {
+      this.#keep([...unmatched.values()], names, allowDelete);
+      return;
+    }
+    const forgotten = new Set(forget);
+    const isForgotten = ({ name, lookup }: DesiredState): boolean =>
+      forgotten.size > 0 && !lookup && !names.has(name) && prefixesOf(name).some((it) => forgotten.has(it));
+    for (const desired of unmatched.values()) this.#remove(desired, isForgotten(desired) ? 'forget' : 'delete');
+    for (const desired of [...leaving.values()].filter(isForgotten)) this.#remove(desired, 'forget');
+  }
+
+  /**
+   * What a round with deferred blocks leaves out may belong to them, so it stays as it was asked for. It is asked for
+   * again only if it needs one of the round's resources, which it must follow.
+   */
+  #keep(kept: DesiredState[], asked: Set<string>, allowDelete: boolean | undefined): void {
+    const follow = following(this.renamed);
+    for (const desired of kept) this.#byLogicalId.set(desired.logicalId, follow(desired));
+    const dependentsOf = this.#dependents();
+    for (const desired of dependentsOf([...asked].flatMap(namesOf), true))
+      if (!asked.has(desired.name)) this.#touch(desired, { allowDelete });
+    // The round's resources can need a kept one only as a part of its block.
+    for (const [group, members] of byBlock(kept)) {
+      const names = new Set(members.map(({ name }) => name));
+      const member = dependentsOf([group], true).find(({ name }) => names.has(name));
+      if (!member) continue;
+      const why = `${member.name} is kept until no block is deferred, and needs what now waits for its whole block`;
+      refuse('invalid', `${why}. Delete it first with "pawl delete"`);
+    }
   }
 
   destroyAll(): void {
@@ -113,7 +145,7 @@ export class Draft {
     const live = this.#live();
     const blocks = byBlock(live.values());
     const dependencies = wanted.dependencies.flatMap((name) => {
-      const instances = live.has(name) || name.includes('[') ? undefined : blocks.get(groupName(name));
+      const instances = live.has(name) || hasKey(name) ? undefined : blocks.get(groupName(name));
       if (!instances) return name;
       return instances.length > SMALL_BLOCK ? groupName(name) : instances.map((instance) => instance.name);
     });
@@ -127,7 +159,7 @@ export class Draft {
     const cycle = [wanted, ...followers, ...joined].find(({ name }) => namesOf(name).some((it) => needed.has(it)));
     if (cycle) refuse('invalid', `${wanted.name} cannot need ${cycle.name}, which needs it`);
     for (const follower of followers) this.#touch(follower, { allowDelete });
-    this.#want({ ...wanted, dependencies }, previous, allowDelete);
+    this.#want({ ...wanted, dependencies }, previous, allowDelete, earlierNames(wanted));
   }
 
   /** The links to it go too. Anything else that needs it must be changed first. */
@@ -197,23 +229,12 @@ export class Draft {
     });
   }
 
-  /** A rename that cannot be carried out would delete the very resource that it means to keep. */
-  #checkRename(
-    { name, kind, lookup }: DesiredResource,
-    former: DesiredState | undefined,
-    previous: DesiredState | undefined,
-  ): void {
-    if (!former || former.lookup || former.kind === 'unknown') return;
-    const refuseAs = (why: string): void =>
-      void this.#problems.push({ code: 'invalid', message: `${name} cannot be moved from ${former.name}, ${why}` });
-    if (former !== previous) {
-      refuseAs(`as the stack has both. Remove or forget ${name} first or, to delete ${former.name}, drop moved_from`);
-    } else if (former.kind !== kind || lookup) {
-      refuseAs(`which is ${lookup ? 'no lookup' : `of kind ${former.kind}`}. To delete that, drop moved_from`);
-    }
+  #checkRename(wanted: DesiredResource, former: DesiredState | undefined, previous: DesiredState | undefined): void {
+    const message = former && renameRefusal(wanted, former, previous);
+    if (message) this.#problems.push({ code: 'invalid', message });
   }
 
-  /** So would the rename of a whole block, if none of its instances has a key that the new name asks for. */
+  /** The rename of a whole block would delete it, if none of its instances has a key that the new name asks for. */
   #checkKeys({ name, movedFrom }: DesiredResource, block: DesiredState[], unmatched: Map<string, DesiredState>): void {
     const [first] = block;
     if (!first || first.lookup || !block.every((it) => unmatched.has(it.name))) return;
@@ -222,9 +243,10 @@ export class Draft {
   }
 
   #want(
-    { movedFrom, dependencies, ...wanted }: DesiredResource,
+    { movedFrom: _, renames: __, dependencies, ...wanted }: DesiredResource,
     previous: DesiredState | undefined,
     allowDelete: boolean | undefined,
+    earlier: string[],
   ): void {
     // Another kind under the same name is another resource, with a record of its own.
     const kept = previous?.kind === wanted.kind && !previous.lookup === !wanted.lookup ? previous : undefined;
@@ -238,7 +260,7 @@ export class Draft {
       dependencies: dependencies.map((name) => ({ name, logicalId: name, revision: 0 })),
       allowDelete,
       scope: this.#scope,
-      formerNames: kept || !movedFrom ? undefined : this.#formerNames(movedFrom),
+      formerNames: kept ? undefined : this.#formerNames(earlier),
       fresh: this.#terms.fresh,
       ...boundPart(wanted, this.#terms.binding),
       ...this.#stamp,
@@ -246,19 +268,16 @@ export class Draft {
   }
 
   /** What was a single resource becomes the first instance, and no other. */
-  #formerNames(movedFrom: string): string[] {
-    const names = [movedFrom, movedFrom.replace(/\[.*/, '')].filter((name) => !this.#inherited.has(name));
+  #formerNames(earlier: string[]): string[] | undefined {
+    const names = earlier.filter((name) => !this.#inherited.has(name));
     for (const name of names) this.#inherited.add(name);
-    return [...new Set(names)];
+    return names.length > 0 ? names.map(logicalIdFor) : undefined;
   }
 
   #remove(desired: DesiredState, action: 'delete' | 'forget', byId?: boolean): void {
     const { name, logicalId, kind, cloud, lookup, timeouts } = desired;
-    if (desired.protect && !lookup && action === 'delete') {
-      const rename = `${name} is protected, and the manifest lacks it. If it is there under another name, give that "moved_from: ${name}". To delete it, apply`;
-      const message = `${this.#isApply ? rename : `${name} is protected. Apply`} it with "protect: false" first`;
-      this.#problems.push({ code: 'protected', message });
-    }
+    if (desired.protect && !lookup && action === 'delete')
+      this.#problems.push({ code: 'protected', message: whyProtected(name, this.#manifest) });
     if (desired.action === 'apply') this.removed.add(logicalId);
     const left = { name, logicalId, kind, cloud, lookup, timeouts, spec: {}, dependencies: [], scope: this.#scope };
     this.#byLogicalId.set(logicalId, { ...left, action, byId, unattended: this.#unattended, ...this.#stamp });
@@ -295,20 +314,27 @@ export class Draft {
     if (!ifManaged(this.#kinds.get(name))?.holders) refuse('unsupported', `${name} is never attached to anything`);
   }
 
-  #dependentsOf(desired: Pick<DesiredState, 'name' | 'action'>, transitive: boolean): DesiredState[] {
+  #dependentsOf({ name, action }: Pick<DesiredState, 'name' | 'action'>, transitive: boolean): DesiredState[] {
+    return this.#dependents()(action === 'apply' ? namesOf(name) : [], transitive);
+  }
+
+  /** Finds what needs any of some names, as the desired states are now. */
+  #dependents(): (needed: string[], transitive: boolean) => DesiredState[] {
     const direct = new Map<string, DesiredState[]>();
     for (const other of this.#live().values()) {
       for (const { name } of other.dependencies) getOrAdd(direct, name, () => []).push(other);
     }
-    const found = new Set<DesiredState>();
-    const names = new Set(desired.action === 'apply' ? namesOf(desired.name) : []);
-    for (const name of names) {
-      for (const next of direct.get(name) ?? []) {
-        found.add(next);
-        if (transitive) for (const further of namesOf(next.name)) names.add(further);
+    return (needed, transitive) => {
+      const found = new Set<DesiredState>();
+      const names = new Set(needed);
+      for (const name of names) {
+        for (const next of direct.get(name) ?? []) {
+          if (transitive && !found.has(next)) for (const further of namesOf(next.name)) names.add(further);
+          found.add(next);
+        }
       }
-    }
-    return [...found];
+      return [...found];
+    };
   }
 
   #isLink({ kind }: { kind: string }): boolean {
@@ -316,7 +342,8 @@ export class Draft {
   }
 
   #freeLogicalId(name: string): string {
-    return this.#byLogicalId.has(name) ? `${name}~r${this.#stamp.revision}` : name;
+    const logicalId = logicalIdFor(name);
+    return this.#byLogicalId.has(logicalId) ? `${logicalId}~r${this.#stamp.revision}` : logicalId;
   }
 
   #live(): Map<string, DesiredState> {
@@ -335,5 +362,26 @@ export class Draft {
 
 /** The names by which others may need a resource. */
 function namesOf(name: string): string[] {
-  return name.includes('[') ? [name, groupName(name)] : [name];
+  return hasKey(name) ? [name, groupName(name)] : [name];
+}
+
+/** A sweep adopts a resource under the logical id in its mark, which is not the address that it was made for. */
+function adoptedAs(
+  { name, kind }: DesiredResource,
+  earlier: string[],
+  asked: Set<string>,
+  unmatched: Map<string, DesiredState>,
+): DesiredState | undefined {
+  return [name, ...earlier]
+    .filter(isAddress)
+    .map((address) => unmatched.get(logicalIdFor(address)))
+    .find((desired) => desired?.kind === kind && !asked.has(desired.name));
+}
+
+function whyProtected(name: string, manifest: Manifest | undefined): string {
+  const lift = `it with${isAddress(name) ? 'out prevent_destroy' : ' "protect: false"'} first`;
+  if (!manifest) return `${name} is protected. Apply ${lift}`;
+  const { source, movedFrom } = wordsFor(manifest.resources[0]?.name ?? name);
+  const rename = `If it is there under another name, give that ${movedFrom(name)}`;
+  return `${name} is protected, and the ${source} lacks it. ${rename}. To delete it, apply ${lift}`;
 }

@@ -177,7 +177,9 @@ export async function checkBeforePlan(runtime: Runtime, request: Request): Promi
   await mapSome(desiredIn(action), async (wanted) => {
     const kind = kindNamed(runtime, wanted.kind);
     const schema = wanted.lookup ? kind.lookup?.schema : ifManaged(kind)?.schema;
-    const known = byName.get(wanted.name) ?? byName.get(wanted.movedFrom ?? '');
+    const known = [wanted.name, wanted.movedFrom ?? '', ...(wanted.renames ?? [])]
+      .map((it) => byName.get(it))
+      .find(Boolean);
     const record = known?.desired.kind === wanted.kind ? known : undefined;
     const desired = { ...wanted, logicalId: record?.desired.logicalId ?? wanted.name, scope };
     const values = schema ? prepareKnown(schema, wanted.spec, () => undefined).values : wanted.spec;

@@ -156,7 +156,11 @@ export const securityGroupRule = restKind({
   partOf: (_, { security_group_id }) => [{ kind: 'openstack.security_group', id: security_group_id }],
   refused(error) {
     const id = /Rule id is ([\w-]+)/.exec(error.reason)?.[1];
-    const told = error.as('already_exists', 'final', `${error.message} To adopt it, use "import: ${id}"`);
+    const told = error.as(
+      'already_exists',
+      'final',
+      `${error.message} To adopt it, use "import: ${id}" or an import block`,
+    );
     return inTheWay(told, ['SecurityGroupRuleExists'], async () => (id ? { kind: KIND, id } : undefined));
   },
   lookup: {
