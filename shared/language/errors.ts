@@ -25,9 +25,12 @@ export class ArgumentError extends LanguageError {
   }
 }
 
+/** A reference to something that is not declared. It counts wherever it stands, so `try` does not catch it. */
+export class UndeclaredError extends LanguageError {}
+
 /** A mistake that `try` may catch, or that does not count in a branch that is not taken. */
 export function isMistake(error: unknown): error is LanguageError {
-  return error instanceof LanguageError && error.code === 'invalid';
+  return error instanceof LanguageError && error.code === 'invalid' && !(error instanceof UndeclaredError);
 }
 
 /** Runs `work`, and gives this place to an error that has none. */

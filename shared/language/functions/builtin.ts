@@ -14,7 +14,10 @@ export interface Parameter {
    * - `whole`: it is always run.
    */
   takesUnknown?: 'inside' | 'whole';
-  /** Without this, the argument's marks are taken off at every depth, and one is put on the result. */
+  /**
+   * Without this, the argument's marks are taken off at every depth, one is put on the result, and the cause of an
+   * error is withheld. With it, the function does all that itself.
+   */
   takesSensitive?: boolean;
 }
 

@@ -4,7 +4,7 @@ import { isMistake, LanguageError } from '../errors.ts';
 import { parseNumber, showNumber } from './decimal.ts';
 import { describeType, holdsAny, itemsOf, sameType, typeOf } from './inspect.ts';
 import { bool, held, list, map, nullOf, number, object, set, string, tuple, unknown } from './make.ts';
-import { holdsSensitive, marked, markedLike, unmarked } from './marks.ts';
+import { markedLike, unmarked } from './marks.ts';
 import { factsOf, typesIn } from './measure.ts';
 import { hasKnownOrder } from './order.ts';
 import type { Type } from './types.ts';
@@ -66,7 +66,7 @@ function convertAt(value: Value, to: Type, place: Place): Value {
 
 function later(value: Value, to: Type): Value {
   const type = factsOf(value).holdsUntyped ? withoutOptional(to) : convertedType(typeOf(value), to);
-  return marked(unknown(type, { type: 'convert', of: held(value), to }), holdsSensitive(value));
+  return markedLike(unknown(type, { type: 'convert', of: held(value), to }), value);
 }
 
 function convertKnown(value: Value, to: Type, place: Place): Value {
@@ -156,7 +156,7 @@ function commonType(value: Value, items: Value[], to: Collection): Type | undefi
 }
 
 /** Whether its neighbours would force a type on a value whose own is not known yet. Only a string is sure to win. */
-function isGuess(value: Value, to: Type): boolean {
+export function isGuess(value: Value, to: Type): boolean {
   if (!factsOf(value).holdsUntyped || to.kind === 'any' || to.kind === 'string') return false;
   if (value.kind === 'unknown') return !sameType(value.type, to);
   spend();

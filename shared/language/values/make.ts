@@ -66,8 +66,22 @@ function isPoisoned(node: Residual): boolean {
   return node.type === 'value' ? factsOf(node.value).isPoisoned : residualsIn(node).some(isPoisoned);
 }
 
+let record: Residual[] | undefined;
+
+/** Runs `work`, and adds to `residuals` that of each unknown value that it makes. `try` asks what may still fail. */
+export function recording<T>(residuals: Residual[] | undefined, work: () => T): T {
+  const outer = record;
+  record = residuals;
+  try {
+    return work();
+  } finally {
+    record = outer;
+  }
+}
+
 /** It gets no residual if the one given holds an unknown value that has none. */
 export function unknown(type: Type = ANY, residual?: Residual): UnknownValue {
+  if (residual) record?.push(residual);
   return withinLimits({ kind: 'unknown', type, ...(residual && !isPoisoned(residual) && { residual }) });
 }
 

@@ -172,7 +172,7 @@ function depthOf(node: Residual): number {
   if (node.type === 'value') return factsOf(node.value).residualDepth;
   if (node.type === 'input') return 0;
   return getOrAdd(residualDepths, node, () =>
-    residualsIn(node).reduce((most, inner) => Math.max(most, depthOf(inner) + ('value' in inner ? 0 : 1)), 0),
+    residualsIn(node).reduce((most, inner) => Math.max(most, depthOf(inner) + (inner.type === 'value' ? 0 : 1)), 0),
   );
 }
 
