@@ -49,6 +49,7 @@ export interface Variable {
 export interface Output {
   name: string;
   value: Expression;
+  description?: string;
   sensitive: boolean;
   deprecated?: string;
   dependsOn: Expression[];

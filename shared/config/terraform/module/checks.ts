@@ -1,0 +1,95 @@
+// What can be checked only once a module's caller, or the modules that it calls, are known.
+
+import { cachePer, didYouMean } from '../../../base/index.ts';
+import { quote } from '../../manifest/problems.ts';
+import type { Diagnostics } from '../diagnostics.ts';
+import { addressOf, showAddress } from './address.ts';
+import type { WrittenCall } from './call.ts';
+import type { Definition } from './definition.ts';
+import type { Address, Module, ProviderReference } from './model.ts';
+import { resourceKey } from './resource.ts';
+
+export function checkCall(call: WrittenCall, parent: Definition, child: Definition, diagnostics: Diagnostics): void {
+  if (!child.isWhole) return;
+  const module = `The module ${quote(call.name)}`;
+  for (const { name, range } of call.inputs.values()) {
+    if (child.variables.has(name)) continue;
+    diagnostics.error(range, `${module} has no variable ${quote(name)}${didYouMean(name, child.variables.keys())}`);
+  }
+  const missing = [...child.variables.values()].filter((it) => !it.default && !call.inputs.has(it.name));
+  if (missing.length > 0 && parent.isWhole) {
+    diagnostics.error(call.range, `${module} needs a value for ${missing.map(({ name }) => quote(name)).join(', ')}`);
+  }
+  for (const [name, passed] of call.providers ?? []) {
+    const [wanted, given] = [typeOf(child, name), typeOf(parent, passed.name)];
+    if (configuredProviders(child).has(name)) {
+      diagnostics.error(passed.range, `${module} configures the provider ${name} itself, so it cannot be given one`);
+    } else if (wanted !== given) {
+      diagnostics.error(passed.range, `${module} takes a provider of type ${wanted} as ${name}, and this is ${given}`);
+    }
+  }
+  for (const alias of [...child.requiredProviders.values()].flatMap(({ aliases }) => aliases)) {
+    if (call.providers?.has(alias) || child.providers.has(alias)) continue;
+    diagnostics.error(call.range, `${module} needs the provider ${alias}. Add providers = { ${alias} = … }`);
+  }
+}
+
+/** `call` is undefined for the root module. */
+export function checkProviderReferences(
+  module: Definition,
+  call: WrittenCall | undefined,
+  diagnostics: Diagnostics,
+): void {
+  if (!module.isWhole) return;
+  const declared = call ? [...module.requiredProviders.values()].flatMap(({ aliases }) => aliases) : [];
+  const known = new Set([...module.providers.keys(), ...declared, ...(call?.providers?.keys() ?? [])]);
+  const references: ProviderReference[] = [
+    ...[...module.resources.values(), ...module.imports].flatMap(({ provider }) => provider ?? []),
+    ...[...module.calls.values()].flatMap(({ providers }) => [...(providers?.values() ?? [])]),
+  ];
+  for (const { name, key, range } of references) {
+    const hasInstances = module.providers.get(name)?.forEach !== undefined;
+    if (name.includes('.') && !known.has(name)) {
+      const advice = didYouMean(name, known) || (call ? '. Pass it in the "providers" of the module block' : '');
+      diagnostics.error(range, `There is no provider ${quote(name)}${advice}`);
+    } else if (hasInstances && !key) diagnostics.error(range, `${name} has for_each, so add a key: ${name}[KEY]`);
+    else if (key && !hasInstances) diagnostics.error(range, `${name} has no for_each here, so it takes no key`);
+  }
+}
+
+/** An empty provider block does not count: it is how old modules say that they expect to be given one. */
+export const configuredProviders = cachePer((module: Definition): Set<string> => {
+  const configured = [...module.providers].filter(([, { body }]) => {
+    const { attributes, blocks } = body.content({});
+    return attributes.length + blocks.length > 0;
+  });
+  return new Set(configured.map(([name]) => name));
+});
+
+/** That what is imported has a block, and that what is removed has none. */
+export function checkTargets(module: Module, diagnostics: Diagnostics): void {
+  for (const { to } of module.imports) {
+    const target = addressOf(to, () => undefined);
+    if (isDeclared(module, target) !== false) continue;
+    diagnostics.error(to.range, `There is no resource block for ${showAddress(target)}. Write it before you import it`);
+  }
+  for (const { from, range } of module.removed) {
+    if (!isDeclared(module, from)) continue;
+    diagnostics.error(range, `${showAddress(from)} is still in the configuration. Delete its block, or this one`);
+  }
+}
+
+/** Undefined if a module on the way could not be loaded. */
+function isDeclared(from: Module, { modules, resource }: Address): boolean | undefined {
+  let module: Module | undefined = from;
+  for (const { name } of modules) {
+    if (!module?.calls.has(name)) return module && false;
+    module = module.calls.get(name)?.module;
+  }
+  return resource ? module?.resources.has(resourceKey(resource)) : true;
+}
+
+function typeOf(module: Definition, reference: string): string {
+  const [name = ''] = reference.split('.');
+  return module.requiredProviders.get(name)?.type ?? name;
+}
