@@ -1,6 +1,7 @@
 import type { Kind } from '../sdk/index.ts';
 import { GOOGLE_KINDS } from './google/kinds/index.ts';
 import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
+import { flavor } from './openstack/kinds/flavor.ts';
 import { identityEndpoint } from './openstack/kinds/identity-endpoint.ts';
 import { image } from './openstack/kinds/image/index.ts';
 import { keypair } from './openstack/kinds/keypair.ts';
@@ -17,6 +18,7 @@ const ALL: Kind[] = [
   volumeSnapshot,
   volumeAttachment,
   server,
+  flavor,
   keypair,
   image,
   // OpenStack: networking

@@ -45,7 +45,6 @@ const ADVICE: [RegExp, string][] = [
     /^blockstorage_volume_attach$/,
     `Pawl does not offer Cinder's own attach. Use "openstack.volume_attachment", which takes instance_id and volume_id`,
   ],
-  [/^(compute_)?flavou?r$/, `A server's flavor is no kind. Give flavor_name or flavor_id in the server's spec`],
   [/^(blockstorage_)?volume_type$/, `A volume's type is no kind. Give volume_type in the volume's spec`],
 ];
 

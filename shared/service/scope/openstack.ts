@@ -219,7 +219,8 @@ export const OPENSTACK: Provider = {
     },
     subnet: {
       plain: `cidr prefix_length ip_version ipv6_address_mode ipv6_ra_mode allocation_pool.start allocation_pool.end
-        gateway_ip no_gateway enable_dhcp dns_nameservers dns_publish_fixed_ip service_types`,
+        gateway_ip no_gateway enable_dhcp dns_nameservers dns_publish_fixed_ip service_types host_routes.destination
+        host_routes.nexthop`,
       rules: {
         network_id: id('touch', 'network'),
         subnetpool_id: listed,
@@ -387,6 +388,7 @@ export const OPENSTACK: Provider = {
       closed: 'it holds for the whole project',
       plain: 'loadbalancer listener pool member health_monitor l7_policy l7_rule',
     },
+    flavor: { isPublic: () => true },
     lb_flavor: { isPublic: () => true },
     identity_endpoint: {
       closed: "it changes the whole cloud's catalog",

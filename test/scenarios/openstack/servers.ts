@@ -28,6 +28,15 @@ export function servers({ scenario, labScenario }: Scenarios) {
     await stage.expectNothingLeft();
   });
 
+  scenario('a flavor is found by its name, and again by its size', async (stage) => {
+    const flavor = (lookup: object) => ({ kind: 'openstack.flavor', lookup });
+    const size = { vcpus: '${named.vcpus}', min_ram: '${named.ram}', disk: '${named.disk}', all: true };
+    const named = flavor({ name: stage.offer.flavor });
+    const id = await stage.apply({ named, alike: flavor(size), huge: flavor({ min_ram: 2 ** 40, all: true }) });
+    expect((await stage.resource('alike')).outputs.ids).toContain(id('named'));
+    expect((await stage.resource('huge')).outputs.ids).toEqual([]);
+  });
+
   scenario('a root disk that goes with its server is waited for, and gets no delete of its own', async (stage) => {
     const uuid = await stage.imageId();
     const disk = { source_type: 'image', uuid, volume_size: stage.offer.bootSize, delete_on_termination: true };

@@ -48,10 +48,9 @@ describe('an unknown kind', () => {
   const suggested = (name: string) => /did you mean "(.*)"/.exec(unknownKind(name, KINDS))?.[1];
 
   test.each([
-    ...['flavor', 'quota', 'policy', 'group', 'server_group', 'volume_type', 'subnetpool', 'route'].map(
+    ...['quota', 'policy', 'group', 'server_group', 'volume_type', 'subnetpool', 'route'].map(
       (name) => `openstack.${name}`,
     ),
-    'openstack_compute_flavor_v2',
     'openstack_db_instance_v1',
     'openstack_fw_rule_v2',
     'openstack_sharedfilesystem_snapshot_v2',
@@ -82,7 +81,7 @@ describe('an unknown kind', () => {
     expect(suggested(name)).toBe(kind);
   });
 
-  test("that is a server's flavor says where one goes", () => {
-    expect(unknownKind('openstack.flavor', KINDS)).toContain('flavor_name');
+  test("that is a server's flavor does not lead to a load balancer's", () => {
+    expect(suggested('openstack_compute_flavor_v2')).toBe('openstack.flavor');
   });
 });

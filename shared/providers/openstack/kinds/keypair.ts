@@ -55,7 +55,7 @@ function toObserved(context: Context, raw: Keypair, user_id?: string): Observed<
   const { name, fingerprint } = raw;
   const id = idOf(context, { name, user_id });
   const fields = { region: context.place.region, name, public_key: raw.public_key.trim(), user_id: user_id ?? '' };
-  const outputs = { ...fields, id, fingerprint };
+  const outputs = { ...fields, id, fingerprint, owner_id: user_id ?? context.place.user ?? '' };
   return { id, state: 'ready', status: 'present', fields, outputs, createdAt: timeOf(raw.created_at), raw };
 }
 
@@ -96,6 +96,7 @@ export const keypair = defineKind<Spec, Keypair>({
     public_key: 'The public key.',
     fingerprint: 'The fingerprint of the key.',
     user_id: 'The user that the spec names, or empty.',
+    owner_id: 'The user who owns it.',
   },
   removed: { private_key: 'Pawl stores no private key. Make the pair with ssh-keygen, and give public_key' },
   identity: 'key',

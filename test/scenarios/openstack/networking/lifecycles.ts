@@ -39,6 +39,7 @@ export function lifecycles({ scenario }: Scenarios) {
   lifecycle(scenario, 'openstack.subnet', (stage) => {
     const hand = byHand(stage, '/subnets', 'subnet');
     const pool = { start: '10.50.0.10', end: '10.50.0.20' };
+    const route = { destination: '192.0.2.0/24', nexthop: '10.50.0.2' };
     return {
       ...hand,
       dependencies: { net: LAN.net },
@@ -49,6 +50,8 @@ export function lifecycles({ scenario }: Scenarios) {
           set: { no_gateway: undefined, dns_publish_fixed_ip: true, dns_nameservers: ['192.0.2.9', '192.0.2.1'] },
           shows: { gateway_ip: '10.50.0.1', dns_publish_fixed_ip: true, dns_nameservers: ['192.0.2.9', '192.0.2.1'] },
         },
+        { set: { host_routes: [route] }, shows: { host_routes: [route] } },
+        { set: { host_routes: undefined }, shows: { host_routes: [] } },
       ],
       // It overlaps the old one, which must go first.
       replacement: { set: { cidr: '10.50.0.0/23' }, shows: { cidr: '10.50.0.0/23', allocation_pools: [pool] } },

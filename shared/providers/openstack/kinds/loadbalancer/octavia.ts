@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { type Json, type JsonObject, objectsIn } from '../../../../base/index.ts';
+import { equalSets, type Json, type JsonObject, objectsIn } from '../../../../base/index.ts';
 import { text, textList } from '../../../../sdk/fields.ts';
-import type { State } from '../../../../sdk/index.ts';
+import { asLastSent, type Change, type State } from '../../../../sdk/index.ts';
 import { type Dialect, type Field, type Item, inTags, item, tagsInBody } from '../rest/index.ts';
 import { anyOrder, asList, descriptionRule, inPlace, nameRule } from '../support/rules.ts';
 import {
@@ -76,7 +76,8 @@ export const rules = {
   tags: tagsInBody,
   name: nameRule,
   description: descriptionRule,
-  alpn_protocols: inPlace(),
+  // Terraform sends them in no set order, so an import must not find that to be a change.
+  alpn_protocols: { ...inPlace(), same: (change: Change) => asLastSent(change) && equalSets(change.from, change.to) },
   tls_ciphers: inPlace(),
   tls_versions: setOf('tls_versions'),
 };

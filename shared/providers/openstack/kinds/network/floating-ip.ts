@@ -163,7 +163,11 @@ const members = restMembers({
     dns_name: dns,
     dns_domain: dns,
   },
-  outputs: { status: "Neutron's status.", all_tags: common.allTags },
+  outputs: {
+    status: "Neutron's status.",
+    floating_network_id: 'The id of the external network.',
+    all_tags: common.allTags,
+  },
   // Releases differ: some delete its forwardings with it, and others refuse.
   takesWith: (context, { raw }) => forwardingsOn(context, raw),
   blockers,

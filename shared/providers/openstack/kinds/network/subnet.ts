@@ -16,6 +16,10 @@ const pool = z.strictObject({
   start: address().describe('The first address.'),
   end: address().describe('The last address.'),
 });
+const route = z.strictObject({
+  destination: cidr().describe('The range that it leads to.'),
+  nexthop: address().describe('The address of the next router.'),
+});
 const ipVersion = number(z.literal([4, 6])).optional();
 const ipv6Mode = z.enum(['dhcpv6-stateful', 'dhcpv6-stateless', 'slaac']).optional();
 
@@ -34,6 +38,7 @@ const schema = z
     no_gateway: flag().optional().describe('Whether it has no gateway.'),
     enable_dhcp: flag().optional().describe('Whether it has DHCP. It has, by default.'),
     dns_nameservers: textList(z.string().trim().min(1)).optional().describe('The name servers, in order.'),
+    host_routes: blocks(route).optional().describe('The routes that DHCP hands out.'),
     dns_publish_fixed_ip: flag().optional().describe('Whether its addresses are published in DNS.'),
     service_types: textList(z.string().min(1)).optional().describe('The only device owners that get addresses here.'),
     segment_id: id().optional().describe('Its segment, on a routed provider network.'),
@@ -51,6 +56,9 @@ const schema = z
 const poolsIn = (value: Json | undefined): string[] =>
   objectsIn(value).map(({ start, end }) => `${canonical(start)} ${canonical(end)}`);
 
+const routesIn = (value: Json | undefined): string[] =>
+  objectsIn(value).map(({ destination, nexthop }) => `${canonical(destination)} ${canonical(nexthop)}`);
+
 export const subnet = restKind({
   name: 'openstack.subnet',
   namedBy: ['fixed_subnet'],
@@ -62,7 +70,6 @@ export const subnet = restKind({
   schema,
   removed: {
     allocation_pools: 'Use "allocation_pool", with a "start" and an "end" for each range',
-    host_routes: 'Give "host_routes" in "value_specs"',
   },
   within: ['network_id'],
   createFirst: true,
@@ -92,13 +99,13 @@ export const subnet = restKind({
       ...inPlace([]),
       same: ({ from, to }) => equal(asList(from).map(canonical), asList(to).map(canonical)),
     },
+    host_routes: { ...inPlace([]), same: ({ from, to }) => equalSets(routesIn(from), routesIn(to)) },
     dns_publish_fixed_ip: inPlace(false),
     service_types: { ...inPlace([]), ...anyOrder },
     segment_id: inPlace(),
   },
   outputs: {
     allocation_pools: 'The same as `allocation_pool`.',
-    host_routes: 'The routes that DHCP hands out, each with `destination` and `nexthop`.',
     all_tags: common.allTags,
   },
   specOf: ({ fields }) => filled({ ...fields, prefix_length: undefined, no_gateway: fields.no_gateway || undefined }),
