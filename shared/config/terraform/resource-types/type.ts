@@ -47,6 +47,8 @@ export interface TerraformType {
   advice(path: string[]): string | undefined;
   /** The kind's spec, or its lookup's filters, with the provider's defaults. A null entry is a field left out. */
   specOf(config: ObjectValue, refuse: (path: Path, message: string) => void): ObjectValue;
+  /** The fields to ignore changes in: the provider leaves them as they are once their arguments are taken out. */
+  fieldsLeftAlone(config: ObjectValue): string[];
   /**
    * What expressions read: every attribute and block, in the provider's types and shapes. Whatever Terraform's plan for
    * a new resource knows is known. The rest is made from `output`, which gives one of the kind's outputs as an unknown

@@ -1,0 +1,59 @@
+import type { Declarations } from '../declaration.ts';
+import { TEXT_LIST, TEXT_MAP } from './common.ts';
+
+const RECORD = 'project_id user_id created_at updated_at';
+const CLUSTER_OUTPUTS = `${RECORD} api_address coe_version container_version stack_id`;
+
+const CLUSTER_ARGUMENTS = `create_timeout discovery_url docker_volume_size flavor master_flavor keypair labels
+  master_count master_lb_enabled fixed_network fixed_subnet floating_ip_enabled`;
+
+const OF_CLUSTER = {
+  master_addresses: TEXT_LIST,
+  node_addresses: TEXT_LIST,
+  kubeconfig: {
+    ...TEXT_MAP,
+    unreadable: 'It holds a private key, which Pawl does not store. Get it with "openstack coe cluster config"',
+  },
+};
+
+export const CLUSTERS: Declarations = {
+  containerinfra_cluster_v1: {
+    kind: 'openstack.cluster',
+    gives: CLUSTER_OUTPUTS,
+    attributes: OF_CLUSTER,
+    computed: `name ${CLUSTER_ARGUMENTS}`,
+    sensitive: 'kubeconfig',
+    keepsEmpty: 'create_timeout',
+    defaults: { node_count: 1 },
+  },
+  containerinfra_clustertemplate_v1: {
+    kind: 'openstack.cluster_template',
+    gives: RECORD,
+    required: 'name',
+    computed: 'cluster_distro network_driver server_type',
+    // Magnum's own default is true, but the provider always sends it.
+    defaults: { floating_ip_enabled: false },
+  },
+};
+
+export const CLUSTERS_DATA: Declarations = {
+  containerinfra_cluster_v1: {
+    kind: 'openstack.cluster',
+    lookup: 'one',
+    without: 'id labels',
+    gives: `${CLUSTER_OUTPUTS} ${CLUSTER_ARGUMENTS} cluster_template_id node_count`,
+    attributes: OF_CLUSTER,
+    required: 'name',
+    sensitive: 'kubeconfig',
+  },
+  containerinfra_clustertemplate_v1: {
+    kind: 'openstack.cluster_template',
+    lookup: 'one',
+    without: 'id labels',
+    gives: `${RECORD} apiserver_port coe cluster_distro dns_nameserver docker_storage_driver docker_volume_size
+      external_network_id fixed_network fixed_subnet flavor master_flavor floating_ip_enabled http_proxy https_proxy
+      image insecure_registry keypair_id labels master_lb_enabled network_driver no_proxy public registry_enabled
+      server_type tls_disabled volume_driver hidden`,
+    required: 'name',
+  },
+};

@@ -1,0 +1,71 @@
+import { string } from '../../../../language/values/make.ts';
+import { STRING } from '../../../../language/values/types.ts';
+import { argument, isSet } from '../arguments.ts';
+import type { Declarations } from '../declaration.ts';
+import { TEXT_MAP, under } from './common.ts';
+import { SERVER, SERVER_DATA } from './server.ts';
+
+const NO_PRIVATE_KEY =
+  'Pawl does not have the cloud make a key pair yet. Make one with ssh-keygen, and give its public_key';
+
+export const COMPUTE: Declarations = {
+  compute_instance_v2: SERVER,
+  compute_keypair_v2: {
+    kind: 'openstack.keypair',
+    gives: 'fingerprint',
+    attributes: {
+      // Pawl's id for another user's key pair names the user too.
+      id: { value: (config) => (isSet(argument(config, 'user_id')) === false ? undefined : argument(config, 'name')) },
+      user_id: { output: 'owner_id' },
+      public_key: { optional: true },
+      private_key: { type: STRING, value: () => string('') },
+    },
+    required: 'name',
+    computed: 'public_key user_id',
+    sensitive: 'private_key',
+    plain: 'fingerprint public_key user_id',
+    adjust(spec, _, refuse) {
+      if (isSet(spec.get('public_key') ?? string('')) === false) refuse(['public_key'], NO_PRIVATE_KEY);
+    },
+    importId: under('user_id'),
+  },
+  compute_volume_attach_v2: {
+    kind: 'openstack.volume_attachment',
+    attributes: { multiattach: { output: false } },
+    computed: 'device',
+    sets: 'vendor_options',
+    plain: 'device',
+    defaults: { 'vendor_options.ignore_volume_confirmation': false },
+  },
+  identity_endpoint_v3: {
+    kind: 'openstack.identity_endpoint',
+    gives: 'service_name service_type',
+    defaults: { interface: 'public' },
+  },
+};
+
+export const COMPUTE_DATA: Declarations = {
+  compute_instance_v2: SERVER_DATA,
+  compute_keypair_v2: {
+    kind: 'openstack.keypair',
+    lookup: 'one',
+    without: 'fingerprint',
+    gives: 'fingerprint public_key',
+    attributes: { id: { output: 'name' }, user_id: { output: 'owner_id' } },
+    required: 'name',
+    plain: 'id fingerprint public_key user_id',
+  },
+  compute_flavor_v2: {
+    kind: 'openstack.flavor',
+    lookup: 'one',
+    attributes: { extra_specs: TEXT_MAP },
+    plain: 'name flavor_id',
+    keepsEmpty: 'disk swap',
+  },
+  identity_endpoint_v3: {
+    kind: 'openstack.identity_endpoint',
+    lookup: 'one',
+    gives: 'url',
+    defaults: { interface: 'public' },
+  },
+};

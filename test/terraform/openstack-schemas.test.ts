@@ -1,0 +1,118 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { typeNamed, typeNames, whyNoType } from '../../shared/config/terraform/resource-types/index.ts';
+import type { Schema, TerraformType } from '../../shared/config/terraform/resource-types/type.ts';
+import type { Type } from '../../shared/language/values/types.ts';
+import type { Raw } from '../scenarios/openstack/witness.ts';
+import { tool } from '../support/tools.ts';
+
+const SOURCE = 'registry.terraform.io/hashicorp/openstack';
+
+/** Where version 3 of the provider, which Pawl follows, differs from 1.31.0. */
+const SINCE_CHANGED = [
+  'compute_keypair_v2.private_key sensitive',
+  'containerinfra_cluster_v1.node_count computed',
+  'data.images_image_v2.container_format optional',
+  'data.images_image_v2.disk_format optional',
+  'data.images_image_v2.tags optional',
+  'lb_loadbalancer_v2.flavor_id computed',
+  'lb_loadbalancer_v2.vip_port_id optional',
+  'networking_floatingip_v2.subnet_id computed',
+  'networking_network_v2.segments.segmentation_id computed',
+  'networking_port_v2.binding.host_id computed',
+  'networking_port_v2.fixed_ip.subnet_id optional',
+  'networking_port_v2.fixed_ip.subnet_id required',
+  'networking_router_v2.external_fixed_ip.subnet_id computed',
+  'networking_secgroup_rule_v2.port_range_max computed',
+  'networking_secgroup_rule_v2.port_range_min computed',
+  'networking_secgroup_rule_v2.protocol computed',
+];
+
+let provider: Raw;
+
+beforeAll(() => {
+  const tofu = tool('terraform', 'tofu');
+  const cwd = mkdtempSync(join(tmpdir(), 'pawl-schemas-'));
+  const env = { ...process.env, TF_CLI_CONFIG_FILE: join(dirname(tofu), '../offline.tfrc') };
+  const run = (...args: string[]) => execFileSync(tofu, args, { cwd, env, encoding: 'utf8', maxBuffer: 2 ** 26 });
+  try {
+    const terraform = { required_providers: { openstack: { source: SOURCE } } };
+    writeFileSync(join(cwd, 'main.tf.json'), JSON.stringify({ terraform }));
+    run('init');
+    provider = JSON.parse(run('providers', 'schema', '-json')).provider_schemas[SOURCE];
+  } finally {
+    rmSync(cwd, { recursive: true });
+  }
+});
+
+function written(type: Type): unknown {
+  if (type.kind === 'object') {
+    const attributes = [...type.attributes].sort(([a], [b]) => (a < b ? -1 : 1));
+    return ['object', Object.fromEntries(attributes.map(([name, it]) => [name, written(it)]))];
+  }
+  return 'element' in type ? [type.kind, written(type.element)] : type.kind;
+}
+
+function differences(type: TerraformType, ours: Schema, theirs: Raw, path: string[] = []): string[] {
+  const differing = (name: string, pairs: Record<string, [unknown, unknown]>) =>
+    Object.entries(pairs)
+      .filter(([, [a, b]]) => JSON.stringify(a || false) !== JSON.stringify(b || false))
+      .map(([what]) => `${[...path, name].join('.')} ${what}`);
+  const isChecked = ([name]: [string, unknown]) => name !== 'timeouts' && !type.advice([...path, name]);
+  const attributes = Object.entries<Raw>(theirs.attributes ?? {}).filter(isChecked);
+  const blocks = Object.entries<Raw>(theirs.block_types ?? {}).filter(isChecked);
+  return [
+    ...attributes.flatMap(([name, it]) => {
+      const own = ours.attributes[name];
+      if (!own) return differing(name, { missing: [true, false] });
+      // The SDK calls every id optional, though none can be set.
+      if (name === 'id' && path.length === 0) return [];
+      return differing(name, {
+        type: [written(own.type), it.type],
+        required: [own.required, it.required],
+        optional: [own.optional, it.optional],
+        sensitive: [own.sensitive, it.sensitive],
+        // A data source fills in its filters whatever its schema says.
+        computed: type.lookup ? [0, 0] : [own.computed, it.computed],
+      });
+    }),
+    ...blocks.flatMap(([name, it]) => {
+      const own = ours.blocks[name];
+      if (!own) return differing(name, { missing: [true, false] });
+      // The provider takes any number of hints, and sends one of them.
+      const max = name === 'scheduler_hints' ? 1 : it.max_items;
+      const outer = differing(name, {
+        nesting: [own.nesting, it.nesting_mode],
+        max: [own.max, max],
+        min: [own.min, it.min_items],
+      });
+      return [...outer, ...differences(type, own.schema, it.block, [...path, name])];
+    }),
+  ];
+}
+
+const MODES = [
+  ['managed', 'resource_schemas'],
+  ['data', 'data_source_schemas'],
+] as const;
+
+test('each type has the schema that the provider has, or advice for what it lacks', () => {
+  const found = MODES.flatMap(([mode, key]) =>
+    typeNames(mode).flatMap((name) => {
+      const [type, theirs] = [typeNamed(mode, name) as TerraformType, provider[key][name]];
+      const prefix = `${mode === 'data' ? 'data.' : ''}${name.replace('openstack_', '')}`;
+      return theirs ? differences(type, type.schema, theirs.block).map((it) => `${prefix}.${it}`) : [];
+    }),
+  );
+  expect(found.sort()).toEqual(SINCE_CHANGED.toSorted());
+});
+
+test("each of the provider's other types is known to be real", () => {
+  for (const [mode, key] of MODES) {
+    const others = Object.keys(provider[key]).filter((name) => !typeNamed(mode, name));
+    expect(others.filter((name) => !whyNoType(mode, name).includes('has no kind'))).toEqual([]);
+  }
+});

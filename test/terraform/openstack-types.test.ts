@@ -1,0 +1,234 @@
+import { expect, test } from 'vitest';
+import { typeNames, withNullForUnreadable } from '../../shared/config/terraform/resource-types/index.ts';
+import { serve } from '../scenarios/openstack/images.ts';
+import { simulatedStage } from '../scenarios/openstack/venues.ts';
+import type { Raw } from '../scenarios/openstack/witness.ts';
+import { instanceOf, type Outputs, sent, settled } from '../support/resource-types.ts';
+
+const ADMIN = { OS_USERNAME: 'admin', OS_PASSWORD: 'admin-password', OS_PROJECT_NAME: 'admin' };
+const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl test\n';
+
+test('every type is made or found on the simulator, plans empty, and gives all its attributes', async () => {
+  const stage = simulatedStage({ env: ADMIN });
+  const [resources, outputs, used, unreadable] = [
+    {} as Record<string, object>,
+    {} as Outputs,
+    new Set(),
+    [] as string[],
+  ];
+
+  /** Applies one more resource. It gives that one's attributes: as references, and in `now` as they turned out. */
+  async function add(short: string, config: object) {
+    const address = short.replace(/^(data\.)?/, '$1openstack_');
+    const name = `r${Object.keys(resources).length}`;
+    const { type, spec, refusals, attributes, get } = instanceOf(address, config, name);
+    expect(refusals).toEqual([]);
+    const fields = sent(spec, outputs);
+    const lookup = { ...fields, ...(type.lookup === 'all' && { all: true }) };
+    resources[name] = { kind: type.kind, ...(type.lookup ? { lookup } : { spec: fields }) };
+    await stage.apply(resources);
+    outputs[name] = (await stage.resource(name)).outputs;
+    used.add(address);
+    for (const [key, value] of attributes.entries)
+      if (value.kind === 'unknown' && value.residual?.type === 'fail') unreadable.push(`${short}.${key}`);
+    return {
+      get,
+      id: type.lookup === 'all' ? undefined : get('id'),
+      now: settled(withNullForUnreadable(attributes), outputs),
+    };
+  }
+
+  async function find(short: string, filters: object, made: { now: Raw }) {
+    const { now } = await add(`data.${short}`, filters);
+    expect(now.ids ?? [now.id], short).toEqual([made.now.id]);
+    return now;
+  }
+
+  const outside = await add('data.networking_network_v2', { name: 'public', external: true });
+  const net = await add('networking_network_v2', { name: 'lan', admin_state_up: 'true', tags: ['a'], external: false });
+  const network_id = net.id;
+  const route = { destination_cidr: '192.0.2.0/24', next_hop: '10.9.0.2' };
+  const subnet = await add('networking_subnet_v2', { network_id, cidr: '10.9.0.0/24', host_routes: route });
+  expect(subnet.now).toMatchObject({
+    gateway_ip: '10.9.0.1',
+    allocation_pool: [{ end: '10.9.0.254' }],
+    ipv6_ra_mode: '',
+  });
+  const subnet_id = subnet.id;
+  const router = await add('networking_router_v2', { name: 'gate', external_gateway: outside.id });
+  expect(router.now).toMatchObject({
+    external_network_id: outside.now.id,
+    external_fixed_ip: [{ ip_address: expect.stringMatching(/\d/) }],
+  });
+  await add('networking_router_interface_v2', { router_id: router.id, subnet_id });
+  const group = await add('networking_secgroup_v2', { name: 'web', delete_default_rules: true });
+  await add('compute_secgroup_v2', { name: 'old', description: 'Old' });
+  const rule = { security_group_id: group.id, direction: 'ingress', ethertype: 'IPv4', remote_group_id: '' };
+  await add('networking_secgroup_rule_v2', { ...rule, protocol: 'ICMP', port_range_min: 0, port_range_max: 0 });
+  const port = await add('networking_port_v2', {
+    network_id,
+    name: 'nic',
+    fixed_ip: { subnet_id },
+    security_group_ids: [group.id],
+  });
+  const ip = await add('networking_floatingip_v2', { pool: outside.get('name'), port_id: port.id });
+  const spare = await add('compute_floatingip_v2', { pool: 'public' });
+  const [internal_ip_address] = port.now.all_fixed_ips;
+  const inner = await add('networking_port_v2', { network_id, binding: { vnic_type: 'normal' } });
+  await add('networking_portforwarding_v2', {
+    floatingip_id: spare.id,
+    internal_port_id: inner.id,
+    internal_ip_address: inner.now.all_fixed_ips[0],
+    internal_port: 22,
+    external_port: 2222,
+    protocol: 'tcp',
+  });
+  await add('networking_rbac_policy_v2', {
+    action: 'access_as_shared',
+    object_type: 'network',
+    object_id: network_id,
+    target_tenant: '*',
+  });
+  const bgpvpn_id = (await add('bgpvpn_v2', { name: 'vpn', route_targets: ['64512:1'] })).id;
+  await add('bgpvpn_network_associate_v2', { bgpvpn_id, network_id: (await add('networking_network_v2', {})).id });
+  await add('bgpvpn_router_associate_v2', { bgpvpn_id, router_id: router.id });
+  await add('bgpvpn_port_associate_v2', {
+    bgpvpn_id,
+    port_id: inner.id,
+    routes: { type: 'prefix', prefix: '192.0.2.0/24' },
+  });
+  expect(await find('networking_subnet_v2', { network_id }, subnet)).toMatchObject({ host_routes: [route] });
+  await find('networking_subnet_ids_v2', { network_id }, subnet);
+  await find('networking_port_v2', { fixed_ip: internal_ip_address }, port);
+  await find('networking_port_ids_v2', { name: 'nic' }, port);
+  await find('networking_router_v2', { name: 'gate' }, router);
+  await find('networking_secgroup_v2', { name: 'web' }, group);
+  expect(await find('networking_floatingip_v2', { address: ip.get('address') }, ip)).toMatchObject({
+    pool: outside.now.id,
+  });
+
+  const image_source_url = `${await serve(stage, { '/a.img': { body: Buffer.from('disk') } })}/a.img`;
+  const image = await add('images_image_v2', {
+    name: 'mine',
+    container_format: 'bare',
+    disk_format: 'raw',
+    image_source_url,
+  });
+  expect(await find('images_image_v2', { name: 'mine', most_recent: true }, image)).toMatchObject({ size_bytes: 4 });
+  await find('images_image_ids_v2', { name_regex: '^mi' }, image);
+  const flavor = await add('data.compute_flavor_v2', { min_ram: 200 });
+  expect(flavor.now).toMatchObject({ name: 'small', vcpus: 2, swap: 0, is_public: true, extra_specs: {} });
+  const key = await add('compute_keypair_v2', { name: 'key', public_key: KEY });
+  expect(await find('compute_keypair_v2', { name: 'key' }, key)).toMatchObject({
+    user_id: expect.stringMatching(/\w/),
+  });
+  const server = await add('compute_instance_v2', {
+    name: 'box',
+    image_name: 'tiny',
+    flavor_id: flavor.id,
+    key_pair: key.id,
+    user_data: '#!/bin/sh',
+    network: [{ uuid: network_id }, { port: port.id, access_network: true }],
+  });
+  expect(server.now).toMatchObject({
+    access_ip_v4: internal_ip_address,
+    flavor_name: 'small',
+    network: [{ name: 'lan' }, { mac: port.now.mac_address }],
+  });
+  await add('compute_instance_v2', {
+    name: 'rooted',
+    image_name: 'not used',
+    flavor_name: 'tiny',
+    network: { name: 'lan' },
+    security_groups: [group.get('name')],
+    block_device: { source_type: 'image', destination_type: 'volume', uuid: image.id, volume_size: 1 },
+  });
+  await find('compute_instance_v2', { id: server.id }, server);
+  const volume = await add('blockstorage_volume_v3', { name: 'data', size: 1, image_id: '', multiattach: false });
+  const snapshot = await stage.cloud.send('volume', 'POST', '/snapshots', { snapshot: { volume_id: volume.now.id } });
+  await stage.pawl.pass(60_000);
+  await add('compute_volume_attach_v2', { instance_id: server.id, volume_id: volume.id });
+  for (const version of ['v1', 'v2']) await add(`blockstorage_volume_${version}`, { size: 1 });
+  for (const version of ['v2', 'v3']) {
+    const found = await find(`blockstorage_volume_${version}`, { name: 'data' }, volume);
+    expect(found).toMatchObject({ bootable: 'false', attachment: [{ instance_id: server.now.id }] });
+    await find(`blockstorage_snapshot_${version}`, { volume_id: volume.id }, { now: snapshot });
+  }
+
+  const balancer = await add('lb_loadbalancer_v2', { name: 'lb', vip_subnet_id: subnet_id });
+  const listener = await add('lb_listener_v2', { loadbalancer_id: balancer.id, protocol: 'HTTP', protocol_port: 80 });
+  const balanced = { protocol: 'HTTP', lb_method: 'ROUND_ROBIN' };
+  const pool = await add('lb_pool_v2', {
+    ...balanced,
+    name: 'a',
+    listener_id: listener.id,
+    persistence: { type: 'SOURCE_IP' },
+  });
+  const pool_id = pool.id;
+  const member = await add('lb_member_v2', {
+    pool_id,
+    address: server.get('access_ip_v4'),
+    protocol_port: 80,
+    weight: 0,
+  });
+  const other = await add('lb_pool_v2', { ...balanced, loadbalancer_id: balancer.id });
+  const batch = await add('lb_members_v2', { pool_id: other.id, member: { address: '10.9.0.77', protocol_port: 80 } });
+  expect(batch.now.member).toMatchObject([{ id: expect.stringMatching(/\w/), weight: 1, backup: false }]);
+  const monitor = await add('lb_monitor_v2', {
+    pool_id,
+    type: 'HTTP',
+    delay: 5,
+    timeout: 3,
+    max_retries: 2,
+    url_path: '',
+  });
+  const policy = await add('lb_l7policy_v2', { listener_id: listener.id, action: 'reject', redirect_url: '' });
+  await add('lb_l7rule_v2', { l7policy_id: policy.id, type: 'PATH', compare_type: 'EQUAL_TO', value: '/a' });
+  await add('lb_quota_v2', { project_id: net.get('tenant_id'), listener: 50 });
+  await find('lb_loadbalancer_v2', { name: 'lb' }, balancer);
+  await find('lb_listener_v2', { protocol_port: 80 }, listener);
+  expect(await find('lb_pool_v2', { name: 'a' }, pool)).toMatchObject({ members: [{ id: member.now.id }] });
+  await find('lb_member_v2', { pool_id, member_id: member.id }, member);
+  await find('lb_monitor_v2', { pool_id }, monitor);
+  const octavia = (path: string, body: object) => stage.cloud.send('load-balancer', 'POST', `/lbaas/${path}`, body);
+  const profile = await octavia('flavorprofiles', {
+    flavorprofile: { name: 'p', provider_name: 'amphora', flavor_data: '{}' },
+  });
+  const size = await octavia('flavors', { flavor: { name: 'big', flavor_profile_id: profile.id } });
+  for (const name of ['lb_flavor_v2', 'loadbalancer_flavor_v2']) await find(name, { name: 'big' }, { now: size });
+
+  const service = await stage.cloud.send('identity', 'POST', '/services', { service: { name: 's', type: 's' } });
+  const endpoint = await add('identity_endpoint_v3', {
+    service_id: service.id,
+    endpoint_region: 'far',
+    url: 'http://127.0.0.1:1',
+  });
+  await find('identity_endpoint_v3', { service_name: 's' }, endpoint);
+  const template = await add('containerinfra_clustertemplate_v1', {
+    name: 't',
+    coe: 'kubernetes',
+    image: 'tiny',
+    flavor: 'tiny',
+    external_network_id: 'public',
+  });
+  const cluster = await add('containerinfra_cluster_v1', { name: 'k', cluster_template_id: template.id });
+  await find('containerinfra_clustertemplate_v1', { name: 't' }, template);
+  await find('containerinfra_cluster_v1', { name: 'k' }, cluster);
+
+  await stage.expectNoChanges(resources);
+  const all = [...typeNames('managed'), ...typeNames('data').map((name) => `data.${name}`)];
+  expect(all.filter((address) => /^(data\.)?openstack_/.test(address) && !used.has(address))).toEqual([]);
+  expect(unreadable.sort()).toEqual([
+    'compute_floatingip_v2.instance_id',
+    'containerinfra_cluster_v1.kubeconfig',
+    'data.containerinfra_cluster_v1.kubeconfig',
+    'data.images_image_ids_v2.id',
+    'data.images_image_ids_v2.region',
+    'data.lb_listener_v2.default_pool',
+    'data.lb_listener_v2.pools',
+    'data.networking_port_ids_v2.id',
+    'data.networking_port_ids_v2.region',
+    'data.networking_subnet_ids_v2.id',
+    'data.networking_subnet_ids_v2.region',
+  ]);
+});
