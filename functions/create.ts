@@ -1,4 +1,4 @@
-import { ProviderError, timingOf } from '../shared/base/index.ts';
+import { isAboutResource, ProviderError, timingOf } from '../shared/base/index.ts';
 import { isGroup } from '../shared/engine/model/groups.ts';
 import { isOutcome, type Outcome, proceed, requeueAfter, waitOutPendingCall } from '../shared/engine/model/outcome.ts';
 import { instancesOf, type Made } from '../shared/engine/model/records.ts';
@@ -14,6 +14,7 @@ import { madeEarlier, takenBack } from '../shared/engine/resource/marks.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
 import { plainFields } from '../shared/engine/resource/spec.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
+import { predecessorOf } from '../shared/engine/resource/successor.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
 import { newMarkToken } from '../shared/engine/runtime/identity.ts';
 import { Conflict, type Managed } from '../shared/sdk/index.ts';
@@ -26,6 +27,29 @@ export async function create(step: Step): Promise<Outcome> {
     const supplied = await awaitDependencies(step);
     return isOutcome(supplied) ? supplied : gather(step, supplied.uses);
   }
+  if (returnToPredecessor(step)) return proceed('starting again from what its successor was to replace');
+  if (!step.record.desired.optional) return obtain(step);
+  try {
+    return await obtain(step);
+  } catch (error) {
+    if (!isAboutResource(error) || error.handling !== 'final' || isAboutSettings(error)) throw error;
+    step.warn(error.message);
+    step.record.current = undefined;
+    step.record.progress.converged = true;
+    return proceed('it is left without a result');
+  }
+}
+
+/** As in Terraform, a successor that could not be made costs nothing. */
+function returnToPredecessor({ record }: Step): boolean {
+  const earlier = record.current ? undefined : predecessorOf(record, record.desired);
+  if (!earlier) return false;
+  record.deposed = record.deposed.filter((other) => other !== earlier);
+  record.current = earlier;
+  return true;
+}
+
+async function obtain(step: Step): Promise<Outcome> {
   const resolved = await resolve(step);
   if (isOutcome(resolved)) return resolved;
   await checkSpec(step, resolved.spec.values);
@@ -67,11 +91,11 @@ async function takePart(step: Step, { rival }: Conflict, resolved: Resolved): Pr
   return takeOver(step, { ...made, id: rival.id, source: 'imported', outputs: {}, reached: 'converged' });
 }
 
-async function toMake({ runtime, record }: Step, kind: Managed, { spec, uses }: Resolved): Promise<Made> {
+async function toMake({ runtime, record }: Step, kind: Managed, { spec, uses, triggers }: Resolved): Promise<Made> {
   const { stack, desired } = record;
   const place = await placeForStep(runtime, kind, record, plainFields(spec.stored), record.place);
   const token = newMarkToken(runtime, stack, desired.logicalId);
-  return { kind: kind.name, token, place, applied: spec.stored, uses, revision: desired.revision };
+  return { kind: kind.name, token, place, applied: spec.stored, uses, revision: desired.revision, triggers };
 }
 
 /** A replacement that is undone half way meets its own earlier generation, which is then the resource again. */

@@ -6,7 +6,6 @@ import { callToRetain, keptBy } from '../shared/engine/plan/deletions.ts';
 import type { DeleteAdmission } from '../shared/engine/resource/admission.ts';
 import { tellOwner } from '../shared/engine/resource/carriers.ts';
 import { describeOwner, isMoving, ownerOf } from '../shared/engine/resource/claims.ts';
-import { plainFields } from '../shared/engine/resource/spec.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { inspect } from '../shared/engine/resource/teardown.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
@@ -29,7 +28,7 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
   const kind = managedKind(runtime, instance.kind);
   // Asked before any holder is released, so that a blocked delete detaches nothing.
   const unmanaged: Reference[] = [];
-  for (const other of (await kind.takesWith?.(step.context(instance), observed, plainFields(instance.applied))) ?? []) {
+  for (const other of (await kind.takesWith?.(step.context(instance), observed, step.lastSent(instance))) ?? []) {
     const owner = await ownerOf(runtime, { ...other, place: instance.place });
     if (!owner) unmanaged.push(other);
     else if (!(await tellOwner(step, instance, owner, other))) {
@@ -68,7 +67,7 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
         const known = (instance.takesWith ?? []).filter(({ id }) => !followed.some((other) => other.id === id));
         instance.takesWith = [...known, ...followed];
       },
-      send: (context) => kind.delete(context, observed, plainFields(instance.applied)),
+      send: (context) => kind.delete(context, observed, step.lastSent(instance)),
     });
   } catch (error) {
     if (!(error instanceof ProviderError) || error.problem.code !== 'in_use') throw error;
@@ -93,7 +92,7 @@ async function lastingUser(step: Step, instance: Instance, observed: Observed): 
   if (instance.source === 'duplicate' || step.record.lease) return undefined;
   const kind = managedKind(runtime, instance.kind);
   const isOverdue = step.now - (record.progress.since ?? step.now) > LEFTOVER_MS;
-  const blockers = (await kind.blockers?.(step.context(instance), observed, plainFields(instance.applied))) ?? [];
+  const blockers = (await kind.blockers?.(step.context(instance), observed, step.lastSent(instance))) ?? [];
   for (const { name, resources } of blockers) {
     const owners = await Promise.all(resources.map((it) => ownerOf(runtime, { ...it, place: instance.place })));
     const keeper = owners.find((owner) => owner && owner.stack !== record.stack && !isMoving(runtime, owner));

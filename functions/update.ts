@@ -1,13 +1,14 @@
-import { copy, digest, isAboutResource, isObject, ProviderError } from '../shared/base/index.ts';
+import { copy, digest, holdsSealed, isAboutResource, isObject, ProviderError } from '../shared/base/index.ts';
 import { fail, isOutcome, type Outcome, requeueAfter } from '../shared/engine/model/outcome.ts';
 import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
 import { hasLostPatience } from '../shared/engine/model/route.ts';
-import { type Difference, unsettle } from '../shared/engine/plan/diff.ts';
+import { unsettle } from '../shared/engine/plan/diff.ts';
 import { checkSecrets } from '../shared/engine/resource/binding.ts';
-import { converge, type Resolved, resolve } from '../shared/engine/resource/converge.ts';
+import { converge, resolve, type Update } from '../shared/engine/resource/converge.ts';
 import { isConcealed } from '../shared/engine/resource/spec.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { drop, gone } from '../shared/engine/resource/teardown.ts';
+import { countChange } from '../shared/engine/resource/triggers.ts';
 import { noteReleased } from '../shared/engine/resource/untrusted.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
 import { forgotten } from '../shared/engine/runtime/tables.ts';
@@ -30,7 +31,7 @@ export async function update(step: Step): Promise<Outcome> {
   if (isOutcome(result)) return result;
   step.beginConverging(current);
   if (result.changes.length === 0) return setMark(step, current, observed, step.context(current).mark);
-  return sendChanges(step, current, observed, result.changes, resolved).catch((error: unknown) => {
+  return sendChanges(step, current, observed, result, resolved.uses).catch((error: unknown) => {
     throw mayBeOvertaken ? asPassing(error) : error;
   });
 }
@@ -49,16 +50,20 @@ async function sendChanges(
   step: Step,
   current: Instance,
   observed: Observed,
-  changes: Difference[],
-  { spec, uses }: Resolved,
+  { changes, spec }: Update,
+  uses: string[],
 ): Promise<Outcome> {
   const { record } = step;
   const kind = managedKind(step.runtime, current.kind);
   const { update: send } = kind;
   const fields = changes.map(({ field }) => field).join(', ');
   if (!send) return fail({ code: 'unsupported', message: `${kind.name} cannot change ${fields}` });
+  const { keyring } = spec;
+  const undo = copy(current.applied);
+  const isSensitive = (field: string): boolean => holdsSealed([spec.stored[field] ?? null, undo[field] ?? null]);
+  const held = changes.map(({ field, from = null }) => keyring.seal(from, isSensitive(field)));
   // Tries count only while the cloud's side stays the same, as a long list may take a call for each entry.
-  const name = `update ${fields} (${digest(JSON.stringify(changes.map(({ from }) => from))).slice(0, 4)})`;
+  const name = `update ${fields} (${digest(JSON.stringify(held)).slice(0, 4)})`;
   await stopRepeating(step, current, observed, name);
   await checkSecrets(
     step.runtime,
@@ -66,20 +71,21 @@ async function sendChanges(
     changes.map(({ field }) => field),
   );
 
-  const undo = copy(current.applied);
   const isReadable = (field: string): boolean =>
-    observed.fields[field] !== undefined && !isConcealed(spec.stored[field]) && !isConcealed(undo[field]);
+    observed.fields[field] !== undefined && !isConcealed(spec.opened[field]) && !isConcealed(keyring.open(undo[field]));
   const sent = await step.change({
     activity: 'update',
     name,
     target: current,
     intend: () => {
+      if (current.reached === 'converged') countChange(record);
       current.uses = [...new Set([...current.uses, ...uses])];
       for (const { field } of changes) unsettle(current, observed, field, spec.stored[field]);
       // If the answer is lost and the next manifest drops what was set, it must still be cleared.
       for (const { field, previous } of changes.filter((change) => isReadable(change.field))) {
-        const next = spec.stored[field] ?? previous;
-        current.applied[field] = isObject(previous) && isObject(next) ? { ...previous, ...next } : (previous ?? next);
+        const next = spec.opened[field] ?? previous;
+        const either = isObject(previous) && isObject(next) ? { ...previous, ...next } : (previous ?? next);
+        current.applied[field] = either === undefined ? either : keyring.seal(either, isSensitive(field));
       }
     },
     send: (context) => send(context, observed, changes, spec.values),

@@ -40,6 +40,16 @@ export function isCompute(part: Part): part is ComputePart {
 /** What people see in place of a sealed value. */
 export const SENSITIVE = '(sensitive)';
 
+/** What people see in place of a value that waits to be computed. */
+export const NOT_KNOWN = '(known after apply)';
+
+/** In data, these keys would be read as Pawl's own, or would reach an object's prototype. */
+export const RESERVED_KEYS = ['$expr', '$digest', '__proto__'];
+
+export function holdsSealed(value: Json | undefined): boolean {
+  return partsOf(value).some(isSealed);
+}
+
 /** The parts of every expression inside a value. A compute part is followed by its inputs, and by its sealed text. */
 export function partsOf(value: Json | undefined): Part[] {
   if (isExpression(value)) return value.$expr.flatMap(withInner);
@@ -57,17 +67,17 @@ export function showPart(part: Part): string {
   if (typeof part === 'string') return part;
   if (isSecret(part)) return `\${secret.${part.secret}}`;
   if (isSealed(part)) return SENSITIVE;
-  if (isCompute(part)) return '(known after apply)';
+  if (isCompute(part)) return NOT_KNOWN;
   const path = part.path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
   return `\${${part.resource}${path.join('')}}`;
 }
 
-/** Fills in the parts that `valueFor` knows. The others stay expressions. */
+/** Fills in the parts that `valueFor` knows. The others stay expressions, and so does one that it gives. */
 export function fill(object: JsonObject, valueFor: (part: Exclude<Part, string>) => Json | undefined): JsonObject {
   const fillExpression = ({ $expr: parts }: Expression): Json => {
     const values = parts.map((part) => (typeof part === 'string' ? part : valueFor(part)));
     if (parts.length === 1 && values[0] !== undefined) return values[0];
-    const filled = parts.map((part, index) => asText(part, values[index]));
+    const filled = parts.flatMap((part, index) => asText(part, values[index]));
     return filled.every((part) => typeof part === 'string') ? filled.join('') : { $expr: filled };
   };
   const walk = (value: Json): Json => {
@@ -80,8 +90,9 @@ export function fill(object: JsonObject, valueFor: (part: Exclude<Part, string>)
   );
 }
 
-function asText(part: Part, value: Json | undefined): Part {
+function asText(part: Part, value: Json | undefined): Part | Part[] {
   if (value === undefined) return part;
+  if (isExpression(value)) return value.$expr;
   if (typeof value !== 'object') return String(value);
   const what = value === null ? 'empty' : 'a list or a map';
   throw new ProviderError('invalid', `${showPart(part)} is ${what}, so it cannot be part of a text`);

@@ -16,14 +16,17 @@ export {
   type ComputePart,
   type Expression,
   fill,
+  holdsSealed,
   type Input,
   isCompute,
   isExpression,
   isOutput,
   isSealed,
   isSecret,
+  NOT_KNOWN,
   type Part,
   partsOf,
+  RESERVED_KEYS,
   SENSITIVE,
   type SealedPart,
   showPart,
@@ -33,6 +36,7 @@ export { groupBy } from './group-by.ts';
 export type { Clock, Host, HttpAnswer, Log } from './host.ts';
 export { digest, isUuid, newToken, newUuid, randomText } from './ids.ts';
 export {
+  canonical,
   copy,
   equal,
   equalSets,
@@ -45,6 +49,7 @@ export {
   objectsIn,
 } from './json.ts';
 export { LIMITS, TOO_MANY_DEPENDENCIES } from './limits.ts';
+export { opener, sealer } from './seal.ts';
 export { readUpTo } from './streams.ts';
 export { closest, didYouMean, misspelt } from './suggest.ts';
 export { cleanText, decodeText, decodeUnchecked, positionOf } from './text.ts';

@@ -55,9 +55,11 @@ export {
 export type { DeleteAdmission } from './resource/admission.ts';
 export { bind, bindingTo, boundPart, isAboutSettings, type Placed, placedAt, placeOf } from './resource/binding.ts';
 export { holds, ownerOf } from './resource/claims.ts';
+export { tellingSecrets } from './resource/conceal.ts';
 export { providerOf } from './resource/homes.ts';
+export { Keyring } from './resource/keyring.ts';
 export { ifUnknown, type Marked, marksOfStack, takenOver } from './resource/marks.ts';
-export { plainFields, prepareKnown, specFor, tellingSecrets } from './resource/spec.ts';
+export { plainFields, prepareKnown, specFor } from './resource/spec.ts';
 export { Step } from './resource/step.ts';
 export { kindNamed, managedKind, readingContext } from './runtime/context.ts';
 export {
@@ -96,6 +98,7 @@ export {
   overdueNow,
   overdueOf,
 } from './stack/expiry.ts';
+export { openOutputs } from './stack/outputs.ts';
 export { address } from './stack/proposal.ts';
 export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';
 export { recover, redrive, resume } from './stack/recover.ts';

@@ -1,9 +1,23 @@
-import type { JsonObject } from '../../base/index.ts';
+import {
+  holdsSealed,
+  isCompute,
+  isExpression,
+  isObject,
+  isOutput,
+  type Json,
+  type JsonObject,
+  NOT_KNOWN,
+  partsOf,
+  SENSITIVE,
+} from '../../base/index.ts';
 
 /** Lists the stored outputs that were left out for a secret. They have no value, so no reference can pass one on. */
 const HIDDEN_KEY = '$hidden';
 
-/** What people see in place of such an output. */
+/** Only in a plan: lists the outputs that are not known yet, or is `true` for all that have no value. */
+const AWAITED_KEY = '$awaited';
+
+/** What people see in place of a hidden output. */
 export const HIDDEN = '(hidden)';
 
 export function hiddenIn(stored: JsonObject): string[] {
@@ -14,7 +28,42 @@ export function hiddenIn(stored: JsonObject): string[] {
 /** Stored outputs for people. The result is never a value for a spec. */
 export function shownOutputs(stored: JsonObject): JsonObject {
   const { [HIDDEN_KEY]: _, ...outputs } = stored;
-  return { ...outputs, ...Object.fromEntries(hiddenIn(stored).map((name) => [name, HIDDEN])) };
+  const shown = Object.entries(outputs).map(([name, value]) => [name, holdsSealed(value) ? SENSITIVE : value]);
+  return Object.fromEntries([...shown, ...hiddenIn(stored).map((name) => [name, HIDDEN])]);
+}
+
+/** A value for people, with no sealed text and none that is still to be evaluated. */
+export function masked(value: Json): Json {
+  if (Array.isArray(value)) return value.map(masked);
+  if (!isObject(value)) return value;
+  if (!isExpression(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, item && masked(item)]));
+  if (!needsMask(value)) return value;
+  if (partsOf(value).some(isOutput)) return { $expr: [NOT_KNOWN] };
+  return holdsSealed(value) ? SENSITIVE : HIDDEN;
+}
+
+export function needsMask(value: Json | undefined): boolean {
+  return holdsSealed(value) || partsOf(value).some(isCompute);
+}
+
+/** Outputs of which a plan does not know these, or any that has no value. Otherwise one with no value is null. */
+export function awaiting(outputs: JsonObject, names: string[] | true = true): JsonObject {
+  return { ...outputs, [AWAITED_KEY]: names };
+}
+
+export function isAwaited(outputs: JsonObject, name: string): boolean {
+  const names = outputs[AWAITED_KEY];
+  return outputs[name] === undefined && (names === true || (Array.isArray(names) && names.includes(name)));
+}
+
+/** Those of `names`, and of any others, whose values are certain. One that the resource lacks is null. */
+export function certainOutputs(outputs: JsonObject, names: string[]): JsonObject {
+  const isCertain = (name: string): boolean =>
+    name !== HIDDEN_KEY && name !== AWAITED_KEY && !isAwaited(outputs, name) && !hiddenIn(outputs).includes(name);
+  return Object.fromEntries(
+    [...names, ...Object.keys(outputs)].filter(isCertain).map((it) => [it, outputs[it] ?? null]),
+  );
 }
 
 /** Outputs to store, with only the names of the `hidden` ones. */

@@ -49,12 +49,20 @@ export interface Made {
   kind: string;
   token: string;
   place: Place;
-  /** The spec as last sent, without secrets and with digests for long texts. */
+  /** The spec as last sent, without secrets, with digests for long texts, and with each sensitive field sealed. */
   applied: JsonObject;
   /** The instances that it relies on, as `logicalId@token`. They outlive it, whatever the manifest says now. */
   uses: string[];
   revision: number;
+  /** What its `replaceTriggers` named, when it was made or last equalled its spec. */
+  triggers?: Triggers;
 }
+
+/**
+ * By a digest of the logical id and the path: that record's `changes`, and a digest of the output, which is sealed if
+ * the output is.
+ */
+export type Triggers = Record<string, { changes: number; value?: Json }>;
 
 export interface Instance extends Made {
   id: string;
@@ -67,6 +75,8 @@ export interface Instance extends Made {
   madeAt?: number;
   /** It was recovered by its mark, so `applied` is not what its manifest said, and `uses` may lack what it uses. */
   recovered?: boolean;
+  /** The revision whose `createFirst` deposed it. Until a successor is ready, a later one starts from it again. */
+  deposedBy?: number;
   /** A delete may be on its way, so there is no going back. */
   deleteSent?: boolean;
   /** What the cloud deletes along with it, and no stack manages. */
@@ -190,6 +200,8 @@ export interface ResourceRecord extends Reconciled {
   deposed: Instance[];
   pendingCreates: PendingCreate[];
   generation: number;
+  /** It grows with each update and each replacement, for the resources that those trigger. */
+  changes?: number;
   /** Where its last instance was, so that a successor is made there too. */
   place?: Place;
   /** The `import` that was carried out. */
@@ -228,6 +240,10 @@ export interface StackRecord extends Reconciled {
   conditions?: Condition[];
   checks?: Condition[];
   outputs: JsonObject;
+  /** As of the last summing up: why outputs have no value, the conditions that failed, and the checks that did. */
+  outputErrors?: Record<string, string>;
+  errors?: Diagnostic[];
+  warnings?: string[];
   phase: StackPhase;
   /** Every resource before this logical id has settled. */
   cursor: string;

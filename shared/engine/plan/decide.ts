@@ -1,9 +1,11 @@
 // Create, update or replace. A plan and a step gather the same facts and both ask here, so they cannot differ.
 
-import { type Diagnostic, equal, isOutput, type JsonObject, partsOf, valueAt } from '../../base/index.ts';
+import { type Diagnostic, equal, holdsSealed, isOutput, type JsonObject, partsOf, valueAt } from '../../base/index.ts';
 import type { Managed, Observed } from '../../sdk/index.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
+import { ID_FIELDS, plainFields } from '../resource/spec.ts';
 import { type Difference, fixedPartOf } from './diff.ts';
+import { heededSpec } from './ignored.ts';
 
 export interface Facts {
   kind: Managed;
@@ -18,6 +20,10 @@ export interface Facts {
   values?: JsonObject;
   /** By name, the dependencies that it relies on and that are deleted before their successors are made. */
   leaving?: Map<string, Leaving>;
+  /** Those of its `replaceTriggers` that have changed. */
+  triggered?: string[];
+  /** It holds something that its successor needs. Asked only if `isAskedFirst`. */
+  isInTheWay?: boolean;
 }
 
 /** A dependency's outputs, and those of its successor that are known already. */
@@ -34,6 +40,8 @@ export interface Replacement {
   forced: string[];
   /** Whether the instance is deleted before or after its successor is made. */
   order: 'first' | 'last';
+  /** Says so if that is not the order that was asked for. */
+  warning?: string;
 }
 
 /** With any refusal, nothing may be done. */
@@ -45,7 +53,7 @@ export type Decision = { refusals: Diagnostic[] } & (
 
 /** What becomes of an instance whose desired state is to be applied. It reads nothing and changes nothing. */
 export function decide(facts: Facts): Decision {
-  const { kind, desired, instance, observed, isNew, differences = [] } = facts;
+  const { kind, desired, instance, observed, isNew, differences = [], triggered = [] } = facts;
   const { id, reached } = instance;
   const present = typeof observed === 'string' ? undefined : observed;
   if (observed === 'gone' || instance.deleteSent || present?.state === 'deleting') {
@@ -59,22 +67,45 @@ export function decide(facts: Facts): Decision {
     return { action: 'replace', reason, cause: 'failed-create', forced: [], order: 'first', refusals };
   }
 
-  const unsupported = differences.flatMap(({ field, refused }): Diagnostic[] =>
-    refused ? [{ code: 'unsupported', message: `${desired.name}: ${field}: ${refused}` }] : [],
+  const unsupported = differences.flatMap(({ field, refused, replaces }): Diagnostic[] =>
+    refused && (replaces || triggered.length === 0)
+      ? [{ code: 'unsupported', message: `${desired.name}: ${field}: ${refused}` }]
+      : [],
   );
   const stranded = strandedFields(facts);
   const forced = [...new Set([...differences.filter((it) => it.replaces).map((it) => it.field), ...stranded])];
-  if (forced.length === 0) return { action: differences.length > 0 ? 'update' : 'none', refusals: unsupported };
+  if (forced.length + triggered.length === 0)
+    return { action: differences.length > 0 ? 'update' : 'none', refusals: unsupported };
 
-  const reason = `${forced.join(', ')} cannot change in place`;
+  const reason =
+    forced.length > 0
+      ? `${forced.join(', ')} cannot change in place`
+      : `a change to ${triggered.slice(0, MOST_NAMED).join(', ')} triggers that`;
   const cause = stranded.length > 0 ? 'dependency' : 'change';
-  const isLast = cause === 'change' && kind.createFirst && !mayConflict(facts, present);
-  const isRepeat = isNew && cause === 'change' && instance.source === 'created';
+  const isLast = cause === 'change' && mayComeFirst(facts, forced) && !mayConflict(facts, present);
+  const isRepeat = isNew && cause === 'change' && forced.length > 0 && instance.source === 'created';
   const refusal: Diagnostic | undefined = isRepeat
     ? { code: 'not_converging', message: `The cloud made ${id} with another ${forced.join(', ')} than was asked for` }
     : replacementRefusal(kind, desired, instance, reason);
   const refusals = [...unsupported, ...listed(refusal)];
-  return { action: 'replace', reason, cause, forced, order: isLast ? 'last' : 'first', refusals };
+  const replacement = { action: 'replace', reason, cause, forced, order: isLast ? 'last' : 'first', refusals } as const;
+  if (isLast || !desired.createFirst) return replacement;
+  const why = cause === 'dependency' ? 'something that it needs is deleted first' : 'the two cannot exist side by side';
+  return { ...replacement, warning: `${desired.name} is deleted before its successor is made, as ${why}` };
+}
+
+const MOST_NAMED = 3;
+
+/** Whether the successor comes first only because the desired state says so, and the kind has not vouched for that. */
+export function isAskedFirst({ kind }: Facts, decision: Decision): boolean {
+  return decision.action === 'replace' && decision.order === 'last' && !kind.createFirst;
+}
+
+/** Where the cloud does not pick the id, a successor needs another name. A link never has room beside another. */
+function mayComeFirst({ kind, desired, isInTheWay }: Facts, forced: string[]): boolean {
+  if (kind.createFirst) return true;
+  if (!desired.createFirst || isInTheWay || kind.link) return false;
+  return kind.identity === 'token' || forced.some((field) => ID_FIELDS.includes(field));
 }
 
 const listed = (problem: Diagnostic | undefined): Diagnostic[] => (problem ? [problem] : []);
@@ -87,12 +118,17 @@ function isFailedCreate({ protect }: DesiredState, { reached }: Instance): boole
 /** The fields that refer to a leaving dependency, and cannot follow it to its successor. */
 function strandedFields({ kind, desired, leaving }: Facts): string[] {
   if (!leaving?.size || kind.outlastsDependencies) return [];
+  const spec = heededSpec(desired);
   const willChange = (field: string): boolean =>
-    partsOf(fixedPartOf(kind.fields[field], desired.spec, field)).some((part) => {
+    partsOf(fixedPartOf(kind.fields[field], spec, field)).some((part) => {
       const outputs = isOutput(part) && leaving.get(part.resource);
-      return outputs && !equal(valueAt(outputs.was, part.path), valueAt(outputs.known, part.path));
+      if (!outputs) return false;
+      const [name = ''] = part.path;
+      return (
+        holdsSealed(outputs.was[name]) || !equal(valueAt(outputs.was, part.path), valueAt(outputs.known, part.path))
+      );
     });
-  return Object.keys(desired.spec).filter((field) => !desired.ignoreChanges?.includes(field) && willChange(field));
+  return Object.keys(spec).filter(willChange);
 }
 
 /** Whether the successor needs something that the instance has. Of a spec with references, a plan can only guess. */
@@ -129,7 +165,7 @@ export function whyLeft(
 ): string | undefined {
   const { id, source, applied, outputs } = instance;
   if (desired.byId || !['created', 'duplicate'].includes(source)) return undefined;
-  return kind.isRemade?.(observed, { ...applied, ...outputs })
+  return kind.isRemade?.(observed, plainFields({ ...applied, ...outputs }))
     ? `${id} was made anew outside Pawl, and is left as it is`
     : undefined;
 }

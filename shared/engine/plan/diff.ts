@@ -1,8 +1,18 @@
-import { equal, isOutput, isUuid, type Json, type JsonObject, ProviderError, partsOf } from '../../base/index.ts';
+import {
+  equal,
+  holdsSealed,
+  isOutput,
+  isUuid,
+  type Json,
+  type JsonObject,
+  ProviderError,
+  partsOf,
+} from '../../base/index.ts';
 import type { Change, Context, FieldRule, Managed, Observed, Place } from '../../sdk/index.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
 import { placeOf } from '../resource/binding.ts';
-import { isConcealed, type Prepared, plainFields, prepareKnown } from '../resource/spec.ts';
+import { type Filled, isConcealed, type Prepared, plainFields, prepareKnown } from '../resource/spec.ts';
+import { ignoredFields } from './ignored.ts';
 
 export interface Difference extends Change {
   replaces: boolean;
@@ -16,6 +26,7 @@ interface Comparison {
   context: Context;
   desired: DesiredState;
   spec: Prepared;
+  /** In clear. */
   applied: JsonObject;
   unsettled?: Instance['unsettled'];
   observed: Observed;
@@ -24,14 +35,15 @@ interface Comparison {
 /** Where the spec and the cloud disagree. */
 export async function differences(comparison: Comparison): Promise<Difference[]> {
   const { kind, context, desired, spec, applied } = comparison;
+  const ignored = ignoredFields(desired);
   const named = Object.keys({ ...comparison.unsettled, ...applied, ...spec.stored }).filter(
-    (field) => (field !== 'region' || kind.absoluteIds) && !desired.ignoreChanges?.includes(field),
+    (field) => (field !== 'region' || kind.absoluteIds) && !ignored.includes(field),
   );
   const standIns = Object.keys(kind.fields).filter((it) => kind.fields[it]?.isStandIn?.(comparison.observed, context));
   const fields = [...new Set([...named, ...standIns])];
   const found = await Promise.all(fields.map((field) => differenceIn(field, comparison)));
   const where = plainFields(spec.stored);
-  if (desired.ignoreChanges?.includes('region')) delete where.region;
+  if (ignored.includes('region')) delete where.region;
   const moved = kind.absoluteIds
     ? undefined
     : moveBetween(context.place, await placeOf(context.host, kind, desired, where, context.place));
@@ -60,14 +72,15 @@ async function differenceIn(field: string, comparison: Comparison): Promise<Diff
   const entries = comparison.unsettled?.[field];
   if (entries && to !== undefined) return classified({ ...change, previous: entries });
   if (to === undefined || equal(change.from, to)) return undefined;
-  const onlyRemembered = !readable || isConcealed(spec.stored[field]);
-  if (onlyRemembered && equal(previous, spec.stored[field])) return undefined;
+  const onlyRemembered = !readable || isConcealed(spec.opened[field]);
+  if (onlyRemembered && equal(previous, spec.opened[field])) return undefined;
   if (await rule.same?.(change, observed, context)) return undefined;
   return classified(change);
 }
 
 /** Notes that a list which the cloud does not show may hold any of its entries so far, or of `next`. */
 export function unsettle(instance: Instance, { fields }: Observed, field: string, next: Json | undefined): void {
+  if (holdsSealed(instance.applied[field]) || holdsSealed(next)) return;
   const lists = [instance.unsettled?.[field] ?? instance.applied[field], next].filter(Array.isArray);
   if (fields[field] !== undefined || lists.length === 0 || lists.some(isConcealed)) return;
   const entries = new Map(lists.flat().map((entry) => [JSON.stringify(entry), entry]));
@@ -112,7 +125,7 @@ export function appliedOf(
 }
 
 /** The outputs of a resource yet to be made that its spec already decides. */
-export function knownOutputs(kind: Managed, context: Context, spec: Prepared): JsonObject {
+export function knownOutputs(kind: Managed, context: Context, spec: Filled): JsonObject {
   if (kind.knownOutputs) return kind.knownOutputs(context, plainFields(spec.stored));
   const fields = {
     ...(kind.createFirst || 'name' in spec.stored ? {} : { name: context.defaultName }),

@@ -10,6 +10,7 @@ import {
 } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
+import type { Concealed } from '../resource/conceal.ts';
 import { managedKind, readingContext } from '../runtime/context.ts';
 import { readTogether, unlessHidden } from '../runtime/reader.ts';
 import type { Proposal } from '../stack/proposal.ts';
@@ -51,6 +52,11 @@ export class Findings {
   readonly groupActions = new Map<string, PlannedChange['action'][]>();
   readonly problems: ResourceDiagnostic[] = [];
   readonly refusals: ResourceDiagnostic[] = [];
+  readonly warnings: ResourceDiagnostic[] = [];
+  /** By name: what no message about the resource may repeat. */
+  readonly concealed = new Map<string, Concealed>();
+  /** The lookups, by name, whose steps may well find something else. */
+  readonly provisional = new Set<string>();
   readonly #installation: string;
   readonly #repeat: Repeat;
   #removedKinds: Set<string> | undefined;
@@ -119,6 +125,10 @@ export class Findings {
 
   refuse({ name }: DesiredState, { code, message }: { code: Code; message: string }): void {
     this.refusals.push({ resource: name, code, message });
+  }
+
+  warn({ name }: DesiredState, { code, message }: { code: Code; message: string }): void {
+    this.warnings.push({ resource: name, code, message });
   }
 
   /** A failure that is about one resource is part of the plan. One about the cloud as a whole ends it. */

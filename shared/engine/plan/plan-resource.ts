@@ -1,21 +1,28 @@
-import { equal, type JsonObject, ProviderError, partsOf } from '../../base/index.ts';
+import { equal, holdsSealed, type JsonObject, ProviderError, partsOf } from '../../base/index.ts';
 import { AnotherUsers, type Context, ifManaged, type Managed, type Observed, type Place } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
+import { awaiting } from '../model/hidden.ts';
 import { type DesiredState, type Instance, isWorking, useOf } from '../model/records.ts';
 import type { Action } from '../model/request.ts';
 import { importOverAnother } from '../resource/adopt.ts';
 import { placeOf } from '../resource/binding.ts';
 import { claimedBy, ownerOf } from '../resource/claims.ts';
+import { withOwn } from '../resource/conditions.ts';
 import { isAnothers, notOurs } from '../resource/converge.ts';
+import { type OutputsOf, type Sources, sourcesFor } from '../resource/evaluate.ts';
+import { Keyring } from '../resource/keyring.ts';
 import { isMadeFor, madeEarlier, takenBack, takenOver } from '../resource/marks.ts';
-import { lookupOutputs, outputsToShow } from '../resource/outputs.ts';
-import { isConcealed, type OutputsOf, type Prepared, plainFields, prepareKnown } from '../resource/spec.ts';
-import { placeAfter, whyNameIsTaken } from '../resource/successor.ts';
-import { kindNamed, managedKind } from '../runtime/context.ts';
-import { type Decision, decide, type Leaving, lostDataRefusal, whyLeft } from './decide.ts';
-import { appliedOf, type Difference, differences, earlyOutputs, knownOutputs } from './diff.ts';
-import type { Findings } from './findings.ts';
-import type { FieldChange } from './plan.ts';
+import { outputsToStore } from '../resource/outputs.ts';
+import { type Prepared, plainFields } from '../resource/spec.ts';
+import { holdsWhatIsNeeded, placeAfter, predecessorOf, whyNameIsTaken } from '../resource/successor.ts';
+import { type Fired, firedTriggers, triggersNow } from '../resource/triggers.ts';
+import { managedKind } from '../runtime/context.ts';
+import { type Decision, decide, type Facts, isAskedFirst, type Leaving, lostDataRefusal, whyLeft } from './decide.ts';
+import { appliedOf, differences, earlyOutputs, knownOutputs } from './diff.ts';
+import type { Deletion, Findings } from './findings.ts';
+import { comparable } from './ignored.ts';
+import { planLookup } from './plan-lookup.ts';
+import { changesAfter, failuresOf, prepareFor, shownChange, storedOutputs } from './values.ts';
 
 /** Notes what would become of one wanted resource, and gives those of its outputs that can be known. */
 export async function planApply(
@@ -24,29 +31,77 @@ export async function planApply(
   outputsOf: OutputsOf,
 ): Promise<JsonObject | undefined> {
   if (isGroup(desired)) return void findings.groupActions.set(desired.logicalId, findings.awaited(desired));
-  if (desired.lookup) return planLookup(findings, desired, outputsOf);
+  const sources = sourcesFor(findings.runtime, findings.proposal.stack, desired, outputsOf, findings);
+  const holds = async (role: 'precondition' | 'postcondition', given: Sources): Promise<boolean> => {
+    const failures = await failuresOf(findings, given, desired[`${role}s`], role);
+    for (const failure of failures)
+      desired.optional ? findings.warn(desired, failure) : findings.refuse(desired, failure);
+    return failures.length === 0;
+  };
+  if (desired.preconditions && !(await holds('precondition', sources))) return undefined;
+  const outputs = await (desired.lookup ? planLookup : planManaged)(findings, desired, sources);
+  if (desired.postconditions) await holds('postcondition', withOwn(sources, desired.name, outputs));
+  return outputs;
+}
+
+/** The instance that the request starts from. */
+export function instanceFor({ proposal }: Findings, logicalId: string): Instance | undefined {
+  const record = proposal.records.get(logicalId);
+  if (!record || record.current || record.pendingCreates.some(({ settled }) => !settled)) return record?.current;
+  const desired =
+    record.deposed.length > 0 ? proposal.desiredStates.find((it) => it.logicalId === logicalId) : undefined;
+  return desired && predecessorOf(record, desired);
+}
+
+function firedFor(findings: Findings, desired: DesiredState, sources: Sources, instance: Instance): Fired[] {
+  const now = triggersNow(sources, desired, (it) => changesAfter(findings, it, instanceFor(findings, it)));
+  return firedTriggers(sources.keyring, desired, instance, now);
+}
+
+function mayBeNoChange({ changes }: Findings, logicalId: string): boolean {
+  return changes.get(logicalId)?.fields.every(({ to }) => partsOf(to).length > 0) ?? false;
+}
+
+/** A kind is asked about a delete with what was last sent, as a step asks it. */
+function noteDeletion({ runtime, proposal, deletions }: Findings, deletion: Deletion): void {
+  const { desired, instance } = deletion;
+  const applied = new Keyring(runtime, proposal.stack).openIfAble(instance.applied);
+  deletions.set(
+    desired.logicalId,
+    holdsSealed(instance.applied) ? { ...deletion, instance: { ...instance, applied } } : deletion,
+  );
+}
+
+async function planManaged(
+  findings: Findings,
+  desired: DesiredState,
+  sources: Sources,
+): Promise<JsonObject | undefined> {
   const { runtime, proposal, thorough } = findings;
   const record = proposal.records.get(desired.logicalId);
-  const current = record?.current;
+  const current = instanceFor(findings, desired.logicalId);
   const kind = managedKind(runtime, desired.kind);
-  const spec = prepareKnown(kind.schema, desired.spec, outputsOf);
+  const spec = await prepareFor(findings, desired, sources, kind.schema);
+  if (!spec) return undefined;
   const importing =
     desired.import !== undefined && desired.import !== record?.imported && desired.import !== current?.id;
   const mayBeLost = current && lostDataRefusal(kind, desired, current);
   const isUnchanged = current
-    ? equal(spec.stored, current.applied) && desired.cloud === record.desired.cloud
+    ? equal(spec.stored, current.applied) &&
+      desired.cloud === record?.desired.cloud &&
+      firedFor(findings, desired, sources, current).length === 0
     : !desired.place;
-  if (!thorough && !importing && !mayBeLost && isUnchanged) return current?.outputs;
+  if (!thorough && !importing && !mayBeLost && isUnchanged) return storedOutputs(current);
 
   const previous = current ? placeAfter(runtime, current) : record?.place;
   const place = await placeOf(runtime, kind, desired, plainFields(spec.stored), previous);
-  const subject = { desired, kind, spec, outputsOf, context: findings.context(desired, place) };
+  const subject = { desired, kind, spec, sources, context: findings.context(desired, place) };
   let observed: Observed | undefined;
   try {
     observed = current && (await findings.read(desired, current));
   } catch (error) {
     // The worker may well be that user, as when a deployment has a login of its own.
-    if (error instanceof AnotherUsers && isUnchanged && !importing) return current?.outputs;
+    if (error instanceof AnotherUsers && isUnchanged && !importing) return storedOutputs(current);
     throw error;
   }
   if (importing) {
@@ -73,7 +128,7 @@ interface Subject {
   desired: DesiredState;
   kind: Managed;
   spec: Prepared;
-  outputsOf: OutputsOf;
+  sources: Sources;
   context: Context;
 }
 
@@ -96,12 +151,11 @@ function planNew(
   const reason = why ?? (isPending ? 'an earlier create may have landed; if so, it is kept' : undefined);
   const change = {
     id: observed?.id,
-    fields: Object.entries(spec.stored).map(([field, to]) => ({ field, to })),
+    fields: Object.entries(spec.shown).map(([field, to]) => ({ field, to })),
     reason,
   };
   const failed = decision?.action === 'replace' ? record?.current : undefined;
-  if (failed)
-    findings.deletions.set(desired.logicalId, { desired, instance: failed, order: 'first', isUncertain: true });
+  if (failed) noteDeletion(findings, { desired, instance: failed, order: 'first', isUncertain: true });
   findings.change(desired, {
     action: failed ? 'replace' : 'create',
     ...change,
@@ -109,12 +163,12 @@ function planNew(
   });
   if (!record?.current && !record?.place) findings.creations.set(desired.logicalId, subject);
   findings.willAsk(kind, context, { resource: desired.name, spec: plainFields(spec.stored), observed });
-  return knownOutputs(kind, context, spec);
+  return awaiting(knownOutputs(kind, context, spec));
 }
 
 async function planExisting(
   findings: Findings,
-  { desired, kind, spec, outputsOf, context }: Subject,
+  { desired, kind, spec: wanted, sources, context }: Subject,
   { instance, observed }: Existing,
   action: 'update' | 'import' = 'update',
   why?: string,
@@ -132,7 +186,8 @@ async function planExisting(
   if (lost) findings.refuse(desired, lost);
   else if (isAnothers(kind, instance, observed) && !isSuccessor)
     findings.problems.push({ resource: desired.name, ...notOurs(instance) });
-  const applied = appliedOf(instance, desired, spec, observed);
+  const last = { ...instance, applied: appliedOf(instance, desired, wanted, observed) };
+  const { spec, applied } = comparable(kind, desired, wanted, last, observed);
   const known = plainFields(spec.stored);
   const found = await differences({
     kind,
@@ -143,14 +198,24 @@ async function planExisting(
     unsettled: instance.unsettled,
     observed,
   });
-  const leaving = leavingDependencies(findings, desired, instance, outputsOf);
-  const decision = decide({ kind, desired, instance, observed, differences: found, values: spec.values, leaving });
+  const leaving = leavingDependencies(findings, desired, instance, sources.outputsOf);
+  const fired = firedFor(findings, desired, sources, instance);
+  const triggered = fired.map(({ name }) => name);
+  const facts = { kind, desired, instance, observed, differences: found, values: wanted.values, leaving, triggered };
+  const decision = await decideWithOrder(findings, facts);
   const forced = decision.action === 'replace' ? decision.forced : [];
-  const fields = found.map((it) => shown({ ...it, replaces: forced.includes(it.field) }, spec));
-  for (const field of forced.filter((it) => !found.some((other) => other.field === it)))
-    fields.push({ field, from: applied[field], to: spec.stored[field], replaces: true });
+  const stranded = forced
+    .filter((field) => !found.some((other) => other.field === field))
+    .map((field) => ({ field, from: applied[field], to: undefined, previous: applied[field] }));
+  const fields = [...found, ...stranded].map((it) =>
+    shownChange({ ...it, replaces: forced.includes(it.field) }, spec, last),
+  );
+  if (fired.length > 0) fields.push({ field: 'replace_triggered_by', to: triggered, replaces: true });
   // Without the whole picture, a value that is unknown may well turn out the same.
-  const isCertain = found.some((it) => it.replaces && !it.unknown) || findings.awaits(desired, ['create', 'replace']);
+  const isCertain =
+    found.some((it) => it.replaces && !it.unknown) ||
+    findings.awaits(desired, ['create', 'replace']) ||
+    fired.some(({ logicalId, isUncertain }) => !isUncertain && !mayBeNoChange(findings, logicalId));
   for (const refusal of decision.refusals) {
     if (findings.thorough || isCertain || refusal.code === 'unsupported') findings.refuse(desired, refusal);
   }
@@ -159,28 +224,36 @@ async function planExisting(
   if (changes)
     findings.willAsk(kind, context, {
       resource: desired.name,
-      spec: known,
+      spec: decision.action === 'replace' ? plainFields(wanted.stored) : known,
       observed,
       changed,
-      replaces: forced.length > 0,
+      replaces: decision.action === 'replace',
     });
 
   if (decision.action !== 'replace') {
     if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why });
-    const stale = new Set(found.flatMap(({ field }) => derivedFrom(field)));
-    const outputs = Object.entries(outputsToShow(observed, spec, applied)).filter(([name]) => !stale.has(name));
-    return { ...Object.fromEntries(outputs), ...Object.fromEntries(found.map(({ field }) => [field, known[field]])) };
+    const stale = found.flatMap(({ field }) => derivedFrom(field));
+    const outputs = Object.entries(outputsToStore(observed, spec, last)).filter(([name]) => !stale.includes(name));
+    const after = {
+      ...Object.fromEntries(outputs),
+      ...Object.fromEntries(found.map(({ field }) => [field, known[field]])),
+    };
+    // What is still being made may yet get more.
+    return awaiting(after, observed.state !== 'ready' || [...stale, ...found.map(({ field }) => field)]);
   }
-  const { order, reason, cause } = decision;
+  const { order, reason, cause, warning } = decision;
+  if (warning) findings.warn(desired, { code: 'unsupported', message: warning });
   const left = whyLeft(kind, desired, instance, observed);
-  if (left && kind.idOf?.(context, spec.values) === observed.id) {
+  if (left && kind.idOf?.(context, wanted.values) === observed.id) {
     const message = `${left}. Make the spec agree with it, or give another name`;
     findings.problems.push({ resource: desired.name, code: 'already_exists', message });
   }
   const taken =
-    findings.thorough && spec.unknown.length === 0 && (await whyNameIsTaken(kind, context, observed.id, spec.values));
+    findings.thorough &&
+    wanted.unknown.length === 0 &&
+    (await whyNameIsTaken(kind, context, observed.id, wanted.values));
   if (taken) findings.refuse(desired, taken);
-  findings.deletions.set(desired.logicalId, { desired, instance, order, isUncertain: !isCertain });
+  noteDeletion(findings, { desired, instance, order, isUncertain: !isCertain });
   findings.change(desired, {
     action: 'replace',
     id: observed.id,
@@ -188,7 +261,20 @@ async function planExisting(
     reason,
     destroys_data: destroysData(kind, instance),
   });
-  return cause === 'dependency' ? earlyOutputs(kind, context, desired) : knownOutputs(kind, context, spec);
+  return awaiting(cause === 'dependency' ? earlyOutputs(kind, context, desired) : knownOutputs(kind, context, wanted));
+}
+
+async function decideWithOrder(findings: Findings, facts: Facts): Promise<Decision> {
+  const decision = decide(facts);
+  if (!isAskedFirst(facts, decision)) return decision;
+  const { desired, instance } = facts;
+  const staying = desired.dependencies
+    .filter(({ logicalId }) => !findings.deletions.has(logicalId))
+    .flatMap(({ logicalId }) => findings.proposal.records.get(logicalId) ?? []);
+  const isInTheWay = await holdsWhatIsNeeded(findings.runtime, desired, instance, staying, (record, { place }) =>
+    findings.context(record.desired, place),
+  );
+  return decide({ ...facts, isInTheWay });
 }
 
 function leavingDependencies(
@@ -279,44 +365,6 @@ async function toTakeBack(
   }
 }
 
-async function planLookup(
-  findings: Findings,
-  desired: DesiredState,
-  outputsOf: OutputsOf,
-): Promise<JsonObject | undefined> {
-  const { runtime, proposal } = findings;
-  const current = proposal.records.get(desired.logicalId)?.current;
-  const kind = kindNamed(runtime, desired.kind);
-  if (!findings.thorough && !(desired.lookup === 'one' && findings.removesKind(desired.kind))) return current?.outputs;
-  const filters = kind.lookup && prepareKnown(kind.lookup.schema, desired.spec, outputsOf);
-  // What it is to find may be made by something that it waits for.
-  const isEarly = findings.awaits(desired, ['replace']) || (!current && findings.awaited(desired).length > 0);
-  if (!filters || isEarly || partsOf(filters.values).length > 0) return undefined;
-  // Only the step knows what a limited sender may see.
-  if (desired.scope) {
-    await noteOwnMatch(findings, desired, filters.values);
-    return equal(desired.spec, proposal.records.get(desired.logicalId)?.desired.spec) ? current?.outputs : undefined;
-  }
-  const place = await placeOf(runtime, kind, desired, filters.values, current?.place);
-  const outputs = await lookupOutputs(runtime, kind, findings.context(desired, place), desired, filters.values);
-  if (typeof outputs.id === 'string') findings.lookedUp.set(desired, outputs.id);
-  return outputs;
-}
-
-/** What a lookup finds among the stack's own resources, which any sender may see and the request may be deleting. */
-async function noteOwnMatch(findings: Findings, desired: DesiredState, filters: JsonObject): Promise<void> {
-  if (desired.lookup !== 'one' || !findings.removesKind(desired.kind)) return;
-  const { runtime, proposal } = findings;
-  const kind = kindNamed(runtime, desired.kind);
-  const place = await placeOf(runtime, kind, desired, filters, proposal.records.get(desired.logicalId)?.current?.place);
-  const ids = new Set([...proposal.records.values()].map(({ current }) => current?.id));
-  const own = ((await kind.lookup?.find(findings.context(desired, place), filters)) ?? []).filter(({ id }) =>
-    ids.has(id),
-  );
-  const [match, another] = kind.lookup?.choose?.(own, filters) ?? own;
-  if (match && !another) findings.lookedUp.set(desired, match.id);
-}
-
 export async function planRemoval(findings: Findings, desired: DesiredState, action: Action): Promise<undefined> {
   const isApply = action.type.endsWith('apply');
   const mayDelete = !isApply || ('allowDelete' in action && action.allowDelete === true);
@@ -330,7 +378,9 @@ export async function planRemoval(findings: Findings, desired: DesiredState, act
   const isAskedAgain = ({ logicalId, action, revision }: DesiredState): boolean =>
     logicalId === desired.logicalId && action === 'apply' && revision > (record?.desired.revision ?? 0);
   const mayYetBeMade = !record || isWorking(record) || (!current?.reached && before.some(isAskedAgain));
-  const destroys = kind.holdsData === true && (mayYetBeMade || current?.reached !== undefined);
+  const destroys =
+    kind.holdsData === true &&
+    (mayYetBeMade || current?.reached !== undefined || record.deposed.some(({ deposedBy }) => deposedBy));
   if (destroys && !mayDelete && removed.has(desired.logicalId)) {
     const message = `${desired.name} holds data, and would be deleted. Allow it with --allow-delete or allow_delete`;
     findings.refuse(desired, { code: 'delete_not_allowed', message });
@@ -350,11 +400,5 @@ export async function planRemoval(findings: Findings, desired: DesiredState, act
   findings.change(desired, { action: 'delete', id, destroys_data: destroys || undefined, fields: [] });
   const isNamed = thorough && !current && desired.import !== undefined;
   const instance = isNamed ? standIn(desired, await placeOf(runtime, kind, desired, desired.spec), {}) : current;
-  if (instance) findings.deletions.set(desired.logicalId, { desired, instance });
-}
-
-/** What the cloud holds in place of a secret is never shown. */
-function shown({ field, from, to, previous, replaces }: Difference, { stored }: Prepared): FieldChange {
-  const isSecret = isConcealed(previous) || isConcealed(stored[field]);
-  return { field, from: isSecret ? previous : from, to: stored[field] ?? to, ...(replaces ? { replaces } : {}) };
+  if (instance) noteDeletion(findings, { desired, instance });
 }

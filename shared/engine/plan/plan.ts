@@ -1,5 +1,5 @@
-import type { Diagnostic, Json, JsonObject } from '../../base/index.ts';
-import type { Reference } from '../../sdk/index.ts';
+import { type Diagnostic, type Json, type JsonObject, ProviderError } from '../../base/index.ts';
+import { ifManaged, type Reference } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
@@ -10,7 +10,9 @@ import { address, type Proposal, propose } from '../stack/proposal.ts';
 import { checkDeletions, noteForgotten } from './deletions.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
-import { planApply, planRemoval } from './plan-resource.ts';
+import { instanceFor, planApply, planRemoval } from './plan-resource.ts';
+import { planStack } from './plan-stack.ts';
+import { hiderFor, storedOutputs } from './values.ts';
 
 export interface FieldChange {
   field: string;
@@ -48,6 +50,19 @@ export interface Plan {
   problems: ResourceDiagnostic[];
   /** Why intake would refuse the request as it stands. */
   refusals: ResourceDiagnostic[];
+  /** What stops nothing, such as a check that does not hold. This and the rest are left out when they are empty. */
+  warnings?: ResourceDiagnostic[];
+  /** The blocks that wait for a later round. */
+  deferred?: string[];
+  /**
+   * Only with `deferred`, for compiling again: by name, the outputs of lookups and of resources that stay, as far as
+   * they are known. One that the resource lacks is null, and a sensitive one is sealed.
+   */
+  known?: Record<string, JsonObject>;
+  /** Those of the stack's outputs that are known. */
+  outputs?: JsonObject;
+  /** Those of them that are new or differ from today's, and the outputs that go. */
+  changed_outputs?: string[];
 }
 
 /** What a request would do. It reads the store and the cloud, and changes neither. */
@@ -59,7 +74,7 @@ export async function plan(runtime: Runtime, request: Request, thorough = true, 
 /** Without `thorough`, only what the request changes is read, and only to find reasons to refuse it. */
 export async function planProposal(
   runtime: Runtime,
-  { action, unattended }: Request,
+  { action, unattended, time }: Request,
   proposal: Proposal,
   thorough: boolean,
   repeat: Repeat = (work) => work(),
@@ -74,8 +89,15 @@ export async function planProposal(
   }
 
   const outputs = new Map<string, Promise<JsonObject | undefined>>();
+  const withoutKey = (desired: DesiredState, error: unknown): JsonObject | undefined => {
+    // Intake leaves it to a worker that has the key.
+    if (!thorough || !(error instanceof ProviderError) || error.problem.code !== 'secret_missing') throw error;
+    // What a sweep cannot compare has not drifted.
+    action.type === 'stack.mend' ? findings.warn(desired, error.problem) : findings.refuse(desired, error.problem);
+    return storedOutputs(records.get(desired.logicalId)?.current);
+  };
   const planOne = async (desired: DesiredState): Promise<JsonObject | undefined> => {
-    if (desired.revision !== revision) return records.get(desired.logicalId)?.current?.outputs;
+    if (desired.revision !== revision) return storedOutputs(records.get(desired.logicalId)?.current);
     await undefined; // Every resource is in `outputs` after this.
     const supplied = desired.dependencies.map(
       async ({ name, logicalId }) => [name, await outputs.get(logicalId)] as const,
@@ -83,12 +105,15 @@ export async function planProposal(
     const known = new Map(await Promise.all(supplied));
     return findings.noting(desired.name, () =>
       desired.action === 'apply'
-        ? planApply(findings, desired, (name) => known.get(name))
+        ? planApply(findings, desired, (name) => known.get(name)).catch((error) => withoutKey(desired, error))
         : planRemoval(findings, desired, action),
     );
   };
   for (const desired of desiredStates) outputs.set(desired.logicalId, planOne(desired));
   await Promise.all(outputs.values());
+  const byName = new Map<string, JsonObject | undefined>();
+  for (const it of desiredStates) if (it.action === 'apply') byName.set(it.name, await outputs.get(it.logicalId));
+  const whole = action.type === 'stack.apply' ? await planStack(findings, action.manifest, time, byName) : {};
   // A sender's plan, and an expiry, have looked already.
   const checkMarks =
     action.type === 'stack.destroy' && (thorough || !(action.mayDelete || unattended)) ? checkLeftOut : checkUnknown;
@@ -96,12 +121,17 @@ export async function planProposal(
   if (action.type === 'stack.apply') noteForgotten(findings);
 
   const changes = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
+  const hide = hiderFor(findings);
+  const told = (all: ResourceDiagnostic[]): ResourceDiagnostic[] =>
+    distinct(all).map((it) => ({ ...it, message: hide(it.resource, it.message) }));
   return {
     stack,
     revision: revision - 1,
-    changes,
-    problems: distinct(findings.problems),
-    refusals: distinct(findings.refusals).filter((refusal) => !isLeftToItsStep(refusal, action)),
+    changes: changes.map((it) => (it.reason ? { ...it, reason: hide(it.resource, it.reason) } : it)),
+    problems: told(findings.problems),
+    refusals: told(findings.refusals).filter((refusal) => !isLeftToItsStep(refusal, action)),
+    ...(findings.warnings.length > 0 && { warnings: told(findings.warnings) }),
+    ...whole,
   };
 }
 
@@ -111,7 +141,8 @@ function isLeftToItsStep({ code, resource }: ResourceDiagnostic, action: Request
   return code === 'already_exists' && adopted !== false && resource !== adopted;
 }
 
-function changesOf({ changes, proposal }: Findings, desired: DesiredState): PlannedChange[] {
+function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
+  const { changes, proposal, runtime } = findings;
   const { name, kind, logicalId, action } = desired;
   const { desired: before, current, deposed = [] } = proposal.records.get(logicalId) ?? {};
   let change = changes.get(logicalId);
@@ -126,13 +157,16 @@ function changesOf({ changes, proposal }: Findings, desired: DesiredState): Plan
       moved_from: before.name,
     };
   }
+  const staying = instanceFor(findings, logicalId);
   const leftovers = deposed
+    .filter((instance) => instance !== staying)
     .filter(
       ({ source, id, deleteSent }) => action !== 'forget' && source !== 'duplicate' && !deleteSent && id !== change?.id,
     )
-    .map(({ kind, id }): PlannedChange => {
+    .map(({ kind, id, deposedBy }): PlannedChange => {
       const reason = 'an earlier request left it to be deleted';
-      return { resource: name + OLD_SUFFIX, kind, action: 'delete', id, fields: [], reason };
+      const loss = deposedBy !== undefined && ifManaged(runtime.kinds.get(kind))?.holdsData && { destroys_data: true };
+      return { resource: name + OLD_SUFFIX, kind, action: 'delete', id, fields: [], reason, ...loss };
     });
   return [...(change ? [change] : []), ...leftovers];
 }

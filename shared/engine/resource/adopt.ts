@@ -9,6 +9,7 @@ import { readAlone } from '../runtime/reader.ts';
 import { resources } from '../runtime/tables.ts';
 import { placeForStep } from './binding.ts';
 import { claim, claimedBy, ownerOf } from './claims.ts';
+import { checkConditions, withOwn } from './conditions.ts';
 import type { Resolved } from './converge.ts';
 import { isMadeFor } from './marks.ts';
 import { lookupOutputs } from './outputs.ts';
@@ -111,7 +112,7 @@ async function creatorOf(
 /** `narrow` leaves the matches that the desired state's sender may see. */
 export async function lookUp(
   step: Step,
-  { spec, uses }: Resolved,
+  { spec, uses, sources }: Resolved,
   narrow: (matches: Observed[]) => Promise<Observed[]>,
 ): Promise<Outcome> {
   const { record, runtime } = step;
@@ -126,8 +127,9 @@ export async function lookUp(
     uses,
     revision: desired.revision,
   };
-  const outputs = await lookupOutputs(runtime, kind, step.context(made), desired, spec.values, narrow);
+  const outputs = await lookupOutputs(runtime, kind, step.context(made), desired, spec, narrow);
   record.current = { ...made, id: typeof outputs.id === 'string' ? outputs.id : '', source: 'lookup', outputs };
+  await checkConditions(withOwn(sources, desired.name, outputs), desired.postconditions, 'postcondition');
   record.progress.converged = true;
   return proceed();
 }

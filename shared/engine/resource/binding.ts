@@ -19,8 +19,8 @@ import type { Action, Binding, DesiredResource } from '../model/request.ts';
 import { kindNamed } from '../runtime/context.ts';
 import { bindings, resources, untilWon } from '../runtime/tables.ts';
 import { isUniversal } from './claims.ts';
+import { SECRET_PREFIX, secretValue } from './conceal.ts';
 import { homesOf, isByDefault, providerOf, splitBy } from './homes.ts';
-import { SECRET_PREFIX, secretValue } from './spec.ts';
 
 const KEEP_MS = 30 * DAY;
 

@@ -50,6 +50,8 @@ export async function conclude(step: Step, outcome: Outcome): Promise<number | u
 
 /** The cloud's words may repeat a secret, and be of any length. */
 function redacted(step: Step, problem: Diagnostic | undefined): Diagnostic | undefined {
+  if (problem?.request_id && step.lacksKey)
+    return { ...problem, message: "The cloud's words are left out, as they may repeat a value that PAWL_KEY sealed" };
   return problem && { ...problem, message: step.hide(problem.message).slice(0, 2000) };
 }
 

@@ -1,24 +1,44 @@
-import { type Diagnostic, mapSome, ProviderError } from '../../base/index.ts';
-import { ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
+import { type Diagnostic, holdsSealed, type JsonObject, mapSome, ProviderError } from '../../base/index.ts';
+import { type Context, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
 import { fail, isOutcome, type Outcome, proceed, requeueAfter, waitOutPendingCall } from '../model/outcome.ts';
-import { type Instance, logicalIdOf } from '../model/records.ts';
-import { decide, type Replacement } from '../plan/decide.ts';
+import {
+  type DesiredState,
+  type Instance,
+  instancesOf,
+  logicalIdOf,
+  type ResourceRecord,
+  type Triggers,
+} from '../model/records.ts';
+import { decide, type Facts, isAskedFirst, type Replacement } from '../plan/decide.ts';
 import { appliedOf, type Difference, differences, knownOutputs, unsettle } from '../plan/diff.ts';
-import { managedKind, readingContext } from '../runtime/context.ts';
+import { comparable, ignoredFields } from '../plan/ignored.ts';
+import { kindNamed, managedKind, readingContext } from '../runtime/context.ts';
 import { save } from '../runtime/outbox.ts';
 import { resources, untilWon } from '../runtime/tables.ts';
 import { checkSecrets } from './binding.ts';
 import { awaitCarrierDelete } from './carriers.ts';
+import { checkConditions, withOwn } from './conditions.ts';
 import { awaitDependencies } from './dependencies.ts';
+import { type Sources, sourcesFor } from './evaluate.ts';
 import { takeBackSuccessor } from './marks.ts';
-import { outputsToShow } from './outputs.ts';
-import { type Prepared, plainFields, prepare } from './spec.ts';
+import { outputsToStore } from './outputs.ts';
+import { type Prepared, plainFields, prepare, sensitiveRefusal } from './spec.ts';
 import type { Step } from './step.ts';
-import { placeAfter, whyNameIsTaken } from './successor.ts';
+import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from './successor.ts';
+import { countChange, firedTriggers, hasPredecessor, triggersNow } from './triggers.ts';
 
 export interface Resolved {
   spec: Prepared;
   uses: string[];
+  sources: Sources;
+  triggers: Triggers | undefined;
+  dependencies: ResourceRecord[];
+}
+
+/** What `update` must change, and the spec to do it with. No fields means the mark. */
+export interface Update {
+  changes: Difference[];
+  spec: Prepared;
 }
 
 /** The desired state's spec, once everything that it needs is ready. */
@@ -30,17 +50,24 @@ export async function resolve(step: Step): Promise<Resolved | Outcome> {
     ? step.runtime.kinds.get(desired.kind)?.lookup?.schema
     : managedKind(step.runtime, desired.kind).schema;
   if (!schema) return fail({ code: 'unsupported', message: `${desired.kind} cannot be looked up` });
-  const spec = prepare(step.runtime, schema, desired.spec, supplied.outputsOf);
-  return { spec, uses: supplied.uses };
+  const { outputsOf, uses, records } = supplied;
+  const sources = sourcesFor(step.runtime, step.record.stack, desired, outputsOf);
+  await checkConditions(sources, desired.preconditions, 'precondition');
+  const spec = await prepare(sources, schema, desired.spec);
+  step.concealed.push(spec.concealed);
+  const refusal = sensitiveRefusal(kindNamed(step.runtime, desired.kind), spec.stored);
+  if (refusal) return fail(refusal);
+  const triggers = triggersNow(sources, desired, (logicalId) => records.get(logicalId)?.changes ?? 0);
+  return { spec, uses, sources, triggers, dependencies: [...records.values()] };
 }
 
-/** Compares the instance with its spec. Gives an outcome, or what `update` must change: no fields means the mark. */
+/** Compares the instance with its spec. */
 export async function converge(
   step: Step,
   current: Instance,
   observed: Observed,
   resolved: Resolved,
-): Promise<Outcome | { changes: Difference[] }> {
+): Promise<Outcome | Update> {
   const { desired, progress } = step.record;
   const kind = managedKind(step.runtime, current.kind);
   if (kind.identity === 'name') takeBackSuccessor(step, current, observed);
@@ -63,34 +90,35 @@ export async function converge(
     return requeueAfter(observed.status);
   }
   const context = step.context(current);
-  const { spec } = resolved;
+  const { spec, applied } = comparable(kind, desired, resolved.spec, current, observed);
   let changes: Difference[] = [];
   if (observed.state === 'ready') {
     current.reached ??= 'running';
     const carried = await awaitCarrierDelete(step, current);
     if (carried) return carried;
-    const { applied, unsettled } = current;
-    changes = await differences({ kind, context, desired, spec, applied, unsettled, observed });
+    changes = await differences({ kind, context, desired, spec, applied, unsettled: current.unsettled, observed });
   }
 
   const isNew = current.revision === desired.revision;
-  const decision = decide({
-    kind,
-    desired,
-    instance: current,
-    observed,
-    isNew,
-    differences: changes,
-    values: spec.values,
-  });
+  const triggered = firedTriggers(step.keyring, desired, current, resolved.triggers).map(({ name }) => name);
+  const { values } = resolved.spec;
+  const facts: Facts = { kind, desired, instance: current, observed, isNew, differences: changes, values, triggered };
+  let decision = decide(facts);
+  if (isAskedFirst(facts, decision)) {
+    const contextOf = (_: ResourceRecord, it: Instance): Context => step.context(it);
+    // Having taken it back, the step has been told by the cloud that it is in its successor's way.
+    const isInTheWay =
+      progress.tookBack || (await holdsWhatIsNeeded(step.runtime, desired, current, resolved.dependencies, contextOf));
+    decision = decide({ ...facts, isInTheWay });
+  }
   const [refusal] = decision.refusals;
   if (refusal) return fail(refusal);
-  if (decision.action === 'replace') return replace(step, kind, current, decision, spec);
+  if (decision.action === 'replace') return replace(step, kind, current, decision, resolved.spec);
   if (observed.state !== 'ready') return failInStatus(step, current, observed);
   const isUnmarked = kind.identity !== 'key' && observed.mark?.token !== current.token;
-  if (decision.action === 'update' || (isUnmarked && kind.setMark)) return { changes };
+  if (decision.action === 'update' || (isUnmarked && kind.setMark)) return { changes, spec };
   if (step.hasPendingCall) return waitOutPendingCall();
-  const awaited = await kind.settling?.(context, observed, resolved.spec.values);
+  const awaited = await kind.settling?.(context, observed, spec.values);
   if (awaited) {
     step.beginConverging(current);
     return requeueAfter(step.hide(awaited));
@@ -98,21 +126,37 @@ export async function converge(
 
   if (kind.link && current.reached !== 'converged') await refreshLinked(step, resolved.uses);
   if (!isUnmarked) current.source = 'created';
-  const ignored = (desired.ignoreChanges ?? []).map((field) => [field, current.applied[field]]);
-  current.outputs = outputsToShow(observed, resolved.spec, current.applied);
-  current.applied = { ...resolved.spec.stored, ...Object.fromEntries(ignored) };
+  current.outputs = outputsToStore(observed, spec, current);
+  current.applied = { ...spec.stored, ...keptFields(desired, spec, current.applied) };
+  current.triggers = resolved.triggers;
   current.unsettled = undefined;
   current.uses = resolved.uses;
+  if (current.reached !== 'converged' && hasPredecessor(step.record)) countChange(step.record);
   current.reached = 'converged';
+  for (const instance of instancesOf(step.record)) instance.deposedBy = undefined;
+  const sources = withOwn(resolved.sources, desired.name, current.outputs);
+  await checkConditions(sources, desired.postconditions, 'postcondition');
   progress.converged = true;
   return proceed();
+}
+
+/** An ignored field stays as it was last sent, and is sealed once it has come to be sensitive. */
+function keptFields(desired: DesiredState, { stored, keyring }: Prepared, applied: JsonObject): JsonObject {
+  const kept = ignoredFields(desired).map((field) => {
+    const value = applied[field];
+    return [
+      field,
+      value === undefined ? value : keyring.seal(value, holdsSealed(stored[field]) && !holdsSealed(value)),
+    ];
+  });
+  return Object.fromEntries(kept);
 }
 
 async function replace(
   step: Step,
   kind: Managed,
   current: Instance,
-  { cause, forced, order, reason }: Replacement,
+  { cause, forced, order, reason, warning }: Replacement,
   spec: Prepared,
 ): Promise<Outcome> {
   const { record } = step;
@@ -120,7 +164,7 @@ async function replace(
   // Nothing is deleted for a successor that this worker could not make, or whose spec names what does not exist.
   await checkSecrets(step.runtime, record);
   if (cause === 'change') {
-    const successor = { resource: record.desired.name, spec: plainFields(spec.stored), replaces: true };
+    const successor = { resource: record.desired.name, spec: plainFields(spec.opened), replaces: true };
     const expected = await kind.preflight?.(context, [successor]);
     const certain =
       expected?.find(({ code }) => code !== 'quota') ?? (await whyNameIsTaken(kind, context, current.id, spec.values));
@@ -128,7 +172,9 @@ async function replace(
       throw new ProviderError(certain.code, certain.message);
   }
 
+  if (warning) step.warn(warning);
   if (order === 'last') {
+    current.deposedBy = kind.createFirst ? undefined : record.desired.revision;
     record.deposed.push(current);
     record.current = undefined;
     record.place = context.place;
@@ -158,7 +204,9 @@ export function notOurs({ kind, id }: Instance): Diagnostic {
 }
 
 /** When a link comes or goes, the resources at its ends show it in their outputs. */
-export async function refreshLinked({ runtime, installation, record: { stack } }: Step, uses: string[]): Promise<void> {
+export async function refreshLinked(step: Step, uses: string[]): Promise<void> {
+  const { runtime, installation, keyring } = step;
+  const { stack } = step.record;
   const table = resources(runtime, stack);
   await mapSome(uses, (use) =>
     untilWon(async () => {
@@ -173,7 +221,12 @@ export async function refreshLinked({ runtime, installation, record: { stack } }
         end,
       );
       const observed = await kind.read(context, end.id);
-      for (const name of kind.linkedOutputs) end.outputs[name] = observed?.outputs[name] ?? end.outputs[name];
+      for (const name of kind.linkedOutputs) {
+        const [before, value] = [end.outputs[name], observed?.outputs[name]];
+        // A link's delete needs no key, and leaves what it cannot seal until the next apply.
+        if (value === undefined || value === null || holdsSealed(keyring.openIfAble({ before }))) continue;
+        end.outputs[name] = keyring.seal(value, holdsSealed(before));
+      }
       return save(runtime, table, row, row.value);
     }),
   );

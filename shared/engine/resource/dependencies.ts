@@ -1,4 +1,4 @@
-import { mapSome } from '../../base/index.ts';
+import { mapSome, ProviderError } from '../../base/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { block, fail, type Outcome, proceed, requeueAfter, waitFor } from '../model/outcome.ts';
 import {
@@ -17,14 +17,17 @@ import { earlyOutputs } from '../plan/diff.ts';
 import { managedKind } from '../runtime/context.ts';
 import { dependents, resources, stacks } from '../runtime/tables.ts';
 import { checkSecrets } from './binding.ts';
+import { failureOf } from './conditions.ts';
+import { evaluate, type OutputsOf, sourcesFor } from './evaluate.ts';
 import { mayLeave, standsAside } from './group-steps.ts';
 import { takeBackEarly } from './marks.ts';
-import type { OutputsOf } from './spec.ts';
 import type { Step } from './step.ts';
 
 export interface Supplied {
   outputsOf: OutputsOf;
   uses: string[];
+  /** By logical id. */
+  records: Map<string, ResourceRecord>;
 }
 
 interface Loaded {
@@ -36,7 +39,9 @@ interface Loaded {
 /** Above this many dependencies, a step looks at the one awaited before it reads them all. */
 const MANY_DEPENDENCIES = 16;
 
-const isUsable = ({ record }: Loaded): boolean => Boolean(record?.progress.converged && record.current);
+/** An optional lookup may be done and have found nothing. */
+const isUsable = ({ record }: Loaded): boolean =>
+  Boolean(record?.progress.converged && (record.current || record.desired.optional));
 
 async function load({ runtime, record: { stack } }: Step, dependency: Dependency): Promise<Loaded> {
   const record = (await resources(runtime, stack).get(dependency.logicalId))?.value;
@@ -62,7 +67,7 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
   if (first) {
     // What the store does not know of would stay in the way of a dependency that is to go first.
     const own = current ?? (lacking.some(({ record }) => record?.progress.replacing) && (await takeBackEarly(step)));
-    return (own && (await makeWay(step, own, lacking))) || waitForDependency(first);
+    return (own && (await makeWay(step, own, loaded))) || waitForDependency(first);
   }
 
   if (current?.recovered) {
@@ -76,7 +81,8 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
   const uses = loaded.flatMap(({ dependency, record }) =>
     record?.current ? [useOf(dependency.logicalId, record.current)] : [],
   );
-  return { outputsOf: (name) => byName.get(name), uses };
+  const records = new Map(loaded.flatMap(({ dependency, record }) => (record ? [[dependency.logicalId, record]] : [])));
+  return { outputsOf: (name) => byName.get(name), uses, records };
 }
 
 function waitForDependency({ dependency, record }: Loaded): Outcome {
@@ -92,10 +98,10 @@ function waitForDependency({ dependency, record }: Loaded): Outcome {
  * A dependency that must go before its successor comes is waiting for this resource to let go. If the fields that
  * refer to it can change in place, this one stays; if not, it is replaced too, and goes first.
  */
-async function makeWay(step: Step, current: Instance, lacking: Loaded[]): Promise<Outcome | undefined> {
+async function makeWay(step: Step, current: Instance, loaded: Loaded[]): Promise<Outcome | undefined> {
   const { desired, progress } = step.record;
   const leaving = new Map<string, Leaving & { use: string }>();
-  for (const { dependency, record } of lacking) {
+  for (const { dependency, record } of loaded.filter((it) => !isUsable(it))) {
     const known = record?.progress.replacing;
     if (!record?.current || !known) continue;
     const use = useOf(dependency.logicalId, record.current);
@@ -114,6 +120,8 @@ async function makeWay(step: Step, current: Instance, lacking: Loaded[]): Promis
     if (problem) return fail(problem);
     if (decision.action === 'replace') {
       await checkSecrets(step.runtime, step.record);
+      await checkAhead(step, current, loaded);
+      if (decision.warning) step.warn(decision.warning);
       progress.replacing = earlyOutputs(kind, step.context(current), desired);
       return proceed(`replacing it, as ${decision.reason}`);
     }
@@ -121,6 +129,18 @@ async function makeWay(step: Step, current: Instance, lacking: Loaded[]): Promis
   const released = new Set([...leaving.values()].map(({ use }) => use));
   current.uses = current.uses.filter((use) => !released.has(use));
   return undefined;
+}
+
+/** Nothing is deleted for a successor that this worker has no key for, or that is already known not to be allowed. */
+async function checkAhead({ runtime, record }: Step, current: Instance, loaded: Loaded[]): Promise<void> {
+  const { stack, desired } = record;
+  const ready = new Map(loaded.filter(isUsable).map((it) => [it.dependency.name, it.record?.current?.outputs]));
+  const sources = sourcesFor(runtime, stack, desired, (name) => ready.get(name));
+  sources.keyring.open([current.applied, (await evaluate(sources, desired.spec)).template]);
+  for (const condition of desired.preconditions ?? []) {
+    const failure = await failureOf(sources, condition, 'precondition', true);
+    if (failure) throw new ProviderError(failure.code, failure.message);
+  }
 }
 
 /** The way down: an instance is deleted only when nothing relies on it. Undefined when it is free. */

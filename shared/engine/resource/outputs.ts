@@ -1,19 +1,56 @@
-import { equal, type JsonObject, ProviderError } from '../../base/index.ts';
+import { equal, holdsSealed, type JsonObject, ProviderError } from '../../base/index.ts';
 import type { Context, Kind, Observed } from '../../sdk/index.ts';
-import { hiding } from '../model/hidden.ts';
+import { hiddenIn, hiding } from '../model/hidden.ts';
 import type { Runtime } from '../model/ports.ts';
-import { type DesiredState, instancesOf } from '../model/records.ts';
+import { type DesiredState, type Instance, instancesOf } from '../model/records.ts';
 import { ownerOf } from './claims.ts';
-import { isConcealed, type Prepared, tellingSecrets } from './spec.ts';
+import { repeatsSecret, repeatsSensitive, tellingSecrets } from './conceal.ts';
+import { isConcealed, PLACE_FIELDS, type Prepared } from './spec.ts';
 import { untrustedMatches } from './untrusted.ts';
 
-/** What may be stored of a managed resource's outputs. */
-export function outputsToShow(observed: Observed, spec: Prepared, applied: JsonObject): JsonObject {
-  // `hide` knows only today's secrets, and the cloud may hold an earlier one.
-  const masked = spec.hide(observed.outputs);
+/** They are stored in clear in any case, and a short sensitive value may equal one by chance. */
+const NEVER_SENSITIVE = ['id', 'zone', ...PLACE_FIELDS];
+
+/** What may be stored of a managed resource's outputs, given what the instance had until now. */
+export function outputsToStore(
+  { outputs, fields }: Observed,
+  spec: Prepared,
+  { applied, outputs: before }: Pick<Instance, 'applied' | 'outputs'>,
+): JsonObject {
+  // `concealed` has only today's values, and the cloud may hold an earlier one.
+  const given = spec.keyring.open(applied);
+  const mayRepeatSecret = spec.concealed.secrets.some(([text]) => text === '');
   const isSecret = (name: string): boolean =>
-    repeatsSecretField(name, [spec.stored, applied]) || (name !== 'id' && !equal(masked[name], observed.outputs[name]));
-  return hiding(observed.outputs, Object.keys(observed.outputs).filter(isSecret));
+    fieldsBehind(name).some((field) => isConcealed(spec.opened[field]) || isConcealed(given[field])) ||
+    (name !== 'id' && repeatsSecret(outputs[name], spec.concealed)) ||
+    (mayRepeatSecret && hiddenIn(before).includes(name));
+  const former = Object.keys(applied).filter((it) => holdsSealed(applied[it]) && !equal(given[it], spec.opened[it]));
+  const isLeftBehind = (field: string): boolean => field in fields && !(field in spec.stored);
+  const wasSensitive = (name: string): boolean =>
+    fieldsBehind(name).some((field) => former.includes(field)) ||
+    (holdsSealed(before[name]) &&
+      (former.length > 0 || fieldsBehind(name).some(isLeftBehind)) &&
+      equal(spec.keyring.open(before[name]), outputs[name]));
+  return conceal(outputs, spec, Object.keys(outputs).filter(isSecret), wasSensitive);
+}
+
+/** Leaves out the `hidden` outputs, and seals those that repeat something sensitive. */
+function conceal(
+  outputs: JsonObject,
+  spec: Prepared,
+  hidden: string[],
+  isAlsoSealed: (name: string) => boolean,
+): JsonObject {
+  const isSensitive = (name: string): boolean =>
+    !NEVER_SENSITIVE.includes(name) &&
+    (fieldsBehind(name).some((field) => holdsSealed(spec.stored[field])) ||
+      repeatsSensitive(outputs[name], spec.concealed) ||
+      isAlsoSealed(name));
+  const sealed = Object.entries(outputs).map(([name, value]) => [
+    name,
+    value === undefined || hidden.includes(name) ? value : spec.keyring.seal(value, isSensitive(name)),
+  ]);
+  return hiding(Object.fromEntries(sealed), hidden);
 }
 
 /** Runs a lookup, and gives what may be stored of its result. */
@@ -22,9 +59,11 @@ export async function lookupOutputs(
   kind: Kind,
   context: Context,
   desired: DesiredState,
-  filters: JsonObject,
+  spec: Prepared,
   narrow: (matches: Observed[]) => Promise<Observed[]> = async (matches) => matches,
 ): Promise<JsonObject> {
+  const filters = spec.values;
+  const shown = JSON.stringify(spec.shown);
   const found = (await kind.lookup?.find(context, filters)) ?? [];
   const present = found.filter(({ state }) => state !== 'gone');
   const untrusted = await untrustedMatches(runtime, kind, context, desired, filters, present);
@@ -38,37 +77,46 @@ export async function lookupOutputs(
   if (leftOut) context.warn(leftOut);
   if (desired.lookup === 'all') return { ids: ids.toSorted() };
   const [match] = matches;
-  if (match && matches.length === 1) return withoutOthersSecrets(runtime, kind, context, match);
-  if (!match)
-    throw new ProviderError(
-      'not_found',
-      `No ${kind.name} matches ${JSON.stringify(filters)}${leftOut ? `. ${leftOut}` : ''}`,
-    );
+  if (match && matches.length === 1) return withoutOthersSecrets(runtime, kind, context, spec, match);
+  if (!match) throw new ProviderError('not_found', `No ${kind.name} matches ${shown}${leftOut ? `. ${leftOut}` : ''}`);
   throw new ProviderError(
     'ambiguous',
-    `${ids.length} of ${kind.name} match ${JSON.stringify(filters)}, such as ${ids.slice(0, 3).join(', ')}. Add a filter, or "all: true"`,
+    `${ids.length} of ${kind.name} match ${shown}, such as ${ids.slice(0, 3).join(', ')}. Add a filter, or "all: true"`,
   );
 }
 
-/** The record that manages a resource knows its secret fields. In any other, only today's secrets can be told. */
+/**
+ * The record that manages a resource knows its secret and sensitive fields. In any other, only today's secrets can be
+ * told. What is sensitive in one stack is not passed to another.
+ */
 async function withoutOthersSecrets(
   runtime: Runtime,
   kind: Kind,
   context: Context,
+  filters: Prepared,
   observed: Observed,
 ): Promise<JsonObject> {
   const owner = await ownerOf(runtime, { kind: kind.name, id: observed.id, place: context.place });
+  const isOwn = owner?.stack === context.mark.stack;
   const specs = owner ? [owner.desired.spec, ...instancesOf(owner).map(({ applied }) => applied)] : [];
+  const opened = isOwn ? filters.keyring.open(specs) : specs;
+  const isSensitive = (name: string): boolean =>
+    !NEVER_SENSITIVE.includes(name) &&
+    (holdsSealed(owner?.current?.outputs[name]) ||
+      specs.some((spec) => fieldsBehind(name).some((field) => holdsSealed(spec[field]))));
   const secrets = tellingSecrets(runtime).map(([, value]) => JSON.stringify(value.trim() || value).slice(1, -1));
   const hidden = Object.keys(observed.outputs).filter((name) => {
     const text = JSON.stringify(observed.outputs[name] ?? null);
-    return name !== 'id' && (repeatsSecretField(name, specs) || secrets.some((secret) => text.includes(secret)));
+    const isSecret =
+      opened.some((spec) => fieldsBehind(name).some((field) => isConcealed(spec[field]))) ||
+      secrets.some((secret) => text.includes(secret));
+    return name !== 'id' && (isSecret || (!isOwn && isSensitive(name)));
   });
   for (const name of hidden) context.warn(`The output ${name} is left out, as it holds a secret`);
-  return hiding(observed.outputs, hidden);
+  return conceal(observed.outputs, filters, hidden, isSensitive);
 }
 
-/** By the rule for names at `Observed.outputs`. */
-function repeatsSecretField(output: string, specs: JsonObject[]): boolean {
-  return specs.some((spec) => isConcealed(spec[output]) || isConcealed(spec[output.replace(/^all_/, '')]));
+/** The fields that an output may repeat, by the rule for names at `Observed.outputs`. */
+function fieldsBehind(output: string): string[] {
+  return [output, output.replace(/^all_/, '')];
 }

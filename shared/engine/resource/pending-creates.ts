@@ -1,4 +1,4 @@
-import { DAY, isAboutResource, MINUTE } from '../../base/index.ts';
+import { DAY, holdsSealed, isAboutResource, type Json, MINUTE } from '../../base/index.ts';
 import type { Observed } from '../../sdk/index.ts';
 import { type Outcome, proceed, requeueAfter } from '../model/outcome.ts';
 import { type Instance, instancesOf, isSameRecord, type PendingCreate } from '../model/records.ts';
@@ -12,6 +12,8 @@ import type { Step } from './step.ts';
 /** How long a lost create is looked for. Without a mark it is short: later, a lookalike is somebody else's. */
 const REMEMBER_MS = { token: 30 * DAY, name: 30 * DAY, key: 15 * MINUTE };
 const MOST_PENDING = 32;
+/** Enough for the longest text that is stored whole. */
+const SEALED_TEXT_LENGTH = 1500;
 
 /** Looks for what pending creates may have made. Each find becomes the resource, or a duplicate to delete. */
 export async function findPendingCreates(step: Step): Promise<Outcome> {
@@ -59,13 +61,16 @@ function keepSmall(step: Step): void {
   const { record } = step;
   for (const pending of record.pendingCreates.filter(({ revision }) => revision < record.desired.revision)) {
     // It can only turn up as a duplicate now, and finding one takes names and ids.
-    pending.applied = Object.fromEntries(
-      Object.entries(pending.applied).filter(([, value]) => typeof value !== 'object'),
-    );
+    pending.applied = Object.fromEntries(Object.entries(pending.applied).filter(([, value]) => isSmall(value)));
+    pending.triggers = undefined;
   }
   if (record.pendingCreates.length <= MOST_PENDING) return;
   record.pendingCreates = record.pendingCreates.slice(-MOST_PENDING);
   step.warn(`Only the last ${MOST_PENDING} lost creates are looked for. A sweep reports an older one as an orphan`);
+}
+
+function isSmall(value: Json | undefined): boolean {
+  return typeof value !== 'object' || (holdsSealed(value) && JSON.stringify(value).length <= SEALED_TEXT_LENGTH);
 }
 
 async function madeBy(step: Step, pending: PendingCreate): Promise<Observed[]> {
@@ -74,10 +79,13 @@ async function madeBy(step: Step, pending: PendingCreate): Promise<Observed[]> {
   // What is about to be imported is no duplicate, whoever made it.
   if (awaitsImport(step.record)) known.add(step.record.desired.import ?? '');
   const ours: Observed[] = [];
-  for (const observed of await kind.find(step.context(pending), plainFields(pending.applied))) {
+  // With no mark to check, a search by half a spec might find what is somebody else's.
+  const applied =
+    kind.identity === 'key' ? step.keyring.open(pending.applied) : step.keyring.openIfAble(pending.applied);
+  for (const observed of await kind.find(step.context(pending), plainFields(applied))) {
     const bearsMark = observed.mark?.token === pending.token && observed.mark.installation === step.installation;
     if (observed.state === 'gone' || known.has(observed.id) || !(bearsMark || kind.identity === 'key')) continue;
-    if (kind.isRemade?.(observed, pending.applied)) continue;
+    if (kind.isRemade?.(observed, applied)) continue;
     const owner = await ownerOf(step.runtime, { ...pending, id: observed.id });
     if (!owner || isSameRecord(owner, step.record)) ours.push(observed);
   }

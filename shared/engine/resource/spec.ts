@@ -1,116 +1,143 @@
 import type * as z from 'zod';
 import {
+  type Diagnostic,
   digest,
   fill,
-  type Host,
+  holdsSealed,
   isExpression,
   isObject,
   isOutput,
   isSecret,
   type Json,
   type JsonObject,
+  LIMITS,
   ProviderError,
   partsOf,
-  showPart,
   valueAt,
 } from '../../base/index.ts';
-import type { Context, Managed, Observed } from '../../sdk/index.ts';
-import { hiddenIn } from '../model/hidden.ts';
+import { type Context, ifManaged, type Kind, type Managed, type Observed } from '../../sdk/index.ts';
+import { masked, needsMask } from '../model/hidden.ts';
+import { type Concealed, hideIn } from './conceal.ts';
+import { type Evaluated, evaluate, type OutputsOf, type Sources } from './evaluate.ts';
+import type { Keyring } from './keyring.ts';
 
 /** A spec with its references filled in. */
-export interface Prepared {
-  /** What to send. It may hold secrets, and is never stored. */
+export interface Filled {
+  /** What to send. It may hold secrets and sensitive values, and is never stored. */
   values: JsonObject;
-  /** What to store and show. */
+  /** What to store. */
   stored: JsonObject;
   /** Fields that wait for a resource that is not there yet. */
   unknown: string[];
-  /** Puts the reference back wherever the cloud repeats a secret. */
-  hide<T extends Json>(value: T): T;
 }
 
-export type OutputsOf = (resource: string) => JsonObject | undefined;
+export interface Prepared extends Filled {
+  /** `stored` before its sensitive fields were sealed. Specs are compared in this form, so that sealing is no change. */
+  opened: JsonObject;
+  /** What a plan shows. */
+  shown: JsonObject;
+  concealed: Concealed;
+  keyring: Keyring;
+}
 
-/** Starts the name of the setting that holds a secret. */
-export const SECRET_PREFIX = 'PAWL_SECRET_';
-
-/** A shorter secret, such as a user's name, may well be in a stranger's resource by chance. */
-const TELLING_LENGTH = 8;
+type Schema = z.ZodType<JsonObject>;
 
 const LONG_TEXT = 1024;
-
-export function fillOutputs(spec: JsonObject, outputsOf: OutputsOf): JsonObject {
-  return fill(spec, (part) => (isOutput(part) ? valueAt(outputsOf(part.resource) ?? {}, part.path) : undefined));
-}
 
 function hasSecret(value: Json | undefined): boolean {
   return partsOf(value).some(isSecret);
 }
 
-export function secretValue({ env }: Host, name: string): string {
-  const value = env[SECRET_PREFIX + name];
-  if (value) return value;
-  throw new ProviderError(
-    'secret_missing',
-    `\${secret.${name}} is not set. Set ${SECRET_PREFIX}${name} where Pawl runs`,
-  );
-}
-
-/** Each name and value of the operator's secrets that can be known again in any text. */
-export function tellingSecrets({ env }: Pick<Host, 'env'>): [name: string, value: string][] {
-  return Object.entries(env).flatMap(([name, value = '']): [string, string][] =>
-    name.startsWith(SECRET_PREFIX) && value.length >= TELLING_LENGTH ? [[name.slice(SECRET_PREFIX.length), value]] : [],
-  );
-}
-
 /** For a step that is about to send: every reference and secret must be there, and the whole must be valid. */
-export function prepare(host: Host, schema: z.ZodType<JsonObject>, spec: JsonObject, outputsOf: OutputsOf): Prepared {
-  const template = fillOutputs(spec, outputsOf);
-  const missing = partsOf(template).find(isOutput);
-  if (missing) {
-    const isHidden = hiddenIn(outputsOf(missing.resource) ?? {}).includes(String(missing.path[0]));
-    const why = isHidden ? 'is hidden, as it holds a secret. Refer to the secret itself' : 'has no value';
-    throw new ProviderError('invalid', `${showPart(missing)} ${why}`);
-  }
-
-  const revealed = fill(template, (part) => secretValue(host, isSecret(part) ? part.secret : ''));
-  const hide = hiderOf(host, template);
-
-  const parsed = schema.safeParse(revealed);
+export async function prepare(sources: Sources, schema: Schema, spec: JsonObject): Promise<Prepared> {
+  const evaluated = await evaluate(sources, spec);
+  const parsed = schema.safeParse(withoutNulls(evaluated.reveal(), spec));
   if (!parsed.success) {
     const issues = parsed.error.issues.map(({ path, message }) => `${path.join('.') || 'spec'}: ${message}`);
-    throw new ProviderError('invalid', hide(issues.join('; ')));
+    throw new ProviderError('invalid', hideIn(issues.join('; '), [evaluated.concealed]));
   }
-  return { values: parsed.data, stored: remember(parsed.data, template), unknown: [], hide };
+  return prepared(sources.keyring, spec, evaluated, () => parsed.data);
 }
 
 /** For a plan, which needs no secrets: fields that still hold a reference are left as they are. */
-export function prepareKnown(schema: z.ZodType<JsonObject>, spec: JsonObject, outputsOf: OutputsOf): Prepared {
-  const template = fillOutputs(spec, outputsOf);
-  const entries = Object.entries(template);
-  const values =
-    (partsOf(template).length === 0 ? schema.safeParse(template).data : undefined) ??
-    Object.fromEntries(entries.map(([field, value]) => [field, parseField(schema, field, value)]));
-  const unknown = entries.filter(([, value]) => partsOf(value).some(isOutput)).map(([field]) => field);
-  return { values, stored: remember(values, template), unknown, hide: (value) => value };
+export async function preparePlanned(sources: Sources, schema: Schema, spec: JsonObject): Promise<Prepared> {
+  return prepared(sources.keyring, spec, await evaluate(sources, spec), (template) => parseKnown(schema, template));
 }
 
-function parseField(schema: z.ZodType, field: string, value: Json | undefined): Json | undefined {
+/** The same with no key and no evaluation, so what is sealed or computed is left as it is too. */
+export function prepareKnown(schema: Schema, spec: JsonObject, outputsOf: OutputsOf): Filled {
+  const template = fill(spec, (part) =>
+    isOutput(part) ? valueAt(outputsOf(part.resource) ?? {}, part.path) : undefined,
+  );
+  const values = parseKnown(schema, template);
+  return { values, stored: remember(values, template), unknown: unknownIn(template) };
+}
+
+function prepared(
+  keyring: Keyring,
+  spec: JsonObject,
+  { template, concealed }: Evaluated,
+  valuesOf: (template: JsonObject) => JsonObject,
+): Prepared {
+  const clear = withoutNulls(keyring.open(template), spec);
+  const values = valuesOf(clear);
+  const opened = remember(values, clear);
+  if (needsMask(spec) && JSON.stringify(opened).length > LIMITS.resourceBytes)
+    throw new ProviderError('too_large', `Its arguments come to more than ${LIMITS.resourceBytes / 1024} KiB`);
+  const stored = mapFields(opened, (value, field) => keyring.seal(value, holdsSealed(template[field])));
+  const shown = mapFields(opened, (value, field) =>
+    needsMask(template[field]) ? masked(template[field] ?? null) : value,
+  );
+  return { values, opened, stored, shown, unknown: unknownIn(clear), concealed, keyring };
+}
+
+function mapFields(object: JsonObject, change: (value: Json, field: string) => Json | undefined): JsonObject {
+  return Object.fromEntries(
+    Object.entries(object).map(([field, value]) => [field, value === undefined ? value : change(value, field)]),
+  );
+}
+
+export function unknownIn(template: JsonObject): string[] {
+  return Object.keys(template).filter((field) => partsOf(template[field]).some(isOutput));
+}
+
+/** Leaves out each field and attribute that an expression made null. A null that was written stays. */
+function withoutNulls(object: JsonObject, written: JsonObject | 'computed'): JsonObject {
+  const walk = (value: Json, source: Json | undefined, isComputed: boolean): Json => {
+    if (typeof value !== 'object' || value === null || isExpression(value)) return value;
+    const isWhole = isComputed || (isExpression(source) && needsMask(source));
+    if (Array.isArray(value))
+      return value.map((item, at) => walk(item, Array.isArray(source) ? source[at] : undefined, isWhole));
+    return withoutNulls(value, isWhole ? 'computed' : isObject(source) ? source : {});
+  };
+  const entries = Object.entries(object).flatMap(([key, value]) => {
+    const source = written === 'computed' ? undefined : written[key];
+    const isLeftOut = value === undefined || (value === null && (written === 'computed' || isExpression(source)));
+    return isLeftOut ? [] : [[key, walk(value, source, written === 'computed')]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function parseKnown(schema: Schema, template: JsonObject): JsonObject {
+  const whole = partsOf(template).length === 0 ? schema.safeParse(template).data : undefined;
+  return whole ?? mapFields(template, (value, field) => parseField(schema, field, value));
+}
+
+export function parseField(schema: z.ZodType, field: string, value: Json): Json {
   const { shape } = schema as { shape?: Record<string, z.ZodType<Json>> };
   return (partsOf(value).length === 0 ? shape?.[field]?.safeParse(value).data : undefined) ?? value;
 }
 
+/** A field with a secret is remembered as it is written, whatever came of it, since a plan knows no more. */
 function remember(values: JsonObject, template: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(values).map(([field, parsed]) => {
-      const value = hasSecret(template[field]) ? template[field] : parsed;
-      const isLong = (typeof value === 'string' || isExpression(value)) && JSON.stringify(value).length > LONG_TEXT;
-      return [field, isLong ? { $digest: digest(JSON.stringify(value)), secret: hasSecret(value) } : value];
-    }),
-  );
+  const withSecrets = Object.entries(template).filter(([, value]) => hasSecret(value));
+  return mapFields({ ...values, ...Object.fromEntries(withSecrets) }, (value) => {
+    const isLong = (typeof value === 'string' || isExpression(value)) && JSON.stringify(value).length > LONG_TEXT;
+    return isLong ? { $digest: digest(JSON.stringify(value)), secret: hasSecret(value) } : value;
+  });
 }
 
-/** Whether a stored field stands for a value with a secret in it. */
+/** Whether a stored field, once it is opened, stands for a value with a secret in it. */
 export function isConcealed(value: Json | undefined): boolean {
   return hasSecret(value) || (isObject(value) && '$digest' in value && value.secret === true);
 }
@@ -122,45 +149,19 @@ export function plainFields(spec: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(spec).filter(([, value]) => isPlain(value)));
 }
 
-/** Puts the reference back wherever a value repeats one of the secrets that `spec` refers to. */
-export function hiderOf({ env }: Host, spec: Json): Prepared['hide'] {
-  const forms = partsOf(spec)
-    .filter(isSecret)
-    .flatMap((part) => formsOf(env[SECRET_PREFIX + part.secret] ?? '').map((form) => [form, showPart(part)] as const));
-  // One secret may be a part of another.
-  const replacements = new Map(forms.sort(([a], [b]) => b.length - a.length));
-  return (value) => (replacements.size > 0 ? (replaceTexts(value, replacements) as typeof value) : value);
-}
+/** These say where a resource is. */
+export const PLACE_FIELDS = ['region', 'project'];
+/** Where an id is a name, these are its parts. */
+export const ID_FIELDS = ['name', 'name_prefix', 'zone', 'location', ...PLACE_FIELDS];
 
-/** A cloud may trim a text, or quote it as JSON or Python does, and its error is then put on one line. */
-function formsOf(secret: string): string[] {
-  const forms = [secret, secret.trim()].flatMap((text) => {
-    const json = JSON.stringify(text).slice(1, -1);
-    const ascii = json.replace(/[^ -~]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`);
-    const python = json.replaceAll('\\"', '"').replaceAll("'", "\\'");
-    return [text, json, ascii, python];
-  });
-  return [...forms, ...forms.map((form) => form.replace(/[\p{Cc}\s]+/gu, ' ').trim())].filter(Boolean);
-}
-
-/** A long error is cut short, and may end in the start of a secret. */
-function replaceCut(text: string, from: string, to: string): string {
-  const start = from.slice(0, TELLING_LENGTH);
-  for (let at = text.indexOf(start); at >= 0; at = text.indexOf(start, at + 1)) {
-    const end = text.indexOf('…', at + start.length);
-    if (end < 0) break;
-    if (from.startsWith(text.slice(at, end))) return text.slice(0, at) + to + text.slice(end);
-  }
-  return text;
-}
-
-function replaceTexts(value: Json | undefined, replacements: Map<string, string>): Json | undefined {
-  if (typeof value === 'string') {
-    return [...replacements].reduce((text, [from, to]) => replaceCut(text.split(from).join(to), from, to), value);
-  }
-  if (Array.isArray(value)) return value.map((item) => replaceTexts(item, replacements) ?? null);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaceTexts(item, replacements)]));
+/** A destroy needs a resource's place and id, and has no key. */
+export function sensitiveRefusal(kind: Kind, spec: JsonObject): Diagnostic | undefined {
+  const managed = ifManaged(kind);
+  const fields = managed?.identity === 'name' || managed?.idOf ? ID_FIELDS : PLACE_FIELDS;
+  const field = fields.find((it) => holdsSealed(spec[it]));
+  if (!field) return undefined;
+  const message = `The ${field} of ${kind.name} cannot be sensitive, as it is stored and shown with the id. If it may be seen, use nonsensitive()`;
+  return { code: 'invalid', message };
 }
 
 const isEmpty = (value: Json | undefined): boolean =>

@@ -1,4 +1,4 @@
-import { type JsonObject, newToken, newUuid, ProviderError, timingOf } from '../../base/index.ts';
+import { holdsSealed, type JsonObject, newToken, newUuid, ProviderError, timingOf } from '../../base/index.ts';
 import { Conflict, type Context, type Observed, type Sent } from '../../sdk/index.ts';
 import type { StepName } from '../model/message.ts';
 import type { Runtime } from '../model/ports.ts';
@@ -14,8 +14,10 @@ import { managedKind, readingContext, type Target } from '../runtime/context.ts'
 import type { Checkpoint } from '../runtime/job.ts';
 import { readAlone, readTogether, unlessHidden } from '../runtime/reader.ts';
 import { lockParent } from './claims.ts';
+import { type Concealed, concealedBy, concealedIn, hideIn } from './conceal.ts';
 import { classifyConflict } from './conflicts.ts';
-import { hiderOf, plainFields } from './spec.ts';
+import { Keyring } from './keyring.ts';
+import { plainFields } from './spec.ts';
 
 /** How often one change is sent with no effect before the resource fails. */
 export const MOST_TRIES = 8;
@@ -50,6 +52,9 @@ export class Step {
   record: ResourceRecord;
   /** The lease that this step took. */
   lease: Lease | undefined;
+  readonly keyring: Keyring;
+  /** What this step has evaluated, and must not pass on if the cloud repeats it. */
+  readonly concealed: Concealed[] = [];
   readonly #checkpoint: Checkpoint<ResourceRecord>;
 
   constructor(
@@ -64,6 +69,7 @@ export class Step {
     this.name = name;
     this.before = record;
     this.record = draftOf(record);
+    this.keyring = new Keyring(runtime, record.stack);
     this.#checkpoint = checkpoint;
   }
 
@@ -99,11 +105,22 @@ export class Step {
     };
   }
 
-  /** Takes out of a text the secrets that the resource is to have, or was given. */
+  /** Takes out of a text the secrets and sensitive values that the resource is to have, or was given. */
   hide(text: string): string {
-    const { desired, pendingCreates } = this.before;
-    const given = [...instancesOf(this.before), ...pendingCreates].map(({ applied }) => applied);
-    return hiderOf(this.runtime, [desired.spec, ...given])(text);
+    const { runtime, keyring, before } = this;
+    const wanted = concealedIn(runtime, keyring, before.desired.spec);
+    return hideIn(text, [wanted, ...concealedBy(runtime, keyring, before), ...this.concealed]);
+  }
+
+  /** Whether the resource was given a sensitive value that `hide` cannot know, for lack of the key. */
+  get lacksKey(): boolean {
+    const made = [...instancesOf(this.before), ...this.before.pendingCreates];
+    return made.some(({ applied }) => holdsSealed(this.keyring.openIfAble(applied)));
+  }
+
+  /** What a kind is told of the spec that was last sent. Without the key, it lacks the sensitive fields too. */
+  lastSent({ applied }: { applied: JsonObject }): JsonObject {
+    return plainFields(this.keyring.openIfAble(applied));
   }
 
   warn(message: string): void {

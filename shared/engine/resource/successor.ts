@@ -1,14 +1,48 @@
 // What a plan and a step both ask about the resource that is to take an instance's place.
 
-import { type Diagnostic, type JsonObject, ProviderError } from '../../base/index.ts';
+import { type Diagnostic, isOutput, type JsonObject, ProviderError, partsOf } from '../../base/index.ts';
 import { type Context, ifManaged, type Managed, type Place } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
-import type { Instance } from '../model/records.ts';
+import { type DesiredState, type Instance, type ResourceRecord, useOf } from '../model/records.ts';
 import { readAlone } from '../runtime/reader.ts';
 
 /** Where it is made, unless its spec says otherwise. */
 export function placeAfter({ kinds }: Runtime, { kind, id, place, source }: Instance): Place {
   return (source !== 'lookup' && ifManaged(kinds.get(kind))?.placeIn?.(id, place)) || place;
+}
+
+/** What `createFirst` deposed for a successor that never became ready. The next request starts from it again. */
+export function predecessorOf(record: ResourceRecord, desired: DesiredState): Instance | undefined {
+  if (desired.action !== 'apply' || (desired.import ?? record.imported) !== record.imported) return undefined;
+  return record.deposed.findLast(({ deposedBy = Infinity, deleteSent }) => deposedBy < desired.revision && !deleteSent);
+}
+
+/**
+ * Whether the instance holds something that its successor's spec refers to too, such as a port or a volume. `staying`
+ * are the records of the dependencies that are not replaced.
+ */
+export async function holdsWhatIsNeeded(
+  runtime: Runtime,
+  desired: DesiredState,
+  instance: Instance,
+  staying: ResourceRecord[],
+  contextOf: (record: ResourceRecord, instance: Instance) => Context,
+): Promise<boolean> {
+  // A parent lists its children as holders, and has room for many.
+  if (ifManaged(runtime.kinds.get(desired.kind))?.parent) return false;
+  const referred = new Set(partsOf(desired.spec).flatMap((part) => (isOutput(part) ? part.resource : [])));
+  for (const record of staying.filter((it) => referred.has(it.desired.name))) {
+    const { current } = record;
+    const kind = ifManaged(runtime.kinds.get(record.desired.kind));
+    if (!current || !kind?.holders || !instance.uses.includes(useOf(record.desired.logicalId, current))) continue;
+    const context = contextOf(record, current);
+    const observed = await readAlone(kind, context, current.id);
+    const holders = observed ? await kind.holders(context, observed, []) : [];
+    const { id } = instance;
+    if (holders.some(({ name, link }) => link?.id === id || (kind.holdsData && name.split(' ').includes(id))))
+      return true;
+  }
+  return false;
 }
 
 /** Why its create would fail for its name. One that the stack holds may be let go by the same request. */

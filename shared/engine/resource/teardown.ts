@@ -10,9 +10,9 @@ import { claim, claimedBy, describeOwner, isMoving, ownerOf, releaseClaim } from
 import { failInStatus, notOurs, refreshLinked } from './converge.ts';
 import { awaitDependents } from './dependencies.ts';
 import { takeBackSuccessor } from './marks.ts';
-import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
 import { placeAfter } from './successor.ts';
+import { countChange } from './triggers.ts';
 
 interface Inspection {
   observed: Observed;
@@ -33,7 +33,7 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
   const kind = managedKind(runtime, instance.kind);
   const observed = await step.read(instance, instance.deleteSent);
   if (!observed) return gone(step, instance);
-  if (kind.isReset?.(observed, plainFields(instance.applied))) {
+  if (kind.isReset?.(observed, step.lastSent(instance))) {
     // A setting never answers 404, so a change that is still on its way would set it again.
     return step.hasPendingCall ? waitOutPendingCall() : gone(step, instance);
   }
@@ -175,6 +175,8 @@ export async function drop(step: Step, instance: Instance, note: string): Promis
   record.progress.held = undefined;
   delete record.progress.tries[`delete ${instance.id}`];
   if (record.current === instance) {
+    const isReplaced = record.desired.action === 'apply' && (record.progress.replacing || instance.deleteSent);
+    if (isReplaced && instance.reached === 'converged') countChange(record);
     record.current = undefined;
     record.place = placeAfter(step.runtime, instance);
     record.generation += 1;

@@ -1,6 +1,5 @@
-import { isOutput, type JsonObject, ProviderError, partsOf, timingOf } from '../../base/index.ts';
+import { type JsonObject, timingOf } from '../../base/index.ts';
 import { isAdHoc } from '../../sdk/index.ts';
-import { hiddenIn, hiding } from '../model/hidden.ts';
 import type { Wake } from '../model/message.ts';
 import type { Runtime } from '../model/ports.ts';
 import {
@@ -11,8 +10,8 @@ import {
   type ResourceRecord,
   type StackRecord,
 } from '../model/records.ts';
-import { fillOutputs } from '../resource/spec.ts';
 import { coalesce } from '../runtime/coalesce.ts';
+import { decline } from '../runtime/decline.ts';
 import { installationOf } from '../runtime/identity.ts';
 import { type Commit, runJob, withOutbox } from '../runtime/job.ts';
 import { outboundEvent, wakeStack } from '../runtime/outbox.ts';
@@ -21,6 +20,7 @@ import { resources, stacks } from '../runtime/tables.ts';
 import { conditionAfter, type ObservedStack } from './condition.ts';
 import { expiryOf } from './expiry.ts';
 import { noteAccepted } from './receipts.ts';
+import { resultsOf } from './results.ts';
 import { pruneRevisions, rollOutChunk } from './revisions.ts';
 import { isResult, statusOf } from './status.ts';
 
@@ -38,7 +38,7 @@ export function reconcileStack(runtime: Runtime, wake: Wake): Promise<void> {
       step: async (record) => {
         if (!isRolledOut(record)) return rollOut(runtime, record);
         const mayHaveRecovered = record.phase === 'failed' && (recheck || seq !== undefined);
-        return record.phase === 'working' || mayHaveRecovered ? advance(runtime, record, recheck) : undefined;
+        return record.phase === 'working' || mayHaveRecovered ? advance(runtime, record, wake) : undefined;
       },
     });
   return seq !== undefined || recheck ? look() : coalesce(runtime, [stack], look);
@@ -54,11 +54,7 @@ async function rollOut(runtime: Runtime, stack: StackRecord): Promise<Commit<Sta
 }
 
 /** Moves the cursor to the first resource still at work. With none left, sums the stack up. */
-async function advance(
-  runtime: Runtime,
-  stack: StackRecord,
-  recheck: boolean,
-): Promise<Commit<StackRecord> | undefined> {
+async function advance(runtime: Runtime, stack: StackRecord, wake: Wake): Promise<Commit<StackRecord> | undefined> {
   const table = resources(runtime, stack.stack);
   const workingAt = (cursor: string): Commit<StackRecord> => ({
     record: stillDue(runtime, { ...stack, phase: 'working', cursor }),
@@ -67,29 +63,31 @@ async function advance(
   for await (const { id, value } of table.scan(stack.cursor, 4)) {
     if (!isWorking(value)) passed += 1;
     // A recheck always writes, so that a step that read the resource before it recovered loses its race.
-    else return passed < CURSOR_STRIDE && stack.phase === 'working' && !recheck ? undefined : workingAt(id);
+    else return passed < CURSOR_STRIDE && stack.phase === 'working' && !wake.recheck ? undefined : workingAt(id);
   }
   // Read again, as the last to finish may have changed the outputs of one that the scan had passed.
   const records = await table.all();
   const straggler = records.find(isWorking);
-  return straggler ? workingAt(straggler.desired.logicalId) : sumUp(runtime, stack, records, recheck);
+  return straggler ? workingAt(straggler.desired.logicalId) : sumUp(runtime, stack, records, wake);
 }
 
 async function sumUp(
   runtime: Runtime,
   stack: StackRecord,
   records: ResourceRecord[],
-  recheck: boolean,
+  wake: Wake,
 ): Promise<Commit<StackRecord> | undefined> {
-  const phase = records.some(isTroubled) ? 'failed' : stack.destroy ? 'destroyed' : 'ready';
-  if (phase === stack.phase && !recheck && stack.due !== undefined) return undefined;
+  const { fields, lacksSettings } = await resultsOf(runtime, stack, records);
+  const phase = records.some(isTroubled) || fields.errors ? 'failed' : stack.destroy ? 'destroyed' : 'ready';
+  if (phase === stack.phase && !wake.recheck && stack.due !== undefined) return undefined;
+  if (lacksSettings && (await decline(runtime, 'poll', wake))) return undefined;
   const now = runtime.clock.now();
   const summed: ObservedStack = {
     ...stack,
     ...conditionAfter(stack, records),
     phase,
     cursor: '',
-    outputs: outputsOf(stack, records),
+    ...fields,
     updatedAt: now,
   };
   if (phase === 'destroyed' || !stack.destroy) summed.expiresAt = expiryOf(stack);
@@ -115,28 +113,6 @@ async function sumUp(
 function stillDue(runtime: Runtime, stack: StackRecord): StackRecord {
   const now = runtime.clock.now();
   return { ...stack, updatedAt: now, due: now + timingOf(runtime).graceMs };
-}
-
-/** An output whose resource is missing or failed is left out, and one that needs a hidden output is hidden. */
-function outputsOf({ desiredOutputs }: StackRecord, records: ResourceRecord[]): JsonObject {
-  const ready = new Map(
-    records.filter(({ phase }) => phase === 'ready').map(({ desired, current }) => [desired.name, current?.outputs]),
-  );
-  const entries = Object.entries(desiredOutputs).flatMap(([name, wanted]) => {
-    try {
-      const { value } = fillOutputs({ value: wanted }, (resource) => ready.get(resource));
-      return partsOf(value).length === 0 ? [[name, value]] : [];
-    } catch (error) {
-      if (error instanceof ProviderError) return [];
-      throw error;
-    }
-  });
-  const hidden = Object.keys(desiredOutputs).filter((name) =>
-    partsOf(desiredOutputs[name]).some(
-      (part) => isOutput(part) && hiddenIn(ready.get(part.resource) ?? {}).includes(String(part.path[0])),
-    ),
-  );
-  return hiding(Object.fromEntries(entries), hidden);
 }
 
 /** The status, or for a large stack a summary: how many are in each phase, and the first few in trouble. */

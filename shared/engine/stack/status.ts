@@ -26,6 +26,14 @@ export type StackSummary = {
   outputs: JsonObject;
   /** The manifest's outputs that have no value. */
   missing_outputs?: string[];
+  /** Why, for the first few of those. */
+  output_errors?: Record<string, string>;
+  /** The stack's own conditions that do not hold. With any, it has failed. */
+  errors?: NonNullable<ResourceStatus['error']>[];
+  /** Its checks that do not hold. */
+  warnings?: string[];
+  /** The blocks that the last apply left for a later round. */
+  deferred?: string[];
   /** The manifest's resources that were deleted or forgotten since it was applied. */
   incomplete?: string[];
   drifted?: Omit<Drifted, 'revision'>;
@@ -59,10 +67,14 @@ export function summaryOf(record: ObservedStack): StackSummary {
   const expiresAt = expiryOf(record);
   const summary: StackSummary = { stack, phase, revision, outputs };
   if (expiresAt) summary.expires_at = new Date(expiresAt).toISOString();
+  if (record.deferred?.length && !record.destroy) summary.deferred = record.deferred;
   // The rest is as of when it was last summed up.
   if (phase === 'working') return summary;
   const missing = Object.keys(record.desiredOutputs).filter((name) => !Object.hasOwn(outputs, name));
   if (missing.length > 0) summary.missing_outputs = missing;
+  if (record.outputErrors) summary.output_errors = record.outputErrors;
+  if (record.errors) summary.errors = record.errors;
+  if (record.warnings) summary.warnings = record.warnings;
   if (record.manifest?.lacks.length) summary.incomplete = record.manifest.lacks;
   if (record.drifted) {
     const { revision: _, ...drifted } = record.drifted;
