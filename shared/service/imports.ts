@@ -103,7 +103,7 @@ export async function nameOrphans(call: CallContext, orphans: Candidate[]): Prom
     const isFree = !given.has(wanted) && (!holder || (await isVacant(call, holder, kind)));
     let name = wanted;
     for (let count = 2; !isFree && (given.has(name) || holderOf(name)); count++)
-      name = `${logicalIdFor(wanted).replace(/\W+/g, '-').slice(0, 100)}_${count}`;
+      name = `${logicalIdFor(stack, wanted).replace(/\W+/g, '-').slice(0, 100)}_${count}`;
     given.add(name);
     adoptions.push({ stack, name, kind, id, cloud, region, protect: !isFree || undefined });
   }

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { handle } from '../../functions/index.ts';
 import { LIMITS } from '../../shared/base/index.ts';
@@ -10,11 +11,13 @@ import { parseEvent } from '../../shared/service/events/incoming.ts';
 import { FRAGMENTS } from '../simulation/chaos/fragments.ts';
 import { prepareFor } from '../simulation/chaos/load-balancing.ts';
 import { start } from '../simulation/engine/stacks.ts';
+import { cliRig } from '../support/cli-rig.ts';
 import { compiled, manifest, ref, resource } from '../support/compiled.ts';
 import { seeded } from '../support/memory.ts';
 
 const MINUTE = 60_000;
 const idsOf = ({ resources }) => Object.fromEntries(Object.entries(resources).map(([name, { id }]) => [name, id]));
+const errorsOf = ({ resources }) => Object.values(resources).flatMap(({ error }) => error ?? []);
 const parse = (data) =>
   parseEvent({ id: '', body: JSON.stringify({ type: 'pawl.stack.apply', data }), queuedAt: 0 }, KINDS).action.manifest;
 
@@ -33,7 +36,7 @@ describe('addresses with odd keys', () => {
     `module.größe["eu west"].t_v.${name.replace(/\[.*/, '')}["${at} a/b],~r1@*\\"é\\n${'名'.repeat(at % 2 ? 900 : 1)}"]`;
 
   it.each(Object.keys(FRAGMENTS))('are marked, found again by an older store, and deleted: %s', async (fragment) => {
-    const { pawl, simulator } = start();
+    const { pawl, simulator } = start({ env: { PAWL_IMAGE_HOSTS: 'http://127.0.0.1:1' } });
     const seen = watch(simulator);
     prepareFor([fragment], simulator.openstack);
     const written = JSON.parse(JSON.stringify(FRAGMENTS[fragment]((first) => first, 'shop')));
@@ -51,7 +54,7 @@ describe('addresses with odd keys', () => {
     await installationOf(pawl.runtime);
     const backup = pawl.store.items;
     const first = await pawl.apply(data);
-    expect(first.phase).toBe('ready');
+    expect(errorsOf(first)).toEqual([]);
     expect(Math.max(...pawl.store.items.flatMap(({ key }) => [key.partition.length, key.id.length]))).toBeLessThan(100);
     // These bear no mark.
     if (['bgpvpn', 'keypair', 'lb_quota', 'endpoint'].includes(fragment)) return;
@@ -67,7 +70,7 @@ describe('addresses with odd keys', () => {
     pawl.queue.messages = [];
     pawl.runtime = { ...pawl.runtime };
     const second = await pawl.apply(data);
-    expect(Object.values(second.resources).flatMap(({ error }) => error ?? [])).toEqual([]);
+    expect(errorsOf(second)).toEqual([]);
     expect(marked(second)).toEqual(marked(first));
     expect(seen.creates).toBe(creates);
     expect((await pawl.destroy('shop')).phase).toBe('destroyed');
@@ -172,5 +175,34 @@ describe('a stack at the limit', () => {
     expect(checkCompiled(manifest(stack('x'.repeat(2400))), KINDS)).toMatchObject([
       { resource: '', code: 'too_large' },
     ]);
+  });
+});
+
+describe('the command line', () => {
+  it('publishes a compiled stack, takes it back after a lost store, and forgets by address', async () => {
+    const { pawl, file, env, simulator } = await cliRig();
+    const seen = watch(simulator);
+    const stack = 'a-folder-whose-name-leaves-a-mark-little-room-for-more';
+    const [net, sub] = ['network_v2.main', 'subnet_v2.main["a/b]~@*\\"é"]'].map(
+      (name) => `module.net["eu west"].openstack_networking_${name}`,
+    );
+    const resources = [
+      resource(net, 'openstack.network'),
+      resource(sub, 'openstack.subnet', { network_id: ref(net), cidr: '10.9.0.0/24' }),
+      resource('openstack_blockstorage_volume_v3.data[0]', 'openstack.volume', { size: 1 }),
+    ];
+    const event = file({ type: 'pawl.stack.apply', data: compiled(resources, { stack }) });
+    const before = idsOf((await pawl('publish', event, '--json')).json);
+    expect(Object.keys(before)).toHaveLength(3);
+
+    rmSync(env.PAWL_STATE, { recursive: true });
+    const refused = await pawl('publish', event);
+    const advice = /"pawl (sweep .*?)"/.exec(refused.stdout + refused.stderr)?.[1].split(' ') ?? [];
+    expect((await pawl(...advice, '--yes')).status).toBe(0);
+    expect([idsOf((await pawl('publish', event, '--json')).json), seen.creates]).toEqual([before, 3]);
+
+    expect((await pawl('forget', stack, sub)).stdout).toContain(`${sub} is no longer part of`);
+    expect((await pawl('import', stack, sub, 'openstack.subnet', before[sub])).status).toBe(0);
+    expect(idsOf((await pawl('status', stack, '--json')).json)).toEqual(before);
   });
 });

@@ -1,3 +1,4 @@
+import { addressPattern } from '../../config/manifest/scalars.ts';
 import type { Resource, StackSummary } from '../../service/index.ts';
 import type { Asking } from '../command.ts';
 import { pick } from '../words.ts';
@@ -10,8 +11,8 @@ export async function findStack({ service }: Asking, typed: string): Promise<Sta
 
 /** `STACK/NAME`, or else the id or the name of a resource of `kind` in the operator's default cloud. */
 export async function findResource(asking: Asking, kind: string, typed: string): Promise<Resource> {
-  const [, stack, name] = /^(\w[\w.-]*)\/(\w[\w.[\]-]*)$/.exec(typed) ?? [];
-  if (!stack || !name) return asking.service.find(kind, typed);
+  const [, stack, name = ''] = /^(\w[\w.-]*)\/(.*)$/s.exec(typed) ?? [];
+  if (!stack || !(/^\w[\w.[\]-]*$/.test(name) || addressPattern().test(name))) return asking.service.find(kind, typed);
   const all = await asking.service.resources((await findStack(asking, stack)).stack);
   const named = pickBy('resource', name, all, (it) => it.name);
   return named.find(({ is_leaving }) => !is_leaving) ?? (named[0] as Resource);

@@ -1,6 +1,7 @@
 import { digest, type JsonObject, refuse } from '../../base/index.ts';
 import { unknownKind } from '../../config/manifest/kind-names.ts';
 import { quote } from '../../config/manifest/problems.ts';
+import { addressPattern } from '../../config/manifest/scalars.ts';
 import { type Resource, withTerms } from '../../service/index.ts';
 import { type Asking, type Command, cloudEventOf, oneWord, reviewed, toConfirm } from '../command.ts';
 import type { Decision } from '../records.ts';
@@ -79,8 +80,9 @@ export const attach: Command = {
     return async (asking) => {
       const [volume, server] = [await existing(asking, VOLUME, from), await existing(asking, SERVER, to)];
       const stack = volume.stack ?? attachmentStack(asking, volume);
-      // A reference orders the two, so that a destroy detaches first.
-      const idOf = (it: Resource): string => (it.stack === stack ? `\${${it.name}.id}` : literal(it.id));
+      // A reference orders the two, so that a destroy detaches first. No reference can name an address.
+      const idOf = (it: Resource): string =>
+        it.stack === stack && !addressPattern().test(it.name) ? `\${${it.name}.id}` : literal(it.id);
       const { cloud, region } = volume;
       const spec = { volume_id: idOf(volume), instance_id: idOf(server), region };
       const name = `attachment-${digest(volume.id, server.id).slice(0, 8)}`;

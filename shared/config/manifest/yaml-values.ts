@@ -79,7 +79,8 @@ export class Converter {
           if (isObject(source)) merged.push(source);
           else this.#add(keyNode, path, '"<<" takes a map or a list of maps');
         }
-      } else if (isReservedKey(key)) this.#add(keyNode, at, reservedKeyMessage(key));
+      } else if (isReservedKey(key) && !isCompiledExpression(key, path))
+        this.#add(keyNode, at, reservedKeyMessage(key));
       else if (earlier !== undefined) {
         this.#add(keyNode, at, `The key ${quote(key)} is given twice. The first is at ${this.#place(earlier)}`);
       } else {
@@ -110,4 +111,9 @@ export class Converter {
 function scalarOf({ value, source }: Scalar.Parsed): Json {
   if (typeof value !== 'number') return value as Json;
   return String(value) === source && Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : source;
+}
+
+/** An event's file may hold a compiled stack, whose reader checks each expression. */
+function isCompiledExpression(key: string, [first, second]: Path): boolean {
+  return key === '$expr' && first === 'data' && second === 'compiled';
 }

@@ -5,6 +5,8 @@ import { settings, untilWon } from './tables.ts';
 
 /** With the hash and a suffix for a revision, it fits the shortest place for a mark, which is one of Nova's tags. */
 const READABLE_LENGTH = 30;
+/** What a mark in a description has for that and the stack's name together. */
+const SHARED_LENGTH = 53;
 
 function hashOf(length: number, ...parts: string[]): string {
   return (Number.parseInt(digest(...parts).slice(0, 12), 16) % 36 ** length).toString(36).padStart(length, '0');
@@ -15,12 +17,13 @@ function hashOf(length: number, ...parts: string[]): string {
  * `net-main-a-0k3x9q2m`, which any store's key, any mark and any cloud's name can hold. That is a manifest's name too,
  * so a resource can be adopted under it.
  */
-export function logicalIdFor(name: string): string {
+export function logicalIdFor(stack: string, name: string): string {
   if (!isAddress(name)) return name;
   const words = ownWordsOf(name).join(' ').normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   const whole = (words.match(/[a-z0-9]+/g) ?? []).join('-');
+  const room = Math.max(0, Math.min(READABLE_LENGTH, SHARED_LENGTH - stack.length));
   // The end says most about the resource. A word that is cut goes, unless it is the only one.
-  const readable = whole.length <= READABLE_LENGTH ? whole : whole.slice(-READABLE_LENGTH - 1).replace(/^\w*-|^./, '');
+  const readable = whole.length <= room ? whole : whole.slice(-room - 1).replace(/^\w*-|^./, '');
   return [readable, hashOf(8, name)].filter(Boolean).join('-');
 }
 
@@ -36,7 +39,7 @@ export function revisionOfId(logicalId: string): number {
 
 /** Six characters that stand for a stack's and a resource's name, or its logical id. */
 export function nameHash(stack: string, name: string): string {
-  return hashOf(6, stack, baseLogicalId(logicalIdFor(name)));
+  return hashOf(6, stack, baseLogicalId(logicalIdFor(stack, name)));
 }
 
 /** A mark's token starts with `nameHash`, so that even a mark with no room for names tells whose the resource is. */

@@ -93,6 +93,7 @@ export async function propose(runtime: Runtime, request: Request, addressed: Add
   const revision = (row?.value.revision ?? 0) + 1;
   const draft = new Draft(
     runtime.kinds,
+    stack,
     previous.filter((desired) => !isDone(desired)),
     request,
     revision,
@@ -157,7 +158,7 @@ async function checkOrder(
   const times =
     name === undefined
       ? [stack.time]
-      : [stack.wholeTime, (await lastTimes(runtime, stack.stack).get(logicalIdFor(name)))?.value ?? 0];
+      : [stack.wholeTime, (await lastTimes(runtime, stack.stack).get(logicalIdFor(stack.stack, name)))?.value ?? 0];
   const latest = Math.max(
     ...times,
     ...desiredStates.filter((desired) => desired.name === name).map((desired) => desired.time),

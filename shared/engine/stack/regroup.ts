@@ -14,7 +14,12 @@ const MOST_MEMBERS = 32;
  * A group's logical id is made from its members and its dependents. When either changes there is a new group, and the old
  * one keeps the old members until the old dependents have gone or moved over, as plain edges would.
  */
-export function withGroups(desiredStates: DesiredState[], earlier: DesiredState[], stamp: Stamp): DesiredState[] {
+export function withGroups(
+  stack: string,
+  desiredStates: DesiredState[],
+  earlier: DesiredState[],
+  stamp: Stamp,
+): DesiredState[] {
   const groups = new Map(earlier.map((group) => [group.logicalId, group]));
   const blocks = byBlock(desiredStates.filter(({ action }) => action === 'apply'));
   const asking = new Map<string, DesiredState[]>();
@@ -47,7 +52,7 @@ export function withGroups(desiredStates: DesiredState[], earlier: DesiredState[
   const met = new Map<string, Dependency>();
   for (const [name, dependents] of asking) {
     const members = (blocks.get(name) ?? []).map(({ name, logicalId, revision }) => ({ name, logicalId, revision }));
-    const stem = `${logicalIdFor(name)}~${fingerprint(members)}`;
+    const stem = `${logicalIdFor(stack, name)}~${fingerprint(members)}`;
     // A request for one resource shares the group of those that it leaves alone.
     met.set(name, standing.get(stem) ?? addGroup(name, `${stem}~${fingerprint(dependents)}`, members));
   }

@@ -16,6 +16,7 @@ import { earlierNames, following, renameRefusal } from './renames.ts';
  */
 export class Draft {
   readonly #kinds: Runtime['kinds'];
+  readonly #stack: string;
   readonly #stamp: Pick<DesiredState, 'revision' | 'origin' | 'time'>;
   readonly #unattended: boolean | undefined;
   readonly #scope: Request['scope'];
@@ -31,9 +32,16 @@ export class Draft {
   /** The new name of each resource that a manifest renames. */
   readonly renamed = new Map<string, string>();
 
-  constructor(kinds: Runtime['kinds'], desiredStates: DesiredState[], request: Request, revision: number) {
+  constructor(
+    kinds: Runtime['kinds'],
+    stack: string,
+    desiredStates: DesiredState[],
+    request: Request,
+    revision: number,
+  ) {
     const { origin, time, unattended, scope, action } = request;
     this.#kinds = kinds;
+    this.#stack = stack;
     this.#stamp = { revision, origin, time };
     this.#unattended = unattended;
     this.#scope = scope;
@@ -63,7 +71,7 @@ export class Draft {
       });
       return { ...desired, dependencies, ...this.#agreedFor(desired) };
     });
-    return withGroups(linked, this.#groups, this.#stamp);
+    return withGroups(this.#stack, linked, this.#groups, this.#stamp);
   }
 
   #agreedFor({ name, kind, action }: DesiredState): Pick<DesiredState, 'keep' | 'mayTake'> {
@@ -87,7 +95,7 @@ export class Draft {
       const former = (own && wanted.renames ? [unmatched] : [unmatched, leaving])
         .flatMap((among) => earlier.map((name) => among.get(name)))
         .find(Boolean);
-      const previous = own ?? former ?? leaving.get(wanted.name) ?? adoptedAs(wanted, earlier, names, unmatched);
+      const previous = own ?? former ?? leaving.get(wanted.name) ?? this.#adoptedAs(wanted, earlier, names, unmatched);
       this.#checkRename(wanted, former, previous);
       if (former && !former.lookup) unmatched.delete(former.name);
       if (previous) for (const among of [unmatched, leaving]) among.delete(previous.name);
@@ -229,6 +237,19 @@ export class Draft {
     });
   }
 
+  /** A sweep adopts a resource under the logical id in its mark, which is not the address that it was made for. */
+  #adoptedAs(
+    { name, kind }: DesiredResource,
+    earlier: string[],
+    asked: Set<string>,
+    unmatched: Map<string, DesiredState>,
+  ): DesiredState | undefined {
+    return [name, ...earlier]
+      .filter(isAddress)
+      .map((address) => unmatched.get(logicalIdFor(this.#stack, address)))
+      .find((desired) => desired?.kind === kind && !asked.has(desired.name));
+  }
+
   #checkRename(wanted: DesiredResource, former: DesiredState | undefined, previous: DesiredState | undefined): void {
     const message = former && renameRefusal(wanted, former, previous);
     if (message) this.#problems.push({ code: 'invalid', message });
@@ -271,7 +292,7 @@ export class Draft {
   #formerNames(earlier: string[]): string[] | undefined {
     const names = earlier.filter((name) => !this.#inherited.has(name));
     for (const name of names) this.#inherited.add(name);
-    return names.length > 0 ? names.map(logicalIdFor) : undefined;
+    return names.length > 0 ? names.map((name) => logicalIdFor(this.#stack, name)) : undefined;
   }
 
   #remove(desired: DesiredState, action: 'delete' | 'forget', byId?: boolean): void {
@@ -342,7 +363,7 @@ export class Draft {
   }
 
   #freeLogicalId(name: string): string {
-    const logicalId = logicalIdFor(name);
+    const logicalId = logicalIdFor(this.#stack, name);
     return this.#byLogicalId.has(logicalId) ? `${logicalId}~r${this.#stamp.revision}` : logicalId;
   }
 
@@ -363,19 +384,6 @@ export class Draft {
 /** The names by which others may need a resource. */
 function namesOf(name: string): string[] {
   return hasKey(name) ? [name, groupName(name)] : [name];
-}
-
-/** A sweep adopts a resource under the logical id in its mark, which is not the address that it was made for. */
-function adoptedAs(
-  { name, kind }: DesiredResource,
-  earlier: string[],
-  asked: Set<string>,
-  unmatched: Map<string, DesiredState>,
-): DesiredState | undefined {
-  return [name, ...earlier]
-    .filter(isAddress)
-    .map((address) => unmatched.get(logicalIdFor(address)))
-    .find((desired) => desired?.kind === kind && !asked.has(desired.name));
 }
 
 function whyProtected(name: string, manifest: Manifest | undefined): string {

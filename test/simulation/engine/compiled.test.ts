@@ -35,7 +35,7 @@ describe('a resource with an address', () => {
     const id = await foreignVolume();
     await pawl.request('pawl.resource.apply', {
       stack: 'shop',
-      name: logicalIdFor('t_v.a'),
+      name: logicalIdFor('shop', 't_v.a'),
       ...inManifest(),
       import: id,
     });
@@ -102,7 +102,7 @@ describe('forget', () => {
     const { id } = (await pawl.apply(compiled([volume('t_v.a')]))).resources['t_v.a'];
     const status = await pawl.apply(compiled([volume('t_v.b', {}, { import: id })], { forget: ['t_v.a'] }));
     expect(status).toMatchObject({ phase: 'ready', resources: { 't_v.b': { id } } });
-    expect(volumes()).toMatchObject([{ metadata: { 'pawl.resource': logicalIdFor('t_v.b') } }]);
+    expect(volumes()).toMatchObject([{ metadata: { 'pawl.resource': logicalIdFor('shop', 't_v.b') } }]);
   });
 
   it('is refused if a delete would take the resource along', async () => {

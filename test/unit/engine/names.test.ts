@@ -23,9 +23,13 @@ describe('names', () => {
     [`t.${'x'.repeat(900)}`, /^x{30}-\w{8}$/],
     ['t.名["前"]', /^\w{8}$/],
   ])('give %s a logical id that a manifest could have as a name', (name, id) => {
-    expect(logicalIdFor(name)).toMatch(id);
-    expect(instanceName.parse(logicalIdFor(name))).toBe(logicalIdFor(name));
-    expect(nameHash('shop', name)).toBe(nameHash('shop', `${logicalIdFor(name)}~r7`));
+    expect(logicalIdFor('shop', name)).toMatch(id);
+    expect(instanceName.parse(logicalIdFor('shop', name))).toBe(logicalIdFor('shop', name));
+    expect(nameHash('shop', name)).toBe(nameHash('shop', `${logicalIdFor('shop', name)}~r7`));
+  });
+
+  it('keep their logical ids from one release to the next', () => {
+    expect(logicalIdFor('shop', ODD)).toBe('net-eu-0-west-main-a-b-e-ph7u27u3');
   });
 
   it('stay apart where only what a logical id leaves out differs', () => {
@@ -39,7 +43,7 @@ describe('names', () => {
       'a.x["1"]',
       'a.x[1]',
     ];
-    expect(new Set(names.map(logicalIdFor)).size).toBe(names.length);
+    expect(new Set(names.map((name) => logicalIdFor('shop', name))).size).toBe(names.length);
     expect(new Set(names.map((name) => nameHash('shop', name))).size).toBe(names.length);
   });
 
