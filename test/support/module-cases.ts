@@ -34,6 +34,11 @@ export const REFUSED = [
   [main(inResource('lifecycle {}\nlifecycle {}')), 'already a lifecycle block'],
   [main(inResource('lifecycle = {}')), '"lifecycle" is a block, not an argument'],
   [main(inResource('provider = terraform.west')), 'There is no provider "terraform.west"'],
+  [
+    main(`provider "terraform" {\nalias = "a"\nfor_each = {}\n}\n${inResource('provider = terraform.a')}`),
+    'so add a key',
+  ],
+  [main(`provider "terraform" { alias = "a" }\n${inResource('provider = terraform.a["k"]')}`), 'takes no key'],
   [main(inResource('provider = terraform["a"]')), 'This must name a provider'],
   [main(inLifecycle('create_before_destroy = var.x')), 'create_before_destroy cannot refer to anything'],
   [main(inLifecycle('ignore_changes = [input[var.x]]')), 'This key must be written out'],

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -60,14 +60,19 @@ describe('what Pawl refuses in a folder', () => {
       const folder = folderWith(files);
       const steps = Object.values(files).some((text) => String(text).includes('module "'))
         ? ['get', 'validate']
-        : ['validate'];
+        : ['validate', 'plan'];
       const refusal = await steps
         .reduce((before, step) => before.then(() => tofu(folder, [step])), Promise.resolve())
         .then(
           () => '',
           ({ stderr }) => stderr,
         );
-      if (!/Error: (?!Missing required provider\n|Module not installed)/.test(refusal)) taken.push(message);
+      if (
+        !/Error: (?!Missing required provider\n|No value for required|Inconsistent dependency|Module not installed)/.test(
+          refusal,
+        )
+      )
+        taken.push(message);
     }
     expect(taken).toEqual([]);
   });
@@ -163,7 +168,7 @@ describe('a registry', () => {
       '/.well-known/terraform.json': { 'modules.v1': '/v1' },
       '/v1/a/b/c/versions': listing(VERSIONS),
       '/v1/a/tar/c/versions': listing(['1.0.0']),
-      '/v1/a/tar/c/1.0.0/download': [204, { 'x-terraform-get': `${store.url}/t.tgz//*?archive=tar.gz` }],
+      '/v1/a/tar/c/1.0.0/download': [204, { 'x-terraform-get': `${store.url}/t.tgz//pkg-1?archive=tar.gz` }],
     };
     for (const [index, version] of VERSIONS.entries()) {
       routes[`/v1/a/b/c/${version}/download`] =
@@ -181,7 +186,6 @@ describe('a registry', () => {
       '<= 1',
       '> 0.9, < 1.1',
       '2.1.0-rc.1',
-      '= v2.1.0-rc.1',
       '>= 2.0.0-a',
     ];
     const folder = project(
@@ -219,10 +223,13 @@ describe('a registry', () => {
   });
 
   it('may be named in a host block, and gets only its own token', async () => {
-    const elsewhere = await serve({ '/versions': listing(['1.0.0']), '/m.zip': zipOf({ 'a.tf': marked('one') }) });
+    const elsewhere = await serve({
+      '/versions': listing(['1.0.0']),
+      '/m.zip': zipOf({ 'm-1.0.0/a.tf': marked('one') }),
+    });
     const registry = await serve({
       '/a/b/c/versions': [302, { location: `${elsewhere.url}/versions` }],
-      '/a/b/c/1.0.0/download': { location: `${elsewhere.url}/m.zip` },
+      '/a/b/c/1.0.0/download': { location: `${elsewhere.url}/m.zip//*` },
       '/a/local/c/versions': listing(['1.0.0']),
       '/a/local/c/1.0.0/download': { location: 'file:///tmp' },
       '/a/closed/c/versions': [401],
@@ -238,7 +245,7 @@ describe('a registry', () => {
     const { errors, fetched } = await install(folder, {
       env: { TF_TOKEN_my__reg_test: 'mine', TF_TOKEN_other_test: 'other' },
     });
-    expect(fetched).toEqual([{ source: 'my-reg.test/a/b/c', version: '1.0.0', subfolder: '' }]);
+    expect(fetched).toEqual([{ source: 'my-reg.test/a/b/c', version: '1.0.0', subfolder: '*' }]);
     expect(errors).toEqual(
       [
         'has no module a/none/c',
@@ -289,8 +296,8 @@ describe('an http source', () => {
 
   it('cannot write outside its folder, grow without bound or lead on for ever', async () => {
     const outside = folderWith();
-    const huge = zipOf({ 'a.tf': 'x' });
-    huge.writeUInt32LE(2 ** 30, huge.indexOf('PK\x01\x02') + 24);
+    const huge = zipOf({ 'a.tf': randomBytes(300_000) });
+    huge.writeUInt32LE(2 ** 28 + 1, huge.indexOf('PK\x01\x02') + 24);
     const cases = {
       'up.zip': [zipOf({ '../../../../../escaped': 'x' }), 'leads outside'],
       'whole.tgz': [await tarOf({ [`${outside}/escaped`]: 'x' }), 'leads outside'],

@@ -1,5 +1,6 @@
 import { type Code, cachePer, type Diagnostic, getOrAdd, ValidationError } from '../../base/index.ts';
 import { LanguageError } from '../../language/errors.ts';
+import { lineAt } from '../../language/syntax/lines.ts';
 import { diagnosticOf } from '../../language/syntax/position.ts';
 import type { Range, Source } from '../../language/syntax/source.ts';
 import { printable } from '../manifest/problems.ts';
@@ -7,6 +8,9 @@ import { printable } from '../manifest/problems.ts';
 const MOST_TOLD = 200;
 const MOST_AT_A_PLACE = 10;
 const LONGEST_MESSAGE = 4000;
+/** A login in an address, or a parameter that may be a token, as the source of a module can have. */
+const CREDENTIALS = /:(?!\/\/git@)(\/\/)?[^\s"@:/]{1,500}@|[?&](?!ref=|depth=|archive=)[\w-]{1,80}=(?!=)/;
+const NEAR = 2000;
 
 interface Finding {
   range: Range | undefined;
@@ -120,5 +124,11 @@ function withoutKeys(message: string): string {
 
 function described({ range, message, code }: Finding): Diagnostic {
   const short = message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
-  return { ...diagnosticOf(new LanguageError(short, range)), code, message: printable(short) };
+  const place = range && isNearCredentials(range) ? privately(range) : range;
+  return { ...diagnosticOf(new LanguageError(short, place)), code, message: printable(short) };
+}
+
+function isNearCredentials({ source, start }: Range): boolean {
+  const line = lineAt(source, start);
+  return CREDENTIALS.test(source.text.slice(Math.max(line.start, start - NEAR), Math.min(line.end, start + NEAR)));
 }

@@ -1,7 +1,7 @@
 /** What one configuration may hold, with all the modules that it calls. */
 export const MODULE_LIMITS = {
   files: 5000,
-  bytes: 16 * 2 ** 20,
+  bytes: 8 * 2 ** 20,
   /** Of modules that call modules. */
   depth: 32,
   /** `module` blocks, each counted once for every path of calls that leads to it. */

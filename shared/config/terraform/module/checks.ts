@@ -1,6 +1,6 @@
 // What can be checked only once a module's caller, or the modules that it calls, are known.
 
-import { cachePer, didYouMean } from '../../../base/index.ts';
+import { cachePer, didYouMean, groupBy } from '../../../base/index.ts';
 import { quote } from '../../manifest/problems.ts';
 import type { Diagnostics } from '../diagnostics.ts';
 import { addressOf, showAddress } from './address.ts';
@@ -9,6 +9,31 @@ import type { Definition } from './definition.ts';
 import type { Address, Module, ProviderReference } from './model.ts';
 import { resourceKey } from './resource.ts';
 
+// A module may be called thousands of times, so what each call is checked against is worked out once.
+
+const requiredVariables = cachePer(({ variables }: Definition): string[] =>
+  [...variables.values()].filter((variable) => !variable.default).map(({ name }) => name),
+);
+
+const expectedAliases = cachePer(
+  ({ requiredProviders, providers }: Definition): Set<string> =>
+    new Set([...requiredProviders.values()].flatMap(({ aliases }) => aliases).filter((alias) => !providers.has(alias))),
+);
+
+/** All but those that the module's own provider blocks satisfy, by name, with those that have a key first. */
+const openReferences = cachePer((module: Definition): Map<string, ProviderReference[]> => {
+  const references = [
+    ...[...module.resources.values(), ...module.imports].flatMap(({ provider }) => provider ?? []),
+    ...[...module.calls.values()].flatMap(({ providers }) => [...(providers?.values() ?? [])]),
+  ];
+  const open = references.filter(({ name, key }) => {
+    const own = module.providers.get(name);
+    return own ? Boolean(own.forEach) !== Boolean(key) : name.includes('.');
+  });
+  const keyedFirst = open.sort((a, b) => Number(!a.key) - Number(!b.key));
+  return groupBy(keyedFirst, ({ name }) => name);
+});
+
 export function checkCall(call: WrittenCall, parent: Definition, child: Definition, diagnostics: Diagnostics): void {
   if (!child.isWhole) return;
   const module = `The module ${quote(call.name)}`;
@@ -16,9 +41,9 @@ export function checkCall(call: WrittenCall, parent: Definition, child: Definiti
     if (child.variables.has(name)) continue;
     diagnostics.error(range, `${module} has no variable ${quote(name)}${didYouMean(name, child.variables.keys())}`);
   }
-  const missing = [...child.variables.values()].filter((it) => !it.default && !call.inputs.has(it.name));
+  const missing = requiredVariables(child).filter((name) => !call.inputs.has(name));
   if (missing.length > 0 && parent.isWhole) {
-    diagnostics.error(call.range, `${module} needs a value for ${missing.map(({ name }) => quote(name)).join(', ')}`);
+    diagnostics.error(call.range, `${module} needs a value for ${missing.map(quote).join(', ')}`);
   }
   for (const [name, passed] of call.providers ?? []) {
     const [wanted, given] = [typeOf(child, name), typeOf(parent, passed.name)];
@@ -28,8 +53,8 @@ export function checkCall(call: WrittenCall, parent: Definition, child: Definiti
       diagnostics.error(passed.range, `${module} takes a provider of type ${wanted} as ${name}, and this is ${given}`);
     }
   }
-  for (const alias of [...child.requiredProviders.values()].flatMap(({ aliases }) => aliases)) {
-    if (call.providers?.has(alias) || child.providers.has(alias)) continue;
+  for (const alias of expectedAliases(child)) {
+    if (call.providers?.has(alias)) continue;
     diagnostics.error(call.range, `${module} needs the provider ${alias}. Add providers = { ${alias} = … }`);
   }
 }
@@ -41,19 +66,19 @@ export function checkProviderReferences(
   diagnostics: Diagnostics,
 ): void {
   if (!module.isWhole) return;
-  const declared = call ? [...module.requiredProviders.values()].flatMap(({ aliases }) => aliases) : [];
-  const known = new Set([...module.providers.keys(), ...declared, ...(call?.providers?.keys() ?? [])]);
-  const references: ProviderReference[] = [
-    ...[...module.resources.values(), ...module.imports].flatMap(({ provider }) => provider ?? []),
-    ...[...module.calls.values()].flatMap(({ providers }) => [...(providers?.values() ?? [])]),
-  ];
-  for (const { name, key, range } of references) {
-    const hasInstances = module.providers.get(name)?.forEach !== undefined;
-    if (name.includes('.') && !known.has(name)) {
-      const advice = didYouMean(name, known) || (call ? '. Pass it in the "providers" of the module block' : '');
-      diagnostics.error(range, `There is no provider ${quote(name)}${advice}`);
-    } else if (hasInstances && !key) diagnostics.error(range, `${name} has for_each, so add a key: ${name}[KEY]`);
-    else if (key && !hasInstances) diagnostics.error(range, `${name} has no for_each here, so it takes no key`);
+  for (const [name, references] of openReferences(module)) {
+    const own = module.providers.get(name);
+    const isGiven = call && (expectedAliases(module).has(name) || call.providers?.has(name));
+    for (const { key, range } of references) {
+      if (!own && !isGiven) {
+        const advice = call
+          ? '. Pass it in the "providers" of the module block'
+          : didYouMean(name, module.providers.keys());
+        diagnostics.error(range, `There is no provider ${quote(name)}${advice}`);
+      } else if (own?.forEach) diagnostics.error(range, `${name} has for_each, so add a key: ${name}[KEY]`);
+      else if (key) diagnostics.error(range, `${name} has no for_each here, so it takes no key`);
+      else break;
+    }
   }
 }
 

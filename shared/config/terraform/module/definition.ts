@@ -21,7 +21,6 @@ import { readOutput, readVariable } from './variable.ts';
 /** What the files of one folder say. Where its calls lead may depend on who calls it. */
 export interface Definition extends Omit<Module, 'calls' | 'requiredProviders'>, Settings {
   calls: Map<string, WrittenCall>;
-  /** False if a file could not be read. What seems to be missing may then be in that file. */
   isWhole: boolean;
 }
 

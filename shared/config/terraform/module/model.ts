@@ -8,6 +8,8 @@ import type { Value } from '../../../language/values/value.ts';
 export interface Module {
   /** The value of `path.module`: relative to the root module, which has `.`. */
   path: string;
+  /** False if one of its files could not be read, which has been reported. What seems missing may be in there. */
+  isWhole?: boolean;
   variables: Map<string, Variable>;
   locals: Map<string, Attribute>;
   outputs: Map<string, Output>;

@@ -3,8 +3,7 @@ import type { Expression } from '../../../language/syntax/ast.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import { convert } from '../../../language/values/convert.ts';
 import { STRING } from '../../../language/values/types.ts';
-import { privately } from '../diagnostics.ts';
-import { type ModuleSource, mayHoldCredentials, parseSource } from '../sources/source.ts';
+import { type ModuleSource, parseSource } from '../sources/source.ts';
 import { type Constraint, parseVersionConstraint } from '../sources/version.ts';
 import type { WrittenCall } from './call.ts';
 import type { StaticScope } from './static-scope.ts';
@@ -27,23 +26,16 @@ export function originOf({ source, version }: WrittenCall, scope: StaticScope): 
     if (text.kind === 'string') return text.value;
     throw new LanguageError(`The ${what} of a module must be a text that is known`, expression.range);
   };
-  try {
-    return {
-      source: textOf(source, 'source') ?? '',
-      version: version && textOf(version, 'version'),
-      range: source.range,
-    };
-  } catch (error) {
-    const { source: file, start, end } = source.range;
-    const isSecret = mayHoldCredentials(file.text.slice(start, end));
-    if (error instanceof LanguageError && error.range && isSecret) error.range = privately(error.range);
-    throw error;
-  }
+  return {
+    source: textOf(source, 'source') ?? '',
+    version: version && textOf(version, 'version'),
+    range: source.range,
+  };
 }
 
 /** Throws a `LanguageError`. */
 export function parseOrigin(origin: Origin): { source: ModuleSource; constraint: Constraint; range?: Range } {
-  const range = origin.range && mayHoldCredentials(origin.source) ? privately(origin.range) : origin.range;
+  const { range } = origin;
   try {
     const source = parseSource(origin.source);
     if (origin.version === undefined) return { source, constraint: [], range };

@@ -90,12 +90,7 @@ export function packageOf(source: RemoteSource): string {
   return `${showSource(source)} ${query}`;
 }
 
-/** Whether a line with this source may hold a password or a token. */
-export function mayHoldCredentials(text: string): boolean {
-  return /(?<!\bgit)@|[?&](?!ref=|depth=|archive=)/.test(text);
-}
-
-export function subfolderOf(written: string): string {
+function subfolderOf(written: string): string {
   const path = posix.normalize(`./${written.replaceAll('\\', '/')}`).replace(/\/$/, '');
   if (path.split('/')[0] === '..') throw new LanguageError('The folder after "//" lies outside the package');
   return path === '.' ? '' : path;

@@ -31,7 +31,8 @@ export function rootValues(
     if (variable) {
       const value = diagnostics.attempt(() => givenValue(it, variable, world)) ?? { kind: 'unknown', type: ANY };
       values.set(name, { value, range: 'expression' in it ? it.expression.range : it.range, from: it.from });
-    } else if (it.origin === 'argument') diagnostics.error(undefined, `--var: ${undeclared(name, module)}`);
+    } else if (module.isWhole === false) continue;
+    else if (it.origin === 'argument') diagnostics.error(undefined, `--var: ${undeclared(name, module)}`);
     else if (it.origin === 'file' && diagnostics.takesWarnings)
       diagnostics.warn(it.range, `${undeclared(name, module)}, so this has no effect`);
   }

@@ -53,6 +53,13 @@ describe('the files of a module', () => {
     ]);
   });
 
+  it('have a limit on their size together', () => {
+    const text = `# ${'x'.repeat(3 * 2 ** 20)}`;
+    expect(loadFiles({ 'a.tf': text, 'b.tf': text, 'c.tf': text }).errors).toEqual([
+      'With c.tf, the configuration has more than 8 MiB',
+    ]);
+  });
+
   it('must be there in the root, where none would mean deleting everything', () => {
     expect(loadFiles({}).errors).toEqual([expect.stringContaining('has no .tf or .tofu files')]);
     expect(loadFolder(join(folderWith(), 'none')).errors).toEqual([expect.stringContaining('it does not exist')]);
@@ -92,9 +99,11 @@ describe('a mistake', () => {
       'a.tf': `module "a" {\n  source = "git::https://me:hunter2@example.test/a.git"\n}
         module "b" { source = "https://example.test/b.zip?sig=hunter2" }
         module "c" {\n  source = "git::https://me:hunter2@example.test/\${var.none}"\n}
+        module "e" { source = "git@example.test:a?sshkey=hunter2" }
+        module "1" { source = "https://hunter2@example.test/b.zip" }
         variable "d" {\n  sensitive = true\n  type = map(number)\n  default = {\n    hunter2 = "x" }\n}`,
     });
-    expect(errors).toHaveLength(4);
+    expect(errors).toHaveLength(7);
     expect(all).not.toContain('hunter2');
   });
 });

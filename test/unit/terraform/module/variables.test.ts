@@ -80,6 +80,10 @@ describe('the variables of a root module', () => {
     expect(warnings).toEqual([expect.stringMatching(/^terraform.tfvars:2: .*did you mean "name"/)]);
   });
 
+  it('are not called undeclared when a file that may declare them is broken', () => {
+    expect(read({ 'a.tf': 'variable "a" = {}' }, [{ var: 'a=1' }]).errors).toEqual([expect.stringMatching(/^a.tf:1/)]);
+  });
+
   it('can choose the source of a module', () => {
     const files = { 'a.tf': 'variable "m" { type = list(string) }\nmodule "m" { source = var.m[0] }', 'm/a.tf': '' };
     expect(read(files, [{ var: 'm=["./m"]' }]).errors).toEqual([]);
