@@ -294,6 +294,20 @@ describe('an http source', () => {
     expect([byPawl, reached(folder)]).toEqual(Array(2).fill(['x', 'zip', 'tar', 'zip', 'x', 'zip', 'zip']));
   });
 
+  it('gets the login of its address, or of its host in .netrc', async () => {
+    const routes = { '*': zipOf({ 'a.tf': '' }) };
+    const [known, other] = [await serve(routes), await serve(routes)];
+    const folder = project(`${known.url}/a.zip`, `http://me:a%40b@${known.host}/b.zip`, `${other.url}/c.zip`);
+    writeFiles(folder, {
+      '.netrc': `machine ${known.host}\n  login ada password machine\ndefault login all password x\n`,
+    });
+    expect((await install(folder)).errors).toEqual([]);
+    const logins = [...known.requests, ...other.requests].map(
+      ({ path, authorization }) => `${path} ${atob(authorization?.slice(6) ?? '')}`,
+    );
+    expect(logins.sort()).toEqual(['/a.zip ada:machine', '/b.zip me:a@b', '/c.zip ']);
+  });
+
   it('cannot write outside its folder, grow without bound or lead on for ever', async () => {
     const outside = folderWith();
     const huge = zipOf({ 'a.tf': randomBytes(300_000) });

@@ -6,6 +6,7 @@ import { FETCH_LIMITS } from '../limits.ts';
 import { type ArchiveFormat, unpack } from './archive.ts';
 import { clone } from './git.ts';
 import type { PackageRecord, Request } from './installed.ts';
+import { loginFor } from './login.ts';
 import { Registries } from './registry.ts';
 import { type GitSource, type HttpSource, parseSource, showSource, showUrl } from './source.ts';
 import { checkSuccess, Web } from './web.ts';
@@ -62,7 +63,7 @@ export class Fetcher {
     const hex = checksum?.replace(/^(md5|sha\d+):/, '').toLowerCase() ?? '';
     const hash = /^[0-9a-f]+$/.test(hex) ? HASHES[hex.length] : undefined;
     if (checksum !== null && !hash) throw new LanguageError('A checksum is written out, as checksum=sha256:HEX');
-    const answer = await this.#web.get(forServer(url, []), FETCH_LIMITS.archiveBytes);
+    const answer = await this.#web.get(forServer(url, []), FETCH_LIMITS.archiveBytes, loginFor(url, this.#env));
     checkSuccess(answer);
     if (!hash || createHash(hash).update(answer.body).digest('hex') === hex) return answer.body;
     throw new LanguageError(`${showUrl(url)} does not have the checksum that its source gives`);
@@ -70,7 +71,11 @@ export class Fetcher {
 
   async #ask(url: URL): Promise<GitSource | HttpSource> {
     if (url.searchParams.has('checksum')) throw new LanguageError('Only an archive can have a checksum');
-    const answer = await this.#web.get(forServer(url, ['terraform-get=1']), FETCH_LIMITS.answerBytes);
+    const answer = await this.#web.get(
+      forServer(url, ['terraform-get=1']),
+      FETCH_LIMITS.answerBytes,
+      loginFor(url, this.#env),
+    );
     checkSuccess(answer);
     const location = answer.headers['x-terraform-get'] || sourceInPage(decodeUnchecked(answer.body));
     if (location) return namedBy(answer.url, location);

@@ -1,4 +1,3 @@
-import { unescape as unescapeUrl } from 'node:querystring';
 import type { Download } from '../../../base/http/download.ts';
 import { httpUrl } from '../../../base/http/url.ts';
 import { type Host, MINUTE, readUpTo, USER_AGENT } from '../../../base/index.ts';
@@ -28,8 +27,8 @@ export class Web {
     this.#signal = signal;
   }
 
-  /** The authorization, or else the login in the address, goes to the first origin alone. */
-  async get(first: URL, limit: number, authorization = loginIn(first)): Promise<Answer> {
+  /** The authorization goes to the first origin alone. */
+  async get(first: URL, limit: number, authorization: string | undefined): Promise<Answer> {
     let url = first;
     for (let redirects = 0; redirects <= FETCH_LIMITS.redirects; redirects++) {
       const login = url.origin === first.origin ? authorization : undefined;
@@ -89,9 +88,4 @@ async function whole(url: URL, { status, headers, body }: Download, limit: numbe
   const bytes = await readUpTo(body, limit);
   if (bytes.length > limit) throw tooLarge;
   return { url, status, headers, body: bytes };
-}
-
-function loginIn({ username, password }: URL): string | undefined {
-  if (!username && !password) return undefined;
-  return `Basic ${Buffer.from(`${unescapeUrl(username)}:${unescapeUrl(password)}`).toString('base64')}`;
 }
