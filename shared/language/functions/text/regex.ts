@@ -2,11 +2,11 @@ import { type Matcher, MatcherInput, RE2JS, RE2JSSyntaxException } from 're2js';
 import { cachePer, getOrAdd } from '../../../base/index.ts';
 import type { Budget } from '../../budget.ts';
 import { ArgumentError, LanguageError } from '../../errors.ts';
-import { list, nullOf, object, string, tuple } from '../../values/make.ts';
+import { list, nullOf, object, string, tuple, unknown } from '../../values/make.ts';
 import { ANY, listOf, objectOf, STRING, type Type, tupleOf } from '../../values/types.ts';
 import type { Value } from '../../values/value.ts';
 import type { Builtin } from '../builtin.ts';
-import { ofTexts } from './define.ts';
+import { textOf } from './define.ts';
 
 const LARGEST_PATTERN = 100_000;
 const PATTERN_TOKEN = /\\[xpP]\{\w*\}|\\.|\{(\d+)(?:,(\d*))?\}|./gs;
@@ -15,26 +15,35 @@ const REFERENCE = /\$(?:\$|\{([\p{L}\p{Nd}_]+)\}|([\p{L}\p{Nd}_]+))/gu;
 const patternsOf = cachePer((_: Budget) => new Map<string, RE2JS>());
 
 export const REGEX_FUNCTIONS: Record<string, Builtin> = {
-  regex: ofTexts(
-    ['pattern', 'string'],
-    ([pattern]) => typeFor(pattern),
-    ([source, text], { budget }) => {
-      const pattern = compiled(source, 0, budget);
-      const { read } = resultOf(pattern);
-      for (const match of matchesIn(text, pattern, budget)) return read(match);
-      throw new LanguageError('The pattern matches no part of the string');
+  regex: matching(
+    (type) => type,
+    (_, [first]) => {
+      if (!first) throw new LanguageError('The pattern matches no part of the string');
+      return first;
     },
   ),
-  regexall: ofTexts(
-    ['pattern', 'string'],
-    ([pattern]) => listOf(typeFor(pattern)),
-    ([source, text], { budget }) => {
-      const pattern = compiled(source, 0, budget);
-      const { type, read } = resultOf(pattern);
-      return list(type, Array.from(matchesIn(text, pattern, budget), read));
-    },
-  ),
+  regexall: matching(listOf, (type, matches) => list(type, [...matches])),
 };
+
+/** The pattern alone gives the result's type, so the string may be unknown. */
+function matching(typeFor: (match: Type) => Type, take: (match: Type, matches: Iterable<Value>) => Value): Builtin {
+  return {
+    parameters: [
+      { name: 'pattern', type: STRING },
+      { name: 'string', type: STRING, takesUnknown: 'whole' },
+    ],
+    returns: typeFor(ANY),
+    call([source, text], { budget }) {
+      const pattern = compiled(textOf(source), 0, budget);
+      const { type, read } = resultOf(pattern);
+      if (text?.kind !== 'string') return unknown(typeFor(type));
+      function* results(subject: string): Generator<Value> {
+        for (const match of matchesIn(subject, pattern, budget)) yield read(match);
+      }
+      return take(type, results(text.value));
+    },
+  };
+}
 
 /** In `replacement`, `$1`, `$name` and `${name}` stand for groups, and `$$` for a dollar sign. */
 export function replaceMatches(text: string, source: string, replacement: string, budget: Budget): string {
@@ -59,18 +68,17 @@ export function replaceMatches(text: string, source: string, replacement: string
 }
 
 function compiled(source: string, index: number, budget: Budget): RE2JS {
-  return getOrAdd(patternsOf(budget), source, () => {
-    const size = sizeOf(source);
-    budget.step(Math.min(size, LARGEST_PATTERN) * 4);
-    return compile(source, index, size);
-  });
+  budget.allocate(source.length);
+  return getOrAdd(patternsOf(budget), source, () => compile(source, index, budget));
 }
 
-function compile(source: string, index: number, size = sizeOf(source)): RE2JS {
+function compile(source: string, index: number, budget: Budget): RE2JS {
+  const size = source.length > LARGEST_PATTERN ? source.length : sizeOf(source);
   if (size > LARGEST_PATTERN) {
     const message = `With its repeats written out, the pattern has more than ${LARGEST_PATTERN} characters`;
     throw new LanguageError(message, undefined, 'too_large');
   }
+  budget.step(100 + size * 10);
   try {
     return RE2JS.compile(source);
   } catch (error) {
@@ -98,7 +106,7 @@ function sizeOf(source: string): number {
 function* matchesIn(text: string, pattern: RE2JS, budget: Budget): Generator<Matcher> {
   const matcher = pattern.matcher(MatcherInput.utf16(new MeteredText(text, pattern.programSize(), budget)));
   for (let from = 0, lastEnd = -1; from <= text.length && matcher.find(from); ) {
-    budget.step(1 + pattern.groupCount());
+    budget.step(4 * (1 + pattern.groupCount()));
     const [start, end] = [matcher.start(), matcher.end()];
     if (end !== lastEnd) yield matcher;
     lastEnd = end;
@@ -115,7 +123,7 @@ class MeteredText extends String {
   constructor(text: string, programSize: number, budget: Budget) {
     super(text);
     this.#text = text;
-    this.#price = 1 / 16 + programSize / 512;
+    this.#price = 1 / 4 + programSize / 20;
     this.#budget = budget;
   }
 
@@ -129,10 +137,6 @@ class MeteredText extends String {
     this.#budget.step(((index < 0 ? this.#text.length : index) - from) / 4096);
     return index;
   }
-}
-
-function typeFor(pattern: Value | undefined): Type {
-  return pattern?.kind === 'string' ? resultOf(compile(pattern.value, 0)).type : ANY;
 }
 
 /** The whole match, a tuple of the groups, or an object of the named groups. */

@@ -1,4 +1,4 @@
-import type { Budget } from '../../budget.ts';
+import { type Budget, spend } from '../../budget.ts';
 import { ArgumentError, LanguageError } from '../../errors.ts';
 import { itemsOf } from '../../values/inspect.ts';
 import { bool, list, string } from '../../values/make.ts';
@@ -9,6 +9,8 @@ import { graphemesOf } from './graphemes.ts';
 import { lowerCase, titleCase, upperCase } from './letter-case.ts';
 import { replaceMatches } from './regex.ts';
 
+const SPACE = /\p{White_Space}/u;
+
 export const STRING_FUNCTIONS: Record<string, Builtin> = {
   lower: byCharacter(lowerCase),
   upper: byCharacter(upperCase),
@@ -18,7 +20,7 @@ export const STRING_FUNCTIONS: Record<string, Builtin> = {
   endswith: ofTexts(['str', 'suffix'], BOOL, ([text, suffix]) => bool(text.endsWith(suffix))),
   strcontains: ofTexts(['str', 'substr'], BOOL, ([text, part]) => bool(text.includes(part))),
   chomp: textToText(['str'], ([text]) => trimEnd(text, (character) => character === '\n' || character === '\r')),
-  trimspace: textToText(['str'], ([text]) => trim(text, (character) => /\p{White_Space}/u.test(character))),
+  trimspace: textToText(['str'], ([text]) => trim(text, (character) => SPACE.test(character))),
   trim: textToText(['str', 'cutset'], ([text, cutset]) => {
     const characters = new Set(cutset);
     return trim(text, (character) => characters.has(character));
@@ -85,7 +87,7 @@ export const STRING_FUNCTIONS: Record<string, Builtin> = {
 
 function byCharacter(change: (text: string) => string): Builtin {
   return textToText(['str'], ([text], { budget }) => {
-    budget.step(text.length >> 3);
+    budget.step((text.length >> 3) + Buffer.byteLength(text) - text.length);
     return change(text);
   });
 }
@@ -94,6 +96,7 @@ function trim(text: string, isCut: (character: string) => boolean): string {
   let start = 0;
   for (const character of text) {
     if (!isCut(character)) break;
+    spend();
     start += character.length;
   }
   return trimEnd(text.slice(start), isCut);
@@ -104,6 +107,7 @@ function trimEnd(text: string, isCut: (character: string) => boolean): string {
   while (end > 0) {
     const start = end - ((text.codePointAt(end - 2) ?? 0) > 0xffff ? 2 : 1);
     if (!isCut(text.slice(start, end))) break;
+    spend();
     end = start;
   }
   return text.slice(0, end);

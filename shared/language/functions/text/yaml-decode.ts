@@ -37,6 +37,7 @@ export function decodeYaml(source: string, budget: Budget): Value {
   const error = document.errors.find(
     ({ code, pos }) => code !== 'MISSING_CHAR' || !/^["'\]}]#/.test(text.slice(pos[0] - 1, pos[0] + 1)),
   );
+  if (error?.code === 'RESOURCE_EXHAUSTION') requireShallow(Number.POSITIVE_INFINITY);
   if (error) {
     const { offset, message } = redacted(error, text);
     throw wrong(

@@ -6,9 +6,9 @@ import { requireShallow } from './define.ts';
 
 /** The parser keeps some hundred bytes for each key, value, mark, space and line end. */
 const MOST_LEXEMES = 5 * LIMITS.fileEntries;
-const QUOTED = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*(?:''[^']*)*'(?!')/sy;
-/** What may hold a bracket that is only text, or else one character. A quote within a plain value starts nothing. */
-const IN_BRACKETS = new RegExp(`${QUOTED.source}|#[^\\n]*|[^\\s"'#,:[\\]{}](?:[^\\s,[\\]{}:]| +(?=[^\\s#]))*|.`, 'sy');
+/** A comment, a run of a plain value, in which a quote starts nothing, or else one character. */
+const IN_BRACKETS = /(?<!\S)#[^\n]*|[^\s"',:[\]{}][^\n#,:[\]{}]*|./sy;
+const IN_QUOTES: Record<string, RegExp> = { '"': /\\.|"/gs, "'": /''?/g };
 
 /**
  * OpenTofu takes any indentation inside quotes and brackets, as a template that is given JSON or a key often has, and
@@ -32,13 +32,13 @@ function firstCutShort(text: string, budget: Budget): number {
   const brackets: number[] = [];
   let [count, first] = [0, -1];
   for (const { type, source, offset } of lexemesOf(text)) {
-    budget.step(2);
+    budget.step(4 + (source.length >> 4));
     if (++count > MOST_LEXEMES) {
       throw new LanguageError(`The YAML has more than ${MOST_LEXEMES} words and marks`, undefined, 'too_large');
     }
     if (type === 'flow-map-start' || type === 'flow-seq-start') requireShallow(brackets.push(offset));
     if (type === 'flow-map-end' || type === 'flow-seq-end') brackets.pop();
-    const isCut = type?.endsWith('quoted-scalar') && matchAt(QUOTED, source, 0) !== source;
+    const isCut = type?.endsWith('quoted-scalar') && endOfQuote(source, 0) === undefined;
     if (first < 0 && (isCut || type === 'flow-error-end')) first = brackets[0] ?? offset;
     if (type === 'flow-error-end') brackets.length = 0;
   }
@@ -47,18 +47,20 @@ function firstCutShort(text: string, budget: Budget): number {
 
 /** Past what closes the quote or bracket at `start`. */
 function endOf(text: string, start: number): number | undefined {
-  for (let at = start, depth = 0; at < text.length; ) {
-    const token = matchAt(IN_BRACKETS, text, at) ?? ' ';
-    if (token === '"' || token === "'") return undefined;
+  for (let at: number | undefined = start, depth = 0; at !== undefined && at < text.length; ) {
+    IN_BRACKETS.lastIndex = at;
+    const token = IN_BRACKETS.exec(text)?.[0] ?? ' ';
     if (token === '[' || token === '{') depth += 1;
     if (token === ']' || token === '}') depth -= 1;
-    at += token.length;
+    at = token === '"' || token === "'" ? endOfQuote(text, at) : at + token.length;
     if (depth === 0) return at;
   }
   return undefined;
 }
 
-function matchAt(pattern: RegExp, text: string, offset: number): string | undefined {
-  pattern.lastIndex = offset;
-  return pattern.exec(text)?.[0];
+function endOfQuote(text: string, start: number): number | undefined {
+  const stops = IN_QUOTES[text.charAt(start)] as RegExp;
+  stops.lastIndex = start + 1;
+  for (let stop = stops.exec(text); stop; stop = stops.exec(text)) if (stop[0].length === 1) return stops.lastIndex;
+  return undefined;
 }

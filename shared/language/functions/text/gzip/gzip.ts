@@ -17,10 +17,11 @@ type Field = [value: number, bits: number];
  * `user_data`, where any other bytes would replace the server.
  */
 export function gzip(data: Buffer, budget: Budget): Buffer {
+  budget.step(500 + (data.length >> 3));
   const output = new Bits(data.length);
   for (const byte of HEADER) output.write([byte, 8]);
   let tokens: Token[] = [];
-  for (const token of tokensOf(data, (candidates) => budget.step((1 + candidates / 8) / 8))) {
+  for (const token of tokensOf(data, (candidates) => budget.step(1 + (candidates >> 3)))) {
     if (tokens.push(token) < TOKENS_IN_BLOCK) continue;
     writeBlock(output, tokens, data);
     tokens = [];
