@@ -31,7 +31,7 @@ const files = {
 };
 
 function run(text, variables = {}, others = { files }) {
-  const later = inputValue({ resource: 'port', output: 'ip' });
+  const later = inputValue({ resource: 'port', path: ['ip'] });
   return evaluate(parseExpression({ name: 'test', text }), scopeOf({ ...world(), ...others }, { later, ...variables }));
 }
 

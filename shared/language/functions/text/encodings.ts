@@ -1,7 +1,9 @@
 import { gunzipSync } from 'node:zlib';
+import { cachePer, getOrAdd } from '../../../base/index.ts';
 import type { Budget } from '../../budget.ts';
 import { ArgumentError, LanguageError } from '../../errors.ts';
 import { ANY } from '../../values/types.ts';
+import type { Value } from '../../values/value.ts';
 import type { Builtin } from '../builtin.ts';
 import { base64Argument, utf8Of } from './bytes.ts';
 import { charsetOf } from './charsets.ts';
@@ -42,12 +44,18 @@ export const ENCODING_FUNCTIONS: Record<string, Builtin> = {
       throw new ArgumentError(0, 'Each % must be followed by two hexadecimal digits, and these must spell UTF-8');
     }
   }),
-  csvdecode: ofTexts(['str'], ANY, ([text], { budget }) => decodeCsv(text, budget)),
-  jsondecode: ofTexts(['str'], ANY, ([text], { budget }) => decodeJson(text, budget)),
-  yamldecode: ofTexts(['src'], ANY, ([text], { budget }) => decodeYaml(text, budget)),
+  csvdecode: decoder('str', decodeCsv),
+  jsondecode: decoder('str', decodeJson),
+  yamldecode: decoder('src', decodeYaml),
   jsonencode: valueToText({ name: 'val', takesNull: true }, encodeJson),
   yamlencode: valueToText({ name: 'value', takesNull: true }, encodeYaml),
 };
+
+/** A project often decodes one file for each of many resources, so a text is decoded once in an evaluation. */
+function decoder(name: string, decode: (text: string, budget: Budget) => Value): Builtin {
+  const decodedIn = cachePer((_: Budget) => new Map<string, Value>());
+  return ofTexts([name], ANY, ([text], { budget }) => getOrAdd(decodedIn(budget), text, () => decode(text, budget)));
+}
 
 function toBase64(bytes: Buffer, budget: Budget): string {
   budget.allocate(Math.ceil((bytes.length * 4) / 3));

@@ -5,7 +5,7 @@ import { LanguageError } from '../../errors.ts';
 import { requireShallow } from './define.ts';
 
 /** The parser keeps some hundred bytes for each key, value, mark, space and line end. */
-const MOST_LEXEMES = 5 * LIMITS.fileEntries;
+const MOST_LEXEMES = 3 * LIMITS.fileEntries;
 /** A comment, a run of a plain value, in which a quote starts nothing, or else one character. */
 const IN_BRACKETS = /(?<!\S)#[^\n]*|[^\s"',:[\]{}][^\n#,:[\]{}]*|./sy;
 const IN_QUOTES: Record<string, RegExp> = { '"': /\\.|"/gs, "'": /''?/g };
