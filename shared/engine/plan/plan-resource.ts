@@ -1,28 +1,28 @@
-import { equal, holdsSealed, type JsonObject, ProviderError, partsOf } from '../../base/index.ts';
-import { AnotherUsers, type Context, ifManaged, type Managed, type Observed, type Place } from '../../sdk/index.ts';
+import { equal, holdsSealed, type JsonObject } from '../../base/index.ts';
+import { AnotherUsers, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { awaiting } from '../model/hidden.ts';
 import { type DesiredState, type Instance, isWorking, useOf } from '../model/records.ts';
 import type { Action } from '../model/request.ts';
 import { importOverAnother } from '../resource/adopt.ts';
 import { placeOf } from '../resource/binding.ts';
-import { claimedBy, ownerOf } from '../resource/claims.ts';
 import { withOwn } from '../resource/conditions.ts';
 import { isAnothers, notOurs } from '../resource/converge.ts';
 import { type OutputsOf, type Sources, sourcesFor } from '../resource/evaluate.ts';
 import { Keyring } from '../resource/keyring.ts';
-import { isMadeFor, madeEarlier, takenBack, takenOver } from '../resource/marks.ts';
+import { isMadeFor, takenOver } from '../resource/marks.ts';
 import { outputsToStore } from '../resource/outputs.ts';
-import { type Prepared, plainFields } from '../resource/spec.ts';
-import { holdsWhatIsNeeded, placeAfter, predecessorOf, whyNameIsTaken } from '../resource/successor.ts';
-import { type Fired, firedTriggers, triggersNow } from '../resource/triggers.ts';
+import { plainFields } from '../resource/spec.ts';
+import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from '../resource/successor.ts';
 import { managedKind } from '../runtime/context.ts';
+import { type Existing, refuseSecond, type Subject, standIn, toImport, toTakeBack } from './adoption.ts';
 import { type Decision, decide, type Facts, isAskedFirst, type Leaving, lostDataRefusal, whyLeft } from './decide.ts';
 import { appliedOf, differences, earlyOutputs, knownOutputs } from './diff.ts';
 import type { Deletion, Findings } from './findings.ts';
 import { comparable } from './ignored.ts';
 import { planLookup } from './plan-lookup.ts';
-import { changesAfter, failuresOf, prepareFor, shownChange, storedOutputs } from './values.ts';
+import { firedFor, instanceFor, mayBeNoChange } from './triggers.ts';
+import { failuresOf, prepareFor, shownChange, storedOutputs } from './values.ts';
 
 /** Notes what would become of one wanted resource, and gives those of its outputs that can be known. */
 export async function planApply(
@@ -42,24 +42,6 @@ export async function planApply(
   const outputs = await (desired.lookup ? planLookup : planManaged)(findings, desired, sources);
   if (desired.postconditions) await holds('postcondition', withOwn(sources, desired.name, outputs));
   return outputs;
-}
-
-/** The instance that the request starts from. */
-export function instanceFor({ proposal }: Findings, logicalId: string): Instance | undefined {
-  const record = proposal.records.get(logicalId);
-  if (!record || record.current || record.pendingCreates.some(({ settled }) => !settled)) return record?.current;
-  const desired =
-    record.deposed.length > 0 ? proposal.desiredStates.find((it) => it.logicalId === logicalId) : undefined;
-  return desired && predecessorOf(record, desired);
-}
-
-function firedFor(findings: Findings, desired: DesiredState, sources: Sources, instance: Instance): Fired[] {
-  const now = triggersNow(sources, desired, (it) => changesAfter(findings, it, instanceFor(findings, it)));
-  return firedTriggers(sources.keyring, desired, instance, now);
-}
-
-function mayBeNoChange({ changes }: Findings, logicalId: string): boolean {
-  return changes.get(logicalId)?.fields.every(({ to }) => partsOf(to).length > 0) ?? false;
 }
 
 /** A kind is asked about a delete with what was last sent, as a step asks it. */
@@ -121,20 +103,6 @@ async function planManaged(
   const earlier = observed?.state === 'failed' ? undefined : await toTakeBack(findings, subject);
   if (!earlier) return planNew(findings, subject, observed, decision);
   return planExisting(findings, subject, earlier, 'import', "it bears this resource's mark, and the store lacks it");
-}
-
-/** A wanted resource, with what is known of its spec and where it would be made. */
-interface Subject {
-  desired: DesiredState;
-  kind: Managed;
-  spec: Prepared;
-  sources: Sources;
-  context: Context;
-}
-
-interface Existing {
-  instance: Instance;
-  observed: Observed;
 }
 
 /** `observed` is what it has now and cannot keep, such as the remains of a failed create. */
@@ -302,67 +270,6 @@ function destroysData({ holdsData }: Managed, instance: Instance | undefined): t
 function derivedFrom(field: string): string[] {
   const other = field.replace(/_(id|name)$/, (_, part) => (part === 'id' ? '_name' : '_id'));
   return [`all_${field}`, `all_${field}s`, other];
-}
-
-/** A resource that is known only by its id so far. */
-function standIn({ kind, import: id = '' }: DesiredState, place: Place, applied: JsonObject): Instance {
-  return {
-    kind,
-    id,
-    place,
-    applied,
-    token: '',
-    uses: [],
-    revision: 0,
-    outputs: {},
-    source: 'imported',
-    reached: 'converged',
-  };
-}
-
-async function toImport(findings: Findings, { desired, spec, context: { place } }: Subject): Promise<Existing> {
-  const instance = standIn(desired, place, spec.stored);
-  const { stack, removed } = findings.proposal;
-  const owner = await ownerOf(findings.runtime, instance);
-  // A request that also deletes it is refused for that, with better advice.
-  const isOwn =
-    owner?.stack === stack && (owner.desired.logicalId === desired.logicalId || removed.has(owner.desired.logicalId));
-  if (owner && !isOwn && !isWorking(owner))
-    findings.refuse(desired, claimedBy(findings.runtime, owner, instance).problem);
-  const observed = await findings.read(desired, instance);
-  if (!observed)
-    throw new ProviderError('not_found', `${desired.kind} ${desired.import} does not exist in region ${place.region}`);
-  // The cloud may know it by another form of the id.
-  const doomed =
-    observed.id === instance.id ? undefined : await ownerOf(findings.runtime, { ...instance, id: observed.id });
-  if (doomed?.stack === stack && removed.has(doomed.desired.logicalId))
-    findings.refuse(desired, claimedBy(findings.runtime, doomed, instance).problem);
-  return { instance, observed };
-}
-
-/** The create that follows a replacement would take back a second one of the name, whose data no plan has shown. */
-async function refuseSecond(findings: Findings, subject: Subject): Promise<void> {
-  const { desired } = subject;
-  const second = await toTakeBack(findings, subject);
-  if (!second) return;
-  const message = `${desired.name} cannot be replaced while ${second.observed.id} bears its mark too, and the store does not know of that. Adopt it with "pawl sweep --adopt", or remove it with "pawl delete"`;
-  findings.refuse(desired, { code: 'already_exists', message });
-}
-
-async function toTakeBack(
-  findings: Findings,
-  { desired, kind, spec, context }: Subject,
-): Promise<Existing | undefined> {
-  try {
-    const record = findings.proposal.records.get(desired.logicalId);
-    const observed = await madeEarlier(findings.runtime, kind, context, desired, record, plainFields(spec.values));
-    const made = { kind: desired.kind, applied: spec.stored, uses: [], revision: 0 };
-    return observed && { observed, instance: takenBack(context, observed, made) };
-  } catch (error) {
-    if (!(error instanceof ProviderError) || error.problem.code !== 'already_exists') throw error;
-    findings.refuse(desired, error.problem);
-    return undefined;
-  }
 }
 
 export async function planRemoval(findings: Findings, desired: DesiredState, action: Action): Promise<undefined> {

@@ -10,8 +10,9 @@ import { address, type Proposal, propose } from '../stack/proposal.ts';
 import { checkDeletions, noteForgotten } from './deletions.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
-import { instanceFor, planApply, planRemoval } from './plan-resource.ts';
+import { planApply, planRemoval } from './plan-resource.ts';
 import { planStack } from './plan-stack.ts';
+import { instanceFor } from './triggers.ts';
 import { hiderFor, storedOutputs } from './values.ts';
 
 export interface FieldChange {

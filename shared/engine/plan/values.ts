@@ -10,7 +10,6 @@ import { failureOf, type Role } from '../resource/conditions.ts';
 import type { Sources } from '../resource/evaluate.ts';
 import { Keyring } from '../resource/keyring.ts';
 import { isConcealed, type Prepared, preparePlanned, sensitiveRefusal } from '../resource/spec.ts';
-import { hasPredecessor } from '../resource/triggers.ts';
 import { kindNamed } from '../runtime/context.ts';
 import type { Difference } from './diff.ts';
 import type { Findings } from './findings.ts';
@@ -50,20 +49,6 @@ export async function failuresOf(
   const sure: Sources = { ...sources, outputsOf: (name) => (isSure(name) ? sources.outputsOf(name) : undefined) };
   const failures = await Promise.all((conditions ?? []).map((it) => failureOf(sure, it, role, true)));
   return failures.filter((failure) => failure !== undefined);
-}
-
-/** What a record's `changes` will at least be, once its part of the request is done. */
-export function changesAfter(
-  { proposal, changes }: Findings,
-  logicalId: string,
-  instance: Instance | undefined,
-): number {
-  const record = proposal.records.get(logicalId);
-  const change = changes.get(logicalId);
-  const isChanged = change?.action === 'replace' || (change?.action !== 'create' && !!change?.fields.length);
-  const willChange =
-    instance?.reached === 'converged' ? isChanged || instance.deleteSent : record && hasPredecessor(record);
-  return (record?.changes ?? 0) + (willChange ? 1 : 0);
 }
 
 /** What the cloud holds in place of a secret or a sensitive value is never shown. */
