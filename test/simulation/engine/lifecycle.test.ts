@@ -70,6 +70,36 @@ describe('ignoreParts', () => {
     expect(volumes()[0].metadata.tier).toBeUndefined();
   });
 
+  it("reaches into a block, and keeps an instance's key that others set", async () => {
+    const { pawl, changes } = startKeyed();
+    const ignoreParts = [
+      ['boot_disk', 0, 'initialize_params', 0, 'image'],
+      ['metadata', 'ssh-keys'],
+    ];
+    const stack = (image, metadata, more = { ignoreParts }) => {
+      const machine = { machine_type: 'e2-micro', network_interface: [{ network: 'default' }], metadata };
+      const boot_disk = [{ initialize_params: [{ image: `debian-cloud/${image}` }] }];
+      return compiled([resource('vm', 'google.instance', { ...machine, boot_disk }, more)]);
+    };
+    await pawl.apply(stack('debian-12', { 'ssh-keys': 'ann', tier: '1' }));
+    const next = stack('debian-11', { tier: '2' });
+    expect((await pawl.plan(next)).changes).toMatchObject([{ action: 'update', fields: [{ field: 'metadata' }] }]);
+    expect((await pawl.apply(next)).phase).toBe('ready');
+    expect((await pawl.plan(stack('debian-12', { 'ssh-keys': 'ann', tier: '2' }, {}))).changes).toEqual([]);
+    expect((await pawl.plan(next)).changes).toEqual([]);
+    expect(changes().filter(({ method }) => method === 'DELETE')).toEqual([]);
+    expect(actionsOf(await pawl.plan(stack('debian-11', { tier: '2' }, {})))).toEqual(['replace vm']);
+  });
+
+  it("leaves a server's address as it is", async () => {
+    const { pawl } = startKeyed();
+    const ignoreParts = [['network', 0, 'fixed_ip_v4']];
+    const stack = (address) => compiled([box({ network: [{ name: 'private', ...address }] }, { ignoreParts })]);
+    expect((await pawl.apply(stack({}))).phase).toBe('ready');
+    expect((await pawl.plan(stack({}))).changes).toEqual([]);
+    expect((await pawl.plan(stack({ fixed_ip_v4: '10.0.0.99' }))).changes).toEqual([]);
+  });
+
   it('keeps a server whose ignored part is not known yet, and gives a successor the new one', async () => {
     const { pawl } = startKeyed();
     const stack = (content, more = [], user_data = 'one') =>
