@@ -6,6 +6,7 @@ import { cachePer, type Host, type HttpAnswer, jsonIn, ProviderError, USER_AGENT
 import { type Context, everyPage } from '../../sdk/index.ts';
 import { logIn, type Token } from './credentials.ts';
 import { errorOf, GoogleError, isRateLimit, requestIdOf, requireWhole } from './errors.ts';
+import { withLogin } from './provider-block.ts';
 
 export interface Api {
   title: string;
@@ -44,7 +45,7 @@ const sessionOf = cachePer((host: Host) => ({
 }));
 
 /** Calls that find the same token spent share one login. */
-export async function tokenOf(host: Host, refused?: Token): Promise<Token> {
+async function tokenOf(host: Host, refused?: Token): Promise<Token> {
   const { channel, tokens } = sessionOf(host);
   const current = (): Promise<Token> => once(tokens, 'token', () => logIn(host, channel));
   const held = current();
@@ -52,6 +53,11 @@ export async function tokenOf(host: Host, refused?: Token): Promise<Token> {
   if (token !== refused && host.clock.now() < token.renewAt) return token;
   if (tokens.get('token') === held) tokens.delete('token');
   return current();
+}
+
+/** A token for the context's place, and the host whose settings go with it. */
+export function loginFor({ host, place }: Context): Promise<{ host: Host; token: Token }> {
+  return withLogin(host, place, async (chosen) => ({ host: chosen, token: await tokenOf(chosen) }));
 }
 
 /** One of Google's APIs, for one step. */
@@ -87,13 +93,12 @@ export class Client {
   }
 
   async #call<T>(request: Request, shape: z.ZodType<T>, changing: boolean): Promise<T> {
-    const { host } = this.#context;
     const { title } = this.#api;
-    let token = await tokenOf(host);
-    let answer = await this.#send(request, token, changing);
+    let { host, token } = await loginFor(this.#context);
+    let answer = await this.#send(host, request, token, changing);
     if (answer.status === 401 && !token.isFixed) {
       token = await tokenOf(host, token);
-      answer = await this.#send(request, token, changing);
+      answer = await this.#send(host, request, token, changing);
     }
     if (answer.status >= 300) throw errorOf(answer, { title, changing, now: host.clock.now(), token: token.value });
     const body = jsonIn(answer.body);
@@ -105,8 +110,8 @@ export class Client {
     throw new ProviderError('cloud_error', message, { handling: changing ? 'unknown' : 'retry' });
   }
 
-  #send({ method, path, query, body }: Request, token: Token, changing: boolean): Promise<HttpAnswer> {
-    const { host, beforeChange, logFields } = this.#context;
+  #send(host: Host, { method, path, query, body }: Request, token: Token, changing: boolean): Promise<HttpAnswer> {
+    const { beforeChange, logFields, place } = this.#context;
     const { root, variable } = this.#api;
     const override = host.env[variable]?.trim();
     if (override && !httpUrl(override))
@@ -115,6 +120,7 @@ export class Client {
       accept: 'application/json',
       authorization: `Bearer ${token.value}`,
       'user-agent': USER_AGENT,
+      ...auditHeaders(host, place.project),
       ...(body && { 'content-type': 'application/json' }),
     };
     const url = withQuery((override || root).replace(/\/*$/, '/') + path, query).href;
@@ -123,6 +129,13 @@ export class Client {
       { beforeChange: changing ? beforeChange : undefined, logFields, addressAdvice: override && `Check ${variable}` },
     );
   }
+}
+
+/** Which project's quota a call uses, and the reason that its audit log gives. */
+function auditHeaders({ env }: Host, project: string): Record<string, string> {
+  const billed = /^(true|1)$/i.test(env.USER_PROJECT_OVERRIDE ?? '') && (env.GOOGLE_BILLING_PROJECT || project);
+  const reason = env.CLOUDSDK_CORE_REQUEST_REASON?.replace(/[^ -~]/g, '?');
+  return { ...(billed && { 'x-goog-user-project': billed }), ...(reason && { 'x-goog-request-reason': reason }) };
 }
 
 export const compute = (context: Context): Client => new Client(context, COMPUTE);

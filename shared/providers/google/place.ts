@@ -1,6 +1,8 @@
 import { type Host, type JsonObject, ProviderError } from '../../base/index.ts';
 import type { Context, Place } from '../../sdk/index.ts';
+import { isLoginName, loginNamed } from '../logins.ts';
 import { projectOfCredentials } from './credentials.ts';
+import { hostWith } from './provider-block.ts';
 
 /** In the order that Terraform's provider reads them. */
 const VARIABLES = {
@@ -16,8 +18,16 @@ export type Where = Record<Part, string>;
 
 export const regionOfZone = (zone: string): string => zone.replace(/-[^-]+$/, '');
 
-/** The spec decides, then where the resource already is, then the environment. A `cloud` name is not for Google. */
-export async function locate(host: Host, _cloud: unknown, spec: JsonObject, previous?: Place): Promise<Place> {
+/**
+ * The spec decides, then where the resource already is, then the environment. A `cloud` name is not for Google, unless
+ * it is that of a `provider` block's login.
+ */
+export async function locate(
+  host: Host,
+  cloud: string | undefined,
+  spec: JsonObject,
+  previous?: Place,
+): Promise<Place> {
   const setting = (part: Part): string => VARIABLES[part].map((name) => host.env[name]?.trim()).find(Boolean) ?? '';
   const zone = previous?.zone || setting('zone');
   const region = previous?.region || setting('region') || regionOfZone(zone);
@@ -26,7 +36,8 @@ export async function locate(host: Host, _cloud: unknown, spec: JsonObject, prev
   if (/^\d+$/.test(where.project)) {
     throw new ProviderError('invalid', `${where.project} is a project's number. Give its id, such as my-project`);
   }
-  return { ...where, project: where.project || (await projectOfCredentials(host)) };
+  const project = where.project || (await projectOfCredentials(hostWith(host, loginNamed(host, cloud, 'google'))));
+  return { ...(isLoginName(cloud) && { cloud }), ...where, project };
 }
 
 /** Where a spec or a lookup points, given the place that the resource has. */

@@ -10,6 +10,8 @@ export interface Config {
   cloud?: string;
   /** The file or variable that holds the entry. */
   source?: string;
+  /** The Terraform `provider` block that it comes from, for messages. */
+  block?: string;
   /** The region that was asked for, else the configured one. */
   region?: string;
   values: Record<string, string>;
@@ -42,6 +44,37 @@ const GROUPS = [
   SECRETS,
 ];
 const MUST_BE_TEXT = new Set([...GROUPS.flat(), ...OVERRIDING, ...UNSUPPORTED.keys(), 'auth_url', 'auth_type']);
+
+/** The setting that each argument of a Terraform `provider` block is. */
+export const BLOCK_ARGUMENTS: Values = {
+  auth_url: 'auth_url',
+  user_name: 'username',
+  user_id: 'user_id',
+  password: 'password',
+  token: 'token',
+  application_credential_id: 'application_credential_id',
+  application_credential_name: 'application_credential_name',
+  application_credential_secret: 'application_credential_secret',
+  tenant_id: 'project_id',
+  tenant_name: 'project_name',
+  user_domain_id: 'user_domain_id',
+  user_domain_name: 'user_domain_name',
+  project_domain_id: 'project_domain_id',
+  project_domain_name: 'project_domain_name',
+  domain_id: 'domain_id',
+  domain_name: 'domain_name',
+  default_domain: 'default_domain',
+  endpoint_type: 'interface',
+  insecure: 'insecure',
+  cacert_file: 'cacert',
+  cert: 'cert',
+  key: 'key',
+};
+
+export function argumentFor(key: string): string {
+  if (key.endsWith('_endpoint_override')) return 'endpoint_overrides';
+  return Object.keys(BLOCK_ARGUMENTS).find((name) => BLOCK_ARGUMENTS[name] === key) ?? key.replace(/_name$/, '');
+}
 
 export async function loadConfig(host: Host, asked: string | undefined, region: string | undefined): Promise<Config> {
   const { env } = host;
@@ -101,7 +134,7 @@ async function readEntry(host: Host, own: JsonObject, where: string, wanted: str
   return { where, region, values };
 }
 
-function statementsIn(values: Values, origin: (key: string) => Omit<Statement, 'key' | 'value'>): Statement[] {
+export function statementsIn(values: Values, origin: (key: string) => Omit<Statement, 'key' | 'value'>): Statement[] {
   const telling = Object.entries(values).filter(([key]) => isPlace(key) || isIdentity(key));
   return telling.map(([key, value]) => ({ key, value, ...origin(key) }));
 }
@@ -120,7 +153,7 @@ function inRegion(text: string, region: string | undefined): string {
   return text.replaceAll('{region_name}', (unfilled) => region ?? unfilled);
 }
 
-const hasSecret = (values: Values): boolean => SECRETS.some((key) => key in values);
+export const hasSecret = (values: Values): boolean => SECRETS.some((key) => key in values);
 
 function isOtherKeystone({ auth_url: given }: Values, { values: { auth_url: own }, region }: Entry): boolean {
   return Boolean(given && own && !means('auth_url', inRegion(given, region), inRegion(own, region)));
@@ -132,12 +165,14 @@ function describesOwnCloud(variables: Values, entry: Entry): boolean {
 }
 
 /** How to name settings to whoever must set them. */
-export function settingName({ cloud, source }: Config, ...keys: string[]): string {
+export function settingName({ cloud, source, block }: Config, ...keys: string[]): string {
+  if (block) return `${keys.map(argumentFor).join(', ')} of ${block}`;
   if (cloud === undefined) return keys.map((key) => `OS_${key.toUpperCase()}`).join(', ');
   return `${keys.join(', ')} for cloud "${cloud}" in ${source}`;
 }
 
-export function cloudName({ cloud }: Config): string {
+export function cloudName({ cloud, block }: Config): string {
+  if (block) return `the cloud of ${block}`;
   return cloud === undefined ? 'the cloud at OS_AUTH_URL' : `cloud "${cloud}"`;
 }
 
@@ -206,7 +241,7 @@ function flatten(layer: JsonObject, where: string, isOrdered = false): Values {
   return values;
 }
 
-function fromVariables(env: Host['env']): Values {
+export function fromVariables(env: Host['env']): Values {
   const entries = Object.keys(env)
     .filter((name) => name.startsWith('OS_'))
     // The old names sort after the new ones, and must lose to them.
@@ -223,7 +258,7 @@ function variableFor(env: Host['env'], key: string): string {
   return spellings.map((spelt) => `OS_${spelt.toUpperCase()}`).find((name) => env[name]) ?? `OS_${key.toUpperCase()}`;
 }
 
-function withVariables(entry: Entry, variables: Values, isForeign: boolean): Values {
+export function withVariables(entry: Entry, variables: Values, isForeign: boolean): Values {
   // Variables that describe another cloud must not send it their password.
   if (isOtherKeystone(variables, entry)) return entry.values;
   const values = { ...entry.values };
@@ -238,7 +273,7 @@ function withVariables(entry: Entry, variables: Values, isForeign: boolean): Val
 }
 
 /** Addresses may hold `{region_name}`. The region then leaves the values, so that regions can share a login. */
-function finish(env: Host['env'], config: Config): Config {
+export function finish(env: Host['env'], config: Config): Config {
   const { region_name: _, ...values } = config.values;
   for (const [key, value] of Object.entries(values)) {
     if (!/^auth_url$|_endpoint(_override)?$/.test(key)) continue;

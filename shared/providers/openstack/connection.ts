@@ -8,8 +8,8 @@ import { settingName } from './config.ts';
 import { compareVersions, discover, type Endpoint, evidentBase, type Range } from './discovery.ts';
 import { type CloudError, errorOf } from './errors.ts';
 import { JSON_HEADERS, type Token } from './login.ts';
-import { checkProject } from './place.ts';
-import { type Session, sessionFor } from './session.ts';
+import { checkProject, sessionAt } from './place.ts';
+import type { Session } from './session.ts';
 
 /** One microversion, or the least that a call needs and the most that its caller understands. */
 export type Microversion = string | { min?: string; max: string };
@@ -26,9 +26,7 @@ export class Connection {
   #token: Token;
 
   static async open(context: Context, name: ServiceName): Promise<Connection> {
-    const { session } = await sessionFor(context.host, context.place.cloud, context.place.region);
-    const token = await session.token();
-    checkProject(session.config, token, context.place);
+    const { session, token } = await sessionAt(context.host, context.place);
     return new Connection(context, name, session, token);
   }
 

@@ -1,9 +1,13 @@
-import { type Host, type JsonObject, ProviderError } from '../../base/index.ts';
+import { cachePer, type Host, type JsonObject, ProviderError } from '../../base/index.ts';
 import type { Place } from '../../sdk/index.ts';
+import { definitionOf, isLoginName, loginsOf, missingLogin } from '../logins.ts';
 import { regionsOf } from './catalog.ts';
 import { type Config, cloudName, settingName } from './config.ts';
 import type { Token } from './login.ts';
-import { sessionFor } from './session.ts';
+import { type Session, sessionFor } from './session.ts';
+
+/** For each project, the cloud by which this process last found its way there. */
+const cloudsOf = cachePer((_: Host) => new Map<string, string | undefined>());
 
 /** Logs in and says where a spec belongs. A resource that exists stays where it is, unless its manifest moves it. */
 export async function locate(
@@ -15,9 +19,13 @@ export async function locate(
   const named = typeof spec.region === 'string' && spec.region ? spec.region : undefined;
   const stays = previous && (cloud === undefined || cloud === previous.cloud);
   if (stays) {
-    const { session } = await sessionFor(host, previous.cloud, previous.region);
-    checkProject(session.config, await session.token(), previous);
+    const here = await sessionAt(host, previous);
     if (named === undefined || named === previous.region) return previous;
+    if (isLoginName(previous.cloud) || isLoginName(here.session.config.cloud)) {
+      const { session, token } = await sessionAt(host, { ...previous, region: named });
+      checkRegion(session.config, token, named);
+      return { cloud: previous.cloud, project: previous.project, region: named };
+    }
   }
 
   const { session, region: configured } = await sessionFor(host, stays ? previous.cloud : cloud, named);
@@ -27,12 +35,46 @@ export async function locate(
   const kept = previous?.project === token.project.id ? previous.region : undefined;
   const region = named ?? kept ?? configured ?? onlyRegion(config, token);
   checkRegion(config, token, region);
+  cloudsOf(host).set(token.project.id, config.cloud);
   return { ...(config.cloud === undefined ? {} : { cloud: config.cloud }), project: token.project.id, region };
 }
 
 /** Whom the credentials for a place are for. */
-export async function loginAt(host: Host, { cloud, region }: Place): Promise<Pick<Token, 'user' | 'isAdmin'>> {
-  return (await sessionFor(host, cloud, region)).session.token();
+export async function loginAt(host: Host, place: Place): Promise<Pick<Token, 'user' | 'isAdmin'>> {
+  return (await sessionAt(host, place)).token;
+}
+
+/** Credentials may move into a `provider` block or out of it, and a worker may never have read the block. */
+function otherClouds(host: Host, { cloud, project }: Place): (string | undefined)[] {
+  if (definitionOf(host, cloud)) return [];
+  const blocks = loginsOf(host, 'openstack').map((login) => login.cloud);
+  return isLoginName(cloud) ? [...blocks, undefined, ...[cloudsOf(host).get(project) ?? []].flat()] : blocks;
+}
+
+/** A login that leads to the place's project. */
+export async function sessionAt(host: Host, place: Place): Promise<{ session: Session; token: Token }> {
+  const failures = new Map<string | undefined, ProviderError>();
+  const attempt = async (cloud: string | undefined): Promise<{ session: Session; token: Token } | undefined> => {
+    try {
+      const { session } = await sessionFor(host, cloud, place.region);
+      const token = await session.token();
+      checkProject(session.config, token, place);
+      return { session, token };
+    } catch (error) {
+      if (!(error instanceof ProviderError)) throw error;
+      failures.set(cloud, error);
+      return undefined;
+    }
+  };
+  const own = await attempt(place.cloud);
+  if (own) return own;
+  for (const cloud of failures.get(place.cloud)?.handling === 'final' ? otherClouds(host, place) : []) {
+    const other = await attempt(cloud);
+    if (other) return other;
+  }
+  const passing = [...failures.values()].find(({ handling }) => handling !== 'final');
+  const why = isLoginName(place.cloud) && failures.get(undefined)?.message;
+  throw passing ?? (why ? missingLogin(place.cloud ?? '', why) : failures.get(place.cloud));
 }
 
 /** In another project every resource answers 404, and would pass for gone. */

@@ -2,11 +2,13 @@ import { Channel } from '../../base/http/channel.ts';
 import type { Tls } from '../../base/http/network.ts';
 import { once } from '../../base/http/once.ts';
 import { cachePer, type Host, MINUTE, ProviderError, SECOND } from '../../base/index.ts';
+import { definitionOf, isLoginName } from '../logins.ts';
 import { type Config, loadConfig, settingName } from './config.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
 import type { Endpoint } from './discovery.ts';
 import { isRateLimit, requestIdOf } from './errors.ts';
 import { logIn, type Token } from './login.ts';
+import { loadBlockConfig } from './provider-block.ts';
 import { loadTls } from './tls.ts';
 
 const RENEW_BEFORE_MS = 5 * MINUTE;
@@ -91,7 +93,9 @@ export async function sessionFor(
 ): Promise<{ session: Session; region: string | undefined }> {
   const configs = configsOf(host);
   const sessions = sessionsOf(host);
-  const config = await once(configs, JSON.stringify([cloud, region]), () => loadConfig(host, cloud, region));
+  const config = await once(configs, JSON.stringify([cloud, region, definitionOf(host, cloud)]), () =>
+    isLoginName(cloud) ? loadBlockConfig(host, cloud, region) : loadConfig(host, cloud, region),
+  );
   const key = sessionKeyOf(config);
   const opening = once(sessions, key, async () => {
     const credentials = credentialsOf(config);
