@@ -9,7 +9,8 @@ import { compare } from './oracle/compare.ts';
 const cases = casesOf(1, 2000);
 
 function formsIn(node: Expression): string[] {
-  const own = node.type === 'call' ? `${node.name}()` : 'operator' in node ? `${node.type} ${node.operator}` : node.type;
+  const own =
+    node.type === 'call' ? `${node.name}()` : 'operator' in node ? `${node.type} ${node.operator}` : node.type;
   return [own, ...childrenOf(node).flatMap(formsIn)];
 }
 
@@ -18,7 +19,19 @@ test('the batch has every function, operator and kind of expression', () => {
   const wanted = [
     ...[...Object.keys(FUNCTIONS), 'try', 'can', 'core::min'].map((name) => `${name}()`),
     ...'+ - * / % == != < <= > >= && ||'.split(' ').map((operator) => `binary ${operator}`),
-    ...['unary -', 'unary !', 'template', 'join', 'attribute', 'index', 'splat', 'conditional', 'tuple', 'object', 'for'],
+    ...[
+      'unary -',
+      'unary !',
+      'template',
+      'join',
+      'attribute',
+      'index',
+      'splat',
+      'conditional',
+      'tuple',
+      'object',
+      'for',
+    ],
   ];
   expect(wanted.filter((form) => !seen.has(form))).toEqual([]);
 });

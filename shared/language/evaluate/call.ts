@@ -10,19 +10,18 @@ import { parseTemplate } from '../syntax/parse.ts';
 import type { Source } from '../syntax/source.ts';
 import { describe, typeOf } from '../values/inspect.ts';
 import { held, unknown } from '../values/make.ts';
-import { marked, markedLike } from '../values/marks.ts';
+import { markedLike } from '../values/marks.ts';
 import { hasKnownOrder } from '../values/order.ts';
 import { ANY } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { type Frame, type NodeOf, rangeOf, watch } from './frame.ts';
+import { sensitively } from './resolve.ts';
 import { callCan, callTry } from './try.ts';
 
 export function call(node: NodeOf<'call'>, frame: Frame): Value {
   const name = node.name.replace(/^core::/, '');
   const [first] = node.args;
-  // In a residual it stands for a mark that was taken off what is inside.
-  if (name === 'sensitive' && frame.valueFor && first)
-    return marked(frame.evaluate(first, { ...frame, isHidden: true }));
+  if (name === 'sensitive' && frame.valueFor && first) return sensitively(frame, (it) => it.evaluate(first, it));
   const isLazy = name === 'try' || name === 'can';
   if (!isLazy) builtinNamed(name);
   const hasFailed = watch(frame);

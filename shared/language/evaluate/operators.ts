@@ -1,8 +1,8 @@
 import { LanguageError } from '../errors.ts';
 import type { BinaryOperator } from '../syntax/ast.ts';
 import { sameNumber } from '../values/decimal.ts';
-import { equals } from '../values/inspect.ts';
-import { bool, held, number, unknown } from '../values/make.ts';
+import { equals, typeOf } from '../values/inspect.ts';
+import { bool, held, number, recording, unknown } from '../values/make.ts';
 import { holdsSensitive, marked, markedLike } from '../values/marks.ts';
 import { add, type BigFloat, compare, divide, modulo, multiply, negate, subtract } from '../values/number.ts';
 import { differsFrom, isNeverNull } from '../values/refinements.ts';
@@ -77,7 +77,9 @@ function logical(node: NodeOf<'binary'>, frame: Frame): Value {
   const [left, right] = [node.left, node.right].map((side): Attempt => {
     const { value, mistake } = attemptNode(side, frame);
     try {
-      return { value: converted(value, BOOL, wrong(node.operator), side, frame), mistake };
+      const operand = recording(undefined, () => converted(value, BOOL, wrong(node.operator), side, frame));
+      // The operator converts later, as that it cannot is a mistake whichever side decides.
+      return { value: value.kind === 'unknown' ? value : operand, mistake };
     } catch (error) {
       throw mistake ?? error;
     }
@@ -90,8 +92,10 @@ function logical(node: NodeOf<'binary'>, frame: Frame): Value {
     value.kind !== 'unknown' && (value.kind === 'bool' && value.value) === decisive;
   const waits = ({ value, mistake }: Attempt): boolean => value.kind === 'unknown' && !mistake;
 
-  if (decides(left)) return done(bool(decisive), left.mistake);
-  if (decides(right) && !(right.mistake && waits(left))) return done(bool(decisive), right.mistake);
+  const isRisky = frame.risks && [left, right].some((side) => waits(side) && typeOf(side.value).kind !== 'bool');
+
+  if (decides(left) && (left.mistake || !isRisky)) return done(bool(decisive), left.mistake);
+  if (decides(right) && !isRisky && !(right.mistake && waits(left))) return done(bool(decisive), right.mistake);
   if (waits(left) || waits(right))
     return done(unknown(BOOL, { ...node, left: forLater(left), right: forLater(right) }));
   if (left.mistake || right.mistake) return done(unknown(BOOL), left.mistake ?? right.mistake);

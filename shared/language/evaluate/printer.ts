@@ -1,7 +1,7 @@
 import { getOrAdd, type Input } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
 import type { Step } from '../syntax/ast.ts';
-import { holdsAny, sameType, typeOf } from '../values/inspect.ts';
+import { holdsAny, sameType, settledType } from '../values/inspect.ts';
 import { unmarked } from '../values/marks.ts';
 import { type BigFloat, isInteger, isNegative, PRECISION } from '../values/number.ts';
 import { compareText } from '../values/order.ts';
@@ -77,14 +77,15 @@ export class Printer {
     if (value.kind === 'string') return this.#counted(`"${escaped(value.value.slice(0, MOST_BYTES))}"`);
     if (value.kind === 'number') return this.#counted(this.#number(value.value));
     if (value.kind === 'bool') return this.#counted(String(value.value));
-    const element = 'element' in value ? value.element : ANY;
+    const type = 'element' in value ? settledType(value) : ANY;
+    const element = 'element' in type ? type.element : ANY;
     const entry = ([key, item]: [string, Value]): string =>
       `${this.#counted(keyText(key))} = ${this.value(item, element)}`;
     const text =
       'items' in value
         ? this.#list('[', value.items, (item) => this.value(item, element), ']')
         : this.#list('{', value.entries, entry, '}');
-    return 'element' in value ? this.#converted(text, typeOf(value), wanted) : text;
+    return this.#converted(text, type, wanted);
   }
 
   #number(value: BigFloat): string {

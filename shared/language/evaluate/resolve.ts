@@ -1,8 +1,8 @@
 import { LanguageError } from '../errors.ts';
 import { withDefaults } from '../values/defaults.ts';
-import { isWhollyKnown, typeOf } from '../values/inspect.ts';
+import { isWhollyKnown, settledType } from '../values/inspect.ts';
 import { held, object, tuple, unknown } from '../values/make.ts';
-import { markedLike } from '../values/marks.ts';
+import { marked } from '../values/marks.ts';
 import type { Type } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
 import { type Bindings, converted, type Frame, type NodeOf, raise, watch } from './frame.ts';
@@ -17,10 +17,18 @@ export function resolve(value: Value, frame: Frame): Value {
     if (known && (isWhollyKnown(known) || !frame.risks)) return known;
   }
   const hasFailed = watch(frame);
-  const result = markedLike(rebuilt(value, value.sensitive ? { ...frame, isHidden: true } : frame), value);
+  const result = value.sensitive ? sensitively(frame, (it) => rebuilt(value, it)) : rebuilt(value, frame);
   frame.bindings.resolved ??= new Map();
   if (!hasFailed()) frame.bindings.resolved.set(value, result);
   return result;
+}
+
+/** For a part of a residual that bears a mark. What is inside may have lost its own, so no message quotes it. */
+export function sensitively(frame: Frame, work: (frame: Frame) => Value): Value {
+  const hasFailed = watch(frame);
+  const value = work({ ...frame, isHidden: true });
+  // Terraform's stand-in for what has failed bears no mark, unless it has a type.
+  return marked(value, !(hasFailed() && value.kind === 'unknown' && value.type.kind === 'any'));
 }
 
 function rebuilt(value: Value, frame: Frame): Value {
@@ -35,7 +43,7 @@ function rebuilt(value: Value, frame: Frame): Value {
     'items' in value
       ? tuple(value.items.map((item) => resolve(item, frame)))
       : object(Array.from(value.entries, ([key, item]) => [key, resolve(item, frame)]));
-  return 'element' in value ? converted(result, typeOf(value), 'This is not valid', held(value), frame) : result;
+  return 'element' in value ? converted(result, settledType(value), 'This is not valid', held(value), frame) : result;
 }
 
 export function input(node: NodeOf<'input'>, type: Type, frame: Frame): Value {

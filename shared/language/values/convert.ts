@@ -125,28 +125,35 @@ function toCollection(value: Value, to: Collection, place: Place): Value {
   let items = convertAll(given, to.element);
   let element = withoutOptional(to.element);
   if (holdsAny(element)) {
-    const common = commonType(value, items, to);
-    if (items.some((item) => factsOf(item).holdsUntyped && (!common || isGuess(item, common)))) return later(value, to);
-    if (common) items = convertAll(items, common);
-    // A type with `any` in it may have been met in several ways.
-    const settled =
-      common && to.kind !== 'set' && holdsAny(common) && unifiesAgain(to, common) && unify(items.map(typeOf));
-    if (settled) items = convertAll(items, settled);
-    const types = items.map(typeOf);
-    element = types.find(({ kind }) => kind !== 'any') ?? element;
-    if (!common || !types.every((type) => type.kind === 'any' || sameType(type, element))) {
-      if (factsOf(value).holdsUntyped) return later(value, to);
-      throw mismatch(place, `all items of a ${to.kind} must have the same type`);
-    }
-    items = convertAll(items, element);
+    const alike = madeAlike(value, items, to, convertAll);
+    if (!alike && factsOf(value).holdsUntyped) return later(value, to);
+    if (!alike) throw mismatch(place, `all items of a ${to.kind} must have the same type`);
+    [items, element] = [alike, typeOf(alike[0] as Value)];
   }
   if (keys) return map(element, new Map(keys.map((key, i) => [key, items[i] as Value])));
   if (to.kind === 'set') return set(element, items.map(plainIfNull));
   return list(element, value.kind === 'tuple' ? items : items.map(plainIfNull));
 }
 
-const unifiesAgain = (to: Collection, common: Type): boolean =>
-  to.kind === 'list' || 'element' in common || common.kind === 'object';
+/** Gives one type to the items of a collection whose element type has `any` in it, if that can be done now. */
+function madeAlike(
+  value: Value,
+  given: Value[],
+  to: Collection,
+  convertAll: (items: Value[], type: Type) => Value[],
+): Value[] | undefined {
+  const toAll = (items: Value[] | undefined, type: Type | undefined): Value[] | undefined =>
+    items && type && !items.some((item) => isGuess(item, type)) ? convertAll(items, type) : undefined;
+  const common = commonType(value, given, to);
+  let items = toAll(given, common);
+  if (!items || !common) return undefined;
+  // A type with `any` in it may have been met in several ways. Terraform tries once more, except for a set.
+  const isStructured = to.kind === 'list' || (to.kind === 'map' && ('element' in common || common.kind === 'object'));
+  if (holdsAny(common) && isStructured) items = toAll(items, unify(items.map(typeOf)) ?? common);
+  const types = items?.map(typeOf) ?? [];
+  const element = types.find(({ kind }) => kind !== 'any') ?? common;
+  return types.every((type) => type.kind === 'any' || sameType(type, element)) ? toAll(items, element) : undefined;
+}
 
 /** The type for items that have each been converted to an element type with `any` in it. */
 function commonType(value: Value, items: Value[], to: Collection): Type | undefined {

@@ -4,8 +4,8 @@ import { sameNumber } from './decimal.ts';
 import { number, string } from './make.ts';
 import { factsOf, factsOfType } from './measure.ts';
 import { compareText } from './order.ts';
-import { BOOL, NUMBER, objectOf, STRING, type Type, tupleOf } from './types.ts';
-import type { Value } from './value.ts';
+import { ANY, BOOL, NUMBER, objectOf, STRING, type Type, tupleOf } from './types.ts';
+import type { ListValue, MapValue, Value } from './value.ts';
 
 const types = new WeakMap<object, Type>();
 
@@ -27,6 +27,11 @@ export function typeOf(value: Value): Type {
     default:
       return { kind: value.kind, element: value.element };
   }
+}
+
+/** What a collection's items must be converted to once all are known. Types that were open are unified anew. */
+export function settledType(value: ListValue | MapValue): Type {
+  return { kind: value.kind, element: factsOf(value).holdsUntyped ? ANY : value.element };
 }
 
 /** Which attributes are optional does not count. */

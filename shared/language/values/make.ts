@@ -81,8 +81,9 @@ export function recording<T>(residuals: Residual[] | undefined, work: () => T): 
 
 /** It gets no residual if the one given holds an unknown value that has none. */
 export function unknown(type: Type = ANY, residual?: Residual): UnknownValue {
-  if (residual) record?.push(residual);
-  return withinLimits({ kind: 'unknown', type, ...(residual && !isPoisoned(residual) && { residual }) });
+  if (!residual || isPoisoned(residual)) return withinLimits({ kind: 'unknown', type });
+  record?.push(residual);
+  return withinLimits({ kind: 'unknown', type, residual });
 }
 
 /** A value as a part of a residual. */

@@ -15,7 +15,8 @@ const LITERALS = {
 export function constraints(random: () => number, disguise = (literal: string) => literal): () => Constrained {
   const below = (limit: number) => Math.floor(random() * limit);
   const pick = <T>(items: readonly T[]) => items[below(items.length)];
-  const some = <T>(most: number, make: (index: number) => T) => Array.from({ length: below(most + 1) }, (_, i) => make(i));
+  const some = <T>(most: number, make: (index: number) => T) =>
+    Array.from({ length: below(most + 1) }, (_, i) => make(i));
   type Shape = { type: string; value: (wrap: (text: string) => string) => string };
 
   function shape(depth: number): Shape {
@@ -32,12 +33,16 @@ export function constraints(random: () => number, disguise = (literal: string) =
     }
     if (kind === 'tuple') {
       const parts = some(2, () => shape(depth - 1));
-      return { type: `tuple([${parts.map((it) => it.type)}])`, value: (wrap) => `[${parts.map((it) => it.value(wrap))}]` };
+      return {
+        type: `tuple([${parts.map((it) => it.type)}])`,
+        value: (wrap) => `[${parts.map((it) => it.value(wrap))}]`,
+      };
     }
     if (kind === 'object') {
       const parts = some(3, (i) => ({ ...shape(depth - 1), name: 'abc'[i], form: below(3) }));
       const declared = parts.map(
-        ({ name, type, value, form }) => `${name} = ${[type, `optional(${type})`, `optional(${type}, ${value(String)})`][form]}`,
+        ({ name, type, value, form }) =>
+          `${name} = ${[type, `optional(${type})`, `optional(${type}, ${value(String)})`][form]}`,
       );
       const given = () => parts.filter(({ form }) => random() < (form === 0 ? 0.97 : 0.5));
       const value: Shape['value'] = (wrap) =>
@@ -46,7 +51,9 @@ export function constraints(random: () => number, disguise = (literal: string) =
     }
     const element = shape(depth - 1);
     const value: Shape['value'] = (wrap) =>
-      kind === 'map' ? `{ ${some(3, (i) => `${'abc'[i]} = ${element.value(wrap)}`)} }` : `[${some(3, () => element.value(wrap))}]`;
+      kind === 'map'
+        ? `{ ${some(3, (i) => `${'abc'[i]} = ${element.value(wrap)}`)} }`
+        : `[${some(3, () => element.value(wrap))}]`;
     return { type: `${kind}(${element.type})`, value };
   }
 

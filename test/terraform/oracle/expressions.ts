@@ -103,7 +103,11 @@ export function expressions(random: () => number, { disguise, unknownTrue }: Opt
     const converted = (names: string[], from: Sort) => () => `${pick(names)}(${a(from)})`;
     switch (sort) {
       case 'string':
-        return [() => `"${template(depth)}"`, () => `"<${template(depth)}"`, converted(['tostring', 'upper'], primitive())];
+        return [
+          () => `"${template(depth)}"`,
+          () => `"<${template(depth)}"`,
+          converted(['tostring', 'upper'], primitive()),
+        ];
       case 'number':
         return [
           ...Array.from({ length: 4 }, () => () => `(${a('number')} ${pick([...'+-*/%'])} ${a('number')})`),

@@ -11,12 +11,19 @@ export const NO_ANSWER = 'no answer';
 /** The console shows a value's marks and not what is under them, which its JSON does. */
 export const REPORT = '[v, try(nonsensitive(sensitive(jsonencode(v))), "no JSON")]';
 
-const SETTINGS = 'terraform {\n  required_providers {\n    terraform = { source = "terraform.io/builtin/terraform" }\n  }\n}\n';
+const SETTINGS =
+  'terraform {\n  required_providers {\n    terraform = { source = "terraform.io/builtin/terraform" }\n  }\n}\n';
 const END = '"end of an answer"';
 
 function tofu(cwd: string, args: string[], input = '') {
   const env = { PATH: process.env.PATH, HOME: cwd, CHECKPOINT_DISABLE: '1', TF_CLI_CONFIG_FILE: '/dev/null' };
-  return spawnSync(tool('terraform', 'tofu'), [...args, '-no-color'], { cwd, env, input, encoding: 'utf8', maxBuffer: 2 ** 30 });
+  return spawnSync(tool('terraform', 'tofu'), [...args, '-no-color'], {
+    cwd,
+    env,
+    input,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 30,
+  });
 }
 
 /** Asks one console, and another for the rest if that one dies. */
@@ -25,7 +32,9 @@ function ask(folder: string, texts: string[]): string[] {
   while (answers.length < texts.length) {
     const lines = texts
       .slice(answers.length)
-      .map((text) => `try([for v in [${text}] : ${REPORT}][0], "${ERROR}")\n${END}\ntype(try([${text}][0], 0))\n${END}\n`);
+      .map(
+        (text) => `try([for v in [${text}] : ${REPORT}][0], "${ERROR}")\n${END}\ntype(try([${text}][0], 0))\n${END}\n`,
+      );
     const { stdout, stderr } = tofu(folder, ['console'], lines.join(''));
     const parts = stdout.split(`${END}\n`).slice(0, -1);
     for (let i = 1; i < parts.length; i += 2) {
@@ -49,9 +58,12 @@ function askVariables(folder: string, cases: Case[]): string[] {
   if (/panic/i.test(stderr)) {
     const half = cases.length >> 1;
     writeFileSync(file, '');
-    return half === 0 ? [NO_ANSWER] : [cases.slice(0, half), cases.slice(half)].flatMap((it) => askVariables(folder, it));
+    return half === 0
+      ? [NO_ANSWER]
+      : [cases.slice(0, half), cases.slice(half)].flatMap((it) => askVariables(folder, it));
   }
-  const refused = new Set(JSON.parse(stdout).diagnostics.map(({ range }) => (range.start.line - 1) >> 2));
+  const errors = JSON.parse(stdout).diagnostics.filter(({ severity }) => severity === 'error');
+  const refused = new Set(errors.map(({ range }) => (range.start.line - 1) >> 2));
   const fitting = [...cases.keys()].filter((i) => !refused.has(i));
   writeFileSync(file, fitting.map((i) => blocks[i]).join(''));
   const answers = ask(
@@ -64,11 +76,15 @@ function askVariables(folder: string, cases: Case[]): string[] {
 
 /** For each case `ERROR`, or its value with its marks as the console shows it, and then its type. */
 export function tofuAnswers(folder: string, cases: Case[]): string[] {
-  writeFileSync(join(folder, 'settings.tf'), SETTINGS);
-  const plain = ask(
-    folder,
-    cases.filter(({ type }) => !type).map(({ text }) => text),
-  );
+  const locals: string[] = [];
+  // The console knows a provider's function only where the configuration calls it.
+  const viaLocal = (text: string) => `local.p${locals.push(`p${locals.length} = try([${text}], [])\n`) - 1}[0]`;
+  const texts = cases
+    .filter(({ type }) => !type)
+    .map(({ text }) => (text.startsWith('provider::') ? viaLocal(text) : text));
+  writeFileSync(join(folder, 'main.tf'), `${SETTINGS}locals {\n${locals.join('')}}\n`);
+  const plain = ask(folder, texts);
+  writeFileSync(join(folder, 'main.tf'), '');
   const typed = cases.filter(({ type }) => type);
   const variables = typed.length > 0 ? askVariables(folder, typed) : [];
   return cases.map(({ type }) => (type ? variables : plain).shift());
