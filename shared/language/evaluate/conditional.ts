@@ -9,7 +9,8 @@ import type { Value } from '../values/value.ts';
 import { attemptNode, converted, type Frame, forLater, type NodeOf, required } from './frame.ts';
 
 const isBareNull = (value: Value): boolean => value.kind === 'null' && value.type.kind === 'any' && !value.sensitive;
-const isUntyped = (value: Value): boolean => factsOf(value).holdsUntyped;
+/** A stand-in for a mistake gets no type later either. */
+const isUntyped = (value: Value): boolean => factsOf(value).holdsUntyped && !factsOf(value).isPoisoned;
 const familyOf = ({ kind }: Type): string =>
   kind === 'list' || kind === 'set' ? 'tuple' : kind === 'map' ? 'object' : kind;
 

@@ -23,6 +23,11 @@ export interface Breach {
   expected: string;
   got: string;
   stored?: string;
+  /**
+   * Only the type of what is null or empty differs, or a mark, or an error is missed. That is so where values whose
+   * types are not known yet would have been unified, and only a part of the result is used.
+   */
+  isSlight: boolean;
 }
 
 const ERROR = 'error';
@@ -108,7 +113,9 @@ export function checkLaw(seed: number, count: number): { waited: number; breache
     const where = Object.keys(known)
       .filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text))
       .map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
-    breaches.push({ text: type ? `${text} as ${type}` : text, where: where.join('; '), way, expected, got, stored });
+    const plain = (shown: string) => shown.split(' | ').at(-2)?.replace(/to\w+\(null\)|null| \/\*.*?\*\//g, '');
+    const isSlight = expected === ERROR || expected.startsWith('"failed"') || plain(expected) === plain(got);
+    breaches.push({ isSlight, text: type ? `${text} as ${type}` : text, where: where.join('; '), way, expected, got, stored });
   }
   return { waited, breaches };
 }
