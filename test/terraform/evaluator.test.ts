@@ -54,27 +54,31 @@ test('a residual that shares its parts is finished in few steps, and is too long
   expect(() => printResidual(shared)).toThrow(TOO_LARGE);
 });
 
-test.each(['upper(x)', '[for v in x : v]', 'try(x.a, 1)', 'x == "" ? "b" : "a"', '[for v in [1] : v if x == 1]', '"a${lower(x)}"'])(
-  'the deepest residual of %s can be finished, and so can the deepest that is printed',
-  (text) => {
-    const all: Value[] = [inputValue({ resource: 'a', path: ['out'] })];
-    expect(() => {
-      for (;;) all.push(evaluated(text, { x: all.at(-1) }));
-    }).toThrow(TOO_LARGE);
-    const given = text.startsWith('[') ? tuple([]) : string('a');
-    const expected = chain(all.length - 1, text, given);
-    expect(substitute(all.at(-1), () => given, worldOf())).toEqual(expected);
-    const printable = all.findLastIndex((value) => {
-      try {
-        return printResidual(value);
-      } catch (error) {
-        return expect(error).toEqual(TOO_LARGE);
-      }
-    });
-    expect(printable).toBeGreaterThan(45);
-    expect(evaluateStored(printResidual(all[printable]).text, [given], worldOf())).toEqual(chain(printable, text, given));
-  },
-);
+test.each([
+  'upper(x)',
+  '[for v in x : v]',
+  'try(x.a, 1)',
+  'x == "" ? "b" : "a"',
+  '[for v in [1] : v if x == 1]',
+  '"a${lower(x)}"',
+])('the deepest residual of %s can be finished, and so can the deepest that is printed', (text) => {
+  const all: Value[] = [inputValue({ resource: 'a', path: ['out'] })];
+  expect(() => {
+    for (;;) all.push(evaluated(text, { x: all.at(-1) }));
+  }).toThrow(TOO_LARGE);
+  const given = text.startsWith('[') ? tuple([]) : string('a');
+  const expected = chain(all.length - 1, text, given);
+  expect(substitute(all.at(-1), () => given, worldOf())).toEqual(expected);
+  const printable = all.findLastIndex((value) => {
+    try {
+      return printResidual(value);
+    } catch (error) {
+      return expect(error).toEqual(TOO_LARGE);
+    }
+  });
+  expect(printable).toBeGreaterThan(45);
+  expect(evaluateStored(printResidual(all[printable]).text, [given], worldOf())).toEqual(chain(printable, text, given));
+});
 
 test.each([
   '[for a in range(1000) : [for b in range(1000) : [for c in range(1000) : 1][0]][0]]',

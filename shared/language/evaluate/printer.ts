@@ -1,5 +1,7 @@
 import { getOrAdd, type Input } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
+// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
+import { FUNCTIONS } from '../functions/index.ts';
 import type { Step } from '../syntax/ast.ts';
 import { holdsAny, sameType, settledType } from '../values/inspect.ts';
 import { unmarked } from '../values/marks.ts';
@@ -130,7 +132,7 @@ export class Printer {
         return this.#counted(`input[${index}]`);
       }
       case 'convert':
-        return `convert(${this.#node(node.of)}, ${this.#type(node.to)})`;
+        return this.#converted(this.#node(node.of), node.to, isPrimitive(node.to) ? wanted : ANY);
       case 'fail':
         return this.#counted(`fail("${escaped(node.message)}")`);
       case 'variable':
@@ -143,8 +145,7 @@ export class Printer {
         // One interpolation alone would keep its value's type.
         return `"${node.parts.map((part) => this.#part(part)).join('')}${node.parts.length === 1 ? '${""}' : ''}"`;
       case 'call':
-        this.meetsRounding ||= node.name === 'pow' || node.name === 'log';
-        return this.#list(`${node.name}(`, node.args, (it) => this.#node(it), node.expands ? ' ...)' : ')');
+        return this.#call(node);
       case 'unary':
         return this.#counted(node.operator) + this.#operand(node.operand, node.operator === '!' ? BOOL : NUMBER);
       case 'binary': {
@@ -165,6 +166,16 @@ export class Printer {
       default:
         throw new Error(`A residual holds a ${node.type} node, which evaluation leaves none of`);
     }
+  }
+
+  #call({ name, args, expands }: NodeOf<'call'>): string {
+    this.meetsRounding ||= name === 'pow' || name === 'log';
+    const builtin = expands ? undefined : FUNCTIONS[name];
+    const argument = ([index, it]: [number, Residual]): string => {
+      const { type = ANY } = builtin?.parameters[index] ?? builtin?.rest ?? {};
+      return this.#node(it, isPrimitive(type) ? type : ANY);
+    };
+    return this.#list(`${name}(`, args.entries(), argument, expands ? ' ...)' : ')');
   }
 
   #key(key: Residual): string {
@@ -189,6 +200,8 @@ export class Printer {
     return key ? `{${text}}` : `[${text}]`;
   }
 }
+
+const isPrimitive = ({ kind }: Type): boolean => kind === 'string' || kind === 'number' || kind === 'bool';
 
 function plainText(node: Residual): string | undefined {
   return node.type === 'value' && node.value.kind === 'string' && !node.value.sensitive ? node.value.value : undefined;

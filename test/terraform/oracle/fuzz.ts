@@ -15,8 +15,30 @@ import { casesOf } from './cases.ts';
 const SECRET = 'hunter2';
 const TYPES = ['any', 'string', 'number', 'bool', 'list(any)', 'set(string)', 'map(number)', 'object({ a = any })'];
 const ODD = [
-  ...['null', '[]', '{}', '-1', '1e1000', '1e-1000', '1e99999999999', '(1 / 0)', '""', '{ __proto__ = 1 }', '"constructor"'],
-  ...['secret', 'secret', 'secrets', 'secrets', '[secret]', '{ a = secret }', '{ (secret) = [] }', 'poison', '[poison]'],
+  ...[
+    'null',
+    '[]',
+    '{}',
+    '-1',
+    '1e1000',
+    '1e-1000',
+    '1e99999999999',
+    '(1 / 0)',
+    '""',
+    '{ __proto__ = 1 }',
+    '"constructor"',
+  ],
+  ...[
+    'secret',
+    'secret',
+    'secrets',
+    'secrets',
+    '[secret]',
+    '{ a = secret }',
+    '{ (secret) = [] }',
+    'poison',
+    '[poison]',
+  ],
   ...['toset([u1, "a"])', '[u0, 1]', '{ a = u0 }', 'sensitive(u0)', ...TYPES.map((_, i) => `u${i}`)],
 ];
 
@@ -28,12 +50,16 @@ export function fuzz(seed: number, count: number): { values: number; mistakes: n
   const random = seeded(seed);
   const pick = <T>(items: readonly T[]) => items[Math.floor(random() * items.length)];
   const variables = {
-    ...Object.fromEntries(TYPES.map((type, i) => [`u${i}`, inputValue({ resource: `u${i}`, path: [] }, typeNamed(type))])),
+    ...Object.fromEntries(
+      TYPES.map((type, i) => [`u${i}`, inputValue({ resource: `u${i}`, path: [] }, typeNamed(type))]),
+    ),
     secret: evaluated(`sensitive("${SECRET}")`),
     secrets: evaluated(`sensitive({ ${SECRET} = ["${SECRET}"], ${SECRET}b = { ${SECRET} = 1 } })`),
     poison: unknown(),
   };
-  const answers = ['null', '"a"', '1', 'true', '["a", "b"]', '{ a = 1 }', 'secret'].map((it) => evaluated(it, variables));
+  const answers = ['null', '"a"', '1', 'true', '["a", "b"]', '{ a = 1 }', 'secret'].map((it) =>
+    evaluated(it, variables),
+  );
   const budget = () => new Budget({ steps: 200_000, bytes: 2 ** 22 });
   const result = { values: 0, mistakes: 0, faults: [] as string[] };
 
@@ -51,7 +77,8 @@ export function fuzz(seed: number, count: number): { values: number; mistakes: n
       if (isPoisoned(value) && !text.includes('poison')) result.faults.push(`${text} has no residual`);
       if (isPoisoned(value)) continue;
       const stored = printResidual(value);
-      if (!mayShow && !stored.holdsSensitive && stored.text.includes(SECRET)) result.faults.push(`${text} stores the secret`);
+      if (!mayShow && !stored.holdsSensitive && stored.text.includes(SECRET))
+        result.faults.push(`${text} stores the secret`);
       if (random() < 0.5) substitute(value, () => pick([...answers, undefined]), worldOf({ budget: budget() }));
       else {
         const inputs = stored.inputs.map(() => pick(answers));

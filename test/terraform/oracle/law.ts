@@ -113,9 +113,21 @@ export function checkLaw(seed: number, count: number): { waited: number; breache
     const where = Object.keys(known)
       .filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text))
       .map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
-    const plain = (shown: string) => shown.split(' | ').at(-2)?.replace(/to\w+\(null\)|null| \/\*.*?\*\//g, '');
+    const plain = (shown: string) =>
+      shown
+        .split(' | ')
+        .at(-2)
+        ?.replace(/to\w+\(null\)|null| \/\*.*?\*\//g, '');
     const isSlight = expected === ERROR || expected.startsWith('"failed"') || plain(expected) === plain(got);
-    breaches.push({ isSlight, text: type ? `${text} as ${type}` : text, where: where.join('; '), way, expected, got, stored });
+    breaches.push({
+      isSlight,
+      text: type ? `${text} as ${type}` : text,
+      where: where.join('; '),
+      way,
+      expected,
+      got,
+      stored,
+    });
   }
   return { waited, breaches };
 }

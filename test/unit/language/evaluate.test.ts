@@ -34,7 +34,8 @@ function mistakeIn(work: () => Value): LanguageError {
 test.each([
   ['"${"a-${ip}"}-${1 + 1}"', '"a-${input[0]}-2"'],
   ['"$${a} $${${ip}"', '"$${a} $${${input[0]}"'],
-  ['[for x in ["a", u] : upper(x)]', '["A", upper(convert(input[0], string))]'],
+  ['[for x in ["a", u] : upper(x)]', '["A", upper(input[0])]'],
+  ['[ip, toset(u)]', '[convert(input[0], string), toset(input[1])]'],
   ['{ for k, x in u : k => x.a... if x.b }', '{for k1, v1 in input[0] : k1 => v1.a ... if v1.b}'],
   ['[for x in [1, 2] : x if x == 1 || u]', 'concat([1], [for v1 in [0] : 2 if false || input[0]])'],
   ['u ? 1 : [][0]', 'input[0] ? 1 : fail("This tuple is empty, so there is none at index 0")'],
@@ -68,16 +69,23 @@ test.each([
   expect(toJson(value(text))).toEqual(expected);
 });
 
-test.each(['ip != null', 'length(toset([ip, id]))', 'tolist(toset([ip, "a"]))', 'can(upper(ip) != null)', 'tolist([u, 1])'])(
-  '%s waits',
-  (text) => {
-    expect(value(text).kind).toBe('unknown');
-  },
-);
+test.each([
+  'ip != null',
+  'length(toset([ip, id]))',
+  'tolist(toset([ip, "a"]))',
+  'can(upper(ip) != null)',
+  'tolist([u, 1])',
+])('%s waits', (text) => {
+  expect(value(text).kind).toBe('unknown');
+});
 
 test('inputs are put in as they become known, and converted to their types', () => {
   const waiting = value('[id, "${id}/${ip}", u]');
-  const half = substitute(waiting, (input) => ('path' in input && input.path[0] === 'id' ? fromJson(7) : undefined), worldOf());
+  const half = substitute(
+    waiting,
+    (input) => ('path' in input && input.path[0] === 'id' ? fromJson(7) : undefined),
+    worldOf(),
+  );
   expect(inputsOf(waiting)).toHaveLength(3);
   expect(inputsOf(half)).toHaveLength(2);
   expect(toJson(substitute(half, () => string('x'), worldOf()))).toEqual(['7', '7/x', 'x']);
@@ -88,16 +96,23 @@ test('a default applies to an input that turns out to be null', () => {
   expect(toJson(evaluateStored(printResidual(waiting).text, [fromJson(null)], worldOf()))).toEqual({ a: 'none' });
 });
 
-test.each(['file(ip)', 'try(file(ip), "")', 'u ? file(ip) : ""', '[for x in u : file(x)]'])('%s is unsupported', (text) => {
-  expect(mistakeIn(() => value(text)).code).toBe('unsupported');
-});
-
-test.each(['poison.a', 'u ? poison : 1', 'try(poison, 1)', 'file(poison)', '[for x in poison : x.a]', '"${ip}${poison}"'])(
-  '%s is silent, and has no residual',
+test.each(['file(ip)', 'try(file(ip), "")', 'u ? file(ip) : ""', '[for x in u : file(x)]'])(
+  '%s is unsupported',
   (text) => {
-    expect(isPoisoned(value(text))).toBe(true);
+    expect(mistakeIn(() => value(text)).code).toBe('unsupported');
   },
 );
+
+test.each([
+  'poison.a',
+  'u ? poison : 1',
+  'try(poison, 1)',
+  'file(poison)',
+  '[for x in poison : x.a]',
+  '"${ip}${poison}"',
+])('%s is silent, and has no residual', (text) => {
+  expect(isPoisoned(value(text))).toBe(true);
+});
 
 test.each([
   '{ a = 1 }[secret]',
@@ -119,12 +134,19 @@ test('a mistake points at the part that is wrong', () => {
   expect(text.slice(range.start, range.end)).toBe('true');
 });
 
-test.each(['input[1]', 'input', 'var.x', 'file("a")', 'convert(1)', 'precision(1, 1e9)', 'fail(1)', '1 +', '1'.repeat(1e5)])(
-  'a stored text that is not valid is refused, with no place in it',
-  (text) => {
-    expect(mistakeIn(() => evaluateStored(text, [string('a')], worldOf({ files }))).range).toBeUndefined();
-  },
-);
+test.each([
+  'input[1]',
+  'input',
+  'var.x',
+  'file("a")',
+  'convert(1)',
+  'precision(1, 1e9)',
+  'fail(1)',
+  '1 +',
+  '1'.repeat(1e5),
+])('a stored text that is not valid is refused, with no place in it', (text) => {
+  expect(mistakeIn(() => evaluateStored(text, [string('a')], worldOf({ files }))).range).toBeUndefined();
+});
 
 test('a namespace is resolved a step at a time, and try does not catch what is undeclared', () => {
   const asked: string[] = [];
@@ -147,7 +169,8 @@ test('a namespace is resolved a step at a time, and try does not catch what is u
 });
 
 test('random bytes differ by place, turn and seed, and by nothing else', () => {
-  const ids = (seed: string) => toJson(evaluated('concat([uuid(), uuid()], [for x in [1, 2] : uuid()])', {}, { seed })) as string[];
+  const ids = (seed: string) =>
+    toJson(evaluated('concat([uuid(), uuid()], [for x in [1, 2] : uuid()])', {}, { seed })) as string[];
   expect(new Set([...ids('a'), ...ids('b'), ...ids('a')]).size).toBe(8);
   const later = substitute(value('[for x in u : uuid()]'), () => fromJson([1, 2]), worldOf());
   expect(new Set(toJson(later) as string[]).size).toBe(2);

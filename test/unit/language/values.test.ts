@@ -28,9 +28,12 @@ test.each([
   expect(shown(text)).toBe(expected);
 });
 
-test.each(['1e1300', '1e-1300', '1e999999999999', '1p999999', '9'.repeat(100_000)])('a number out of range is refused', (text) => {
-  expect(() => parseNumber(text)).toThrow(/must be 0 or lie between/);
-});
+test.each(['1e1300', '1e-1300', '1e999999999999', '1p999999', '9'.repeat(100_000)])(
+  'a number out of range is refused',
+  (text) => {
+    expect(() => parseNumber(text)).toThrow(/must be 0 or lie between/);
+  },
+);
 
 test.each([0.1, 5e-324, 1.7976931348623157e308, -1.5, 1e21, -0])('%d is the same after a round trip', (double) => {
   expect(toDouble(fromDouble(double))).toBe(double);
@@ -80,5 +83,7 @@ test.each([
   ['{ "a b" = [{ prot = 1 }] }', 'at ["a b"][0], the attribute "port" is required ("prot" is given)'],
   ['sensitive({ web = [{ prot = 1 }] })', 'at [(sensitive)][0], the attribute "port" is required'],
 ])('converting %s names the path', (text, message) => {
-  expect(() => constrained(evaluated(text), 'map(list(object({ port = number })))')).toThrow(new Error(message).message);
+  expect(() => constrained(evaluated(text), 'map(list(object({ port = number })))')).toThrow(
+    new Error(message).message,
+  );
 });
