@@ -21,13 +21,13 @@ function conversion(type: Type): Builtin {
   return ofOneValue(type, 'element' in type ? cachePer(converted) : converted);
 }
 
-function removed(name: string, instead: string): Builtin {
+function removed(instead: string): Builtin {
   return {
     parameters: [],
     rest: anyValue('vals'),
     returns: ANY,
     call() {
-      throw new LanguageError(`The function ${name} was removed in Terraform 0.15. Write ${instead}`);
+      throw new LanguageError(`It was removed in Terraform 0.15. Write ${instead}`);
     },
   };
 }
@@ -38,8 +38,8 @@ export const CONVERSION_FUNCTIONS: Record<string, Builtin> = {
   issensitive: ofOneValue(BOOL, ({ kind, sensitive = false }) =>
     kind === 'unknown' && !sensitive ? unknown(BOOL) : bool(sensitive),
   ),
-  list: removed('list', 'tolist([a, b])'),
-  map: removed('map', 'tomap({ key = value })'),
+  list: removed('tolist([a, b])'),
+  map: removed('tomap({ key = value })'),
   // What an unknown value becomes may bear a mark of its own, so the call stays in its residual.
   nonsensitive: ofOneValue(ANY, (value) => (value.kind === 'unknown' ? unknown(value.type) : unmarked(value))),
   sensitive: ofOneValue(ANY, (value) => marked(value)),

@@ -71,7 +71,7 @@ function boundsOf(args: Value[], length: number): (number | undefined)[] {
 }
 
 function range(given: BigFloat[]): Value[] {
-  if (given.length > 3) throw new LanguageError('range takes one, two or three arguments');
+  if (given.length > 3) throw new LanguageError('It takes one, two or three arguments');
   const [start, end, by] = (given.length === 1 ? [fromInteger(0), ...given] : given) as [BigFloat, BigFloat, BigFloat?];
   const step = by ?? fromInteger(compare(end, start) < 0 ? -1 : 1);
   const direction = step.mantissa < 0n ? -1 : 1;

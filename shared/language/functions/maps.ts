@@ -31,7 +31,7 @@ function attributesOf({ attributes }: Type & { kind: 'object' }): [string, Type]
 
 /** What `lookup` gives for a key that is not there. It must fit a map even if it is not used. */
 function defaultOf(args: Value[], type: Type | undefined): Value | undefined {
-  if (args.length > 3) throw new LanguageError('lookup takes two or three arguments');
+  if (args.length > 3) throw new LanguageError('It takes two or three arguments');
   return args[2] && convertedAt(args, 2, type ?? ANY);
 }
 

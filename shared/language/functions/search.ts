@@ -81,9 +81,11 @@ export const SEARCH_FUNCTIONS: Record<string, Builtin> = {
     },
   },
   contains: {
-    parameters: [searched('list'), searched('value')],
+    // A set may be known to hold the value while its order is not known.
+    parameters: [{ name: 'list', type: ANY, takesUnknown: 'whole' }, searched('value')],
     returns: BOOL,
     call(args) {
+      if (args[0]?.kind === 'unknown') return unknown(BOOL);
       const { sure, possible } = search(valueAt(args, 0, 'list', 'tuple', 'set').items, args[1] as Value);
       return sure === undefined && possible !== undefined ? unknown(BOOL) : bool(sure !== undefined);
     },

@@ -38,7 +38,7 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
     returns: ANY,
     call(args) {
       const common = unify(args.map(typeOf));
-      if (!common) throw new LanguageError('All arguments of coalesce must have the same type');
+      if (!common) throw new LanguageError('All arguments must have the same type');
       const waiting = unknown(isTentative(common, args) ? ANY : common);
       for (const arg of args) {
         const value = tryConvert(arg, common);
@@ -46,7 +46,7 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
         if (value.kind === 'unknown' || isTentative(common, [arg])) return waiting;
         if (common.kind !== 'string' || value.kind !== 'string' || value.value !== '') return value;
       }
-      throw new LanguageError('Every argument of coalesce is null or an empty string');
+      throw new LanguageError('Every argument is null or an empty string');
     },
   },
   coalescelist: {
@@ -60,7 +60,7 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
         if (typeAt(args, index, 'list', 'tuple').kind === 'any') throw new ArgumentError(index, 'it must not be null');
       }
       const first = args.find((arg) => arg.kind === 'unknown' || ('items' in arg && arg.items.length > 0));
-      if (!first) throw new LanguageError('Every argument of coalescelist is null or empty');
+      if (!first) throw new LanguageError('Every argument is null or empty');
       if (first.kind !== 'unknown') return first;
       return unknown(args.every((arg) => sameType(typeOf(arg), first.type)) ? first.type : ANY);
     },

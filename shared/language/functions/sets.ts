@@ -55,7 +55,8 @@ const filtering =
     });
 
 const aSet = (name: string): Parameter => ({ name, type: setOf(ANY) });
-const joined = (name: string): Parameter => ({ ...aSet(name), takesUnknown: 'inside' });
+const joined = (name: string): Parameter => ({ ...aSet(name), takesUnknown: 'whole' });
+const FACTOR: Parameter = { ...passedOn('sets'), takesUnknown: 'whole' };
 
 /** The arguments of `setproduct`, each tuple as a list, and the type of their product. */
 function factorsOf(args: Value[]): { factors: Value[]; type: Type } {
@@ -87,9 +88,9 @@ function combinations(factors: Items[]): Value[] {
 export const SET_FUNCTIONS: Record<string, Builtin> = {
   setintersection: operation([aSet('first_set')], aSet('other_sets'), filtering(true)),
   setproduct: {
-    parameters: [passedOn('sets'), passedOn('sets')],
-    rest: passedOn('sets'),
-    returns: (args) => factorsOf(args).type,
+    parameters: [FACTOR, FACTOR],
+    rest: FACTOR,
+    returns: ANY,
     call(args) {
       const { factors, type } = factorsOf(args);
       const isSensitive = args.some(({ sensitive }) => sensitive);
