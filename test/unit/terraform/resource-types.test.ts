@@ -151,6 +151,12 @@ test('an id stays a plain reference, in an attribute and in a spec', () => {
   );
 });
 
+test('each instance reads its own outputs', () => {
+  const addresses = ['a', 'b'].map((name) => instanceOf(PORT, {}, name).get('all_fixed_ips'));
+  const outputs = { a: { all_fixed_ips: ['1'] }, b: { all_fixed_ips: ['2'] } };
+  expect(addresses.map((value) => settled(value, outputs))).toEqual([['1'], ['2']]);
+});
+
 test('a server has as many networks as blocks before it is made', () => {
   expect(instanceOf(SERVER, { network: BLOCKS }).get('network')).toMatchObject({ items: { length: 4 } });
 });

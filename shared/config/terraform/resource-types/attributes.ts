@@ -1,12 +1,15 @@
+import { getOrAdd } from '../../../base/index.ts';
 import { applying } from '../../../language/evaluate/residual.ts';
 import { convert } from '../../../language/values/convert.ts';
 import { bool, list, map, nullOf, number, object, set, string, tuple, unknown } from '../../../language/values/make.ts';
 import { marked, markedLike } from '../../../language/values/marks.ts';
+import { compareText } from '../../../language/values/order.ts';
 import { STRING, type Type } from '../../../language/values/types.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
 import { argument, blocksIn, either, isSet } from './arguments.ts';
 import type { Output } from './declaration.ts';
 import { isArgument, type Node, type Outline } from './outline.ts';
+import { reshape } from './reshape.ts';
 import type { Path } from './type.ts';
 
 /** Where the cloud's value is: in an output, at `steps` such as `[0].name`. */
@@ -50,10 +53,13 @@ function shaping(node: Node, of: string): string {
   return `[for x in ${of}[*] : { ${entries.join(', ')} }]`;
 }
 
+const shapings = new WeakMap<Node, string>();
+
 function read(node: Node, { output, steps }: Source): Value {
   const v = output();
   if (node.plain && !steps && !node.read && v.kind === 'unknown') return { ...v, type: STRING };
-  return convert(applying(shaping(node, steps ? `try(v${steps}, null)` : 'v'), { v }), node.type);
+  const text = steps ? shaping(node, `try(v${steps}, null)`) : getOrAdd(shapings, node, () => shaping(node, 'v'));
+  return reshape(text, node.type, v);
 }
 
 function configured(node: Node, given: Value, whenNull: () => Value): Value {
@@ -67,6 +73,7 @@ function blocksOf(node: Node, children: Outline, given: Value, source: Source | 
   const isDecidedByCloud = blocks.length === 0 ? node.computed : [...children.values()].some((it) => it.computed);
   // The items of a set have no index to tell which of the cloud's each one is.
   if (source && isDecidedByCloud && (blocks.length === 0 || node.type.kind === 'set')) return read(node, source);
+  if (blocks.length === 0) return emptyOf(node.type);
   const items = blocks.map((block, index) =>
     object(
       [...children].map(([name, child]) => {
@@ -94,6 +101,9 @@ function attributeOf(name: string, node: Node, given: Value, source: Source | un
   );
 }
 
+/** An object's entries are sorted, which is done once for all the instances of a type. */
+const inOrder = new WeakMap<Outline, [string, Node][]>();
+
 export function attributesIn(
   outline: Outline,
   isLookup: boolean,
@@ -113,5 +123,8 @@ export function attributesIn(
       node.value?.(config, output) ?? (source && saysLess ? read(node, source) : attributeOf(name, node, given, source))
     );
   };
-  return object(Array.from(outline, ([name, node]) => [name, marked(attribute(name, node), node.sensitive === true)]));
+  const entries = new Map<string, Value>();
+  for (const [name, node] of getOrAdd(inOrder, outline, () => [...outline].sort(([a], [b]) => compareText(a, b))))
+    entries.set(name, marked(attribute(name, node), node.sensitive === true));
+  return { kind: 'object', entries };
 }

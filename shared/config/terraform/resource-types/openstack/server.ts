@@ -2,10 +2,11 @@ import { applying } from '../../../../language/evaluate/residual.ts';
 import { convert } from '../../../../language/values/convert.ts';
 import { bool, list, nullOf, number, object, string, tuple } from '../../../../language/values/make.ts';
 import { markedLike } from '../../../../language/values/marks.ts';
-import { BOOL, listOf, STRING } from '../../../../language/values/types.ts';
+import { ANY, BOOL, listOf, STRING } from '../../../../language/values/types.ts';
 import type { ObjectValue, Value } from '../../../../language/values/value.ts';
 import { argument, blocksIn, either, isSet, NULL, onlyIf, prefer } from '../arguments.ts';
 import type { Attribute, Declaration, Output, Refuse } from '../declaration.ts';
+import { reshape } from '../reshape.ts';
 import { record, TEXT_MAP, TEXT_SET } from './common.ts';
 
 const OF_INTERFACE = ['uuid', 'name', 'port', 'fixed_ip_v4', 'fixed_ip_v6', 'mac'];
@@ -33,7 +34,7 @@ const networksIn = (config: ObjectValue): readonly Value[] =>
 /** The interface of each `network` block. */
 function interfacesOf(config: ObjectValue, output: Output): Value[] {
   const [given, v] = [networksIn(config), output('network')];
-  if (given.length === 1) return [applying('v[0]', { v })];
+  if (given.length === 1) return [reshape('v[0]', ANY, v)];
   const keys = given.map((block) =>
     object(['uuid', 'name', 'port'].map((key) => [key, either(argument(block, key), string(''))])),
   );
@@ -47,7 +48,7 @@ function network(config: ObjectValue, output: Output): Value | undefined {
   const items = interfacesOf(config, output).map((v, index) => {
     const attribute = (name: string): [string, Value] => {
       const given = argument(blocks[index], name);
-      return [name, isSet(given) ? given : convert(applying(`try(v.${name}, "")`, { v }), STRING)];
+      return [name, isSet(given) ? given : reshape(`try(v.${name}, "")`, STRING, v)];
     };
     const isAccess = either(argument(blocks[index], 'access_network'), bool(false));
     return object([...OF_INTERFACE.map(attribute), ['access_network', isAccess]]);
@@ -121,9 +122,10 @@ export const SERVER: Declaration = {
   sets: 'security_groups scheduler_hints personality tags vendor_options',
   sensitive: 'admin_pass',
   plain: 'name image_id image_name flavor_id flavor_name availability_zone access_ip_v4 access_ip_v6',
-  dropsEmpty: 'scheduler_hints config_drive',
+  dropsEmpty: 'scheduler_hints',
   defaults: {
     power_state: 'active',
+    config_drive: false,
     stop_before_destroy: false,
     force_delete: false,
     'network.access_network': false,
