@@ -45,6 +45,10 @@ const ISO_PARTS: [number, RegExp][] = [
   [15, /^(latin-9|csiso885915|iso_8859-15)$/],
 ];
 
+/** So that `try` does not take one of these for a mistake, and go on with another value than OpenTofu has. */
+const ONLY_IN_OPENTOFU =
+  /jis|kanji|euc|2022-?jp|gb|936|big5|8859-?(16|[68]-?[ei])|(l|latin)10|^(ibm|cp|)0*(37|85[258]|86[0235]|1047|1140)$/;
+
 const charsets = new Map<string, Charset>();
 
 /** By a name from IANA's list, in any case. Node's labels are the web's, to which `latin1` is another encoding. */
@@ -56,6 +60,8 @@ export function charsetOf(written: string): Charset {
     throw new LanguageError(
       'The encoding must be UTF-8, UTF-16, UTF-16LE, UTF-16BE, US-ASCII, ISO-8859-1 to 15, windows-874, ' +
         'windows-1250 to 1258, KOI8-R, KOI8-U, macintosh, IBM437, IBM850 or IBM866',
+      undefined,
+      ONLY_IN_OPENTOFU.test(name) ? 'unsupported' : 'invalid',
     );
   });
 }
