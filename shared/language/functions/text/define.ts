@@ -62,5 +62,7 @@ export function requireShallow(depth: number): void {
   throw new LanguageError(`The text nests more than ${VALUE_LIMITS.depth} levels deep`, undefined, 'too_large');
 }
 
-/** Whether the native syntax takes it for a name, with no quotes. */
-export const isName = (text: string): boolean => /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u.test(text);
+/** Whether OpenTofu takes it for a name, with no quotes. Its Unicode is too old to allow joiners and middle dots. */
+export function isName(text: string): boolean {
+  return /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u.test(text) && !/\u200c|\u200d|\u30fb|\uff65/.test(text);
+}
