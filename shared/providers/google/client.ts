@@ -6,6 +6,7 @@ import { cachePer, type Host, type HttpAnswer, jsonIn, ProviderError, USER_AGENT
 import { type Context, everyPage } from '../../sdk/index.ts';
 import { logIn, type Token } from './credentials.ts';
 import { errorOf, GoogleError, isRateLimit, requestIdOf, requireWhole } from './errors.ts';
+import { impersonate } from './impersonation.ts';
 import { withLogin } from './provider-block.ts';
 
 export interface Api {
@@ -47,7 +48,8 @@ const sessionOf = cachePer((host: Host) => ({
 /** Calls that find the same token spent share one login. */
 async function tokenOf(host: Host, refused?: Token): Promise<Token> {
   const { channel, tokens } = sessionOf(host);
-  const current = (): Promise<Token> => once(tokens, 'token', () => logIn(host, channel));
+  const current = (): Promise<Token> =>
+    once(tokens, 'token', async () => impersonate(host, channel, await logIn(host, channel)));
   const held = current();
   const token = await held;
   if (token !== refused && host.clock.now() < token.renewAt) return token;
@@ -55,10 +57,7 @@ async function tokenOf(host: Host, refused?: Token): Promise<Token> {
   return current();
 }
 
-/** A token for the context's place, and the host whose settings go with it. */
-export function loginFor({ host, place }: Context): Promise<{ host: Host; token: Token }> {
-  return withLogin(host, place, async (chosen) => ({ host: chosen, token: await tokenOf(chosen) }));
-}
+export const tokenFor = ({ host, place }: Context): Promise<Token> => withLogin(host, place, tokenOf);
 
 /** One of Google's APIs, for one step. */
 export class Client {
@@ -92,9 +91,14 @@ export class Client {
     return this.#call(request, shape, true);
   }
 
-  async #call<T>(request: Request, shape: z.ZodType<T>, changing: boolean): Promise<T> {
+  #call<T>(request: Request, shape: z.ZodType<T>, changing: boolean): Promise<T> {
+    const { host, place } = this.#context;
+    return withLogin(host, place, (chosen) => this.#callAs(chosen, request, shape, changing));
+  }
+
+  async #callAs<T>(host: Host, request: Request, shape: z.ZodType<T>, changing: boolean): Promise<T> {
     const { title } = this.#api;
-    let { host, token } = await loginFor(this.#context);
+    let token = await tokenOf(host);
     let answer = await this.#send(host, request, token, changing);
     if (answer.status === 401 && !token.isFixed) {
       token = await tokenOf(host, token);

@@ -14,7 +14,7 @@ export interface Token {
   isFixed?: boolean;
 }
 
-const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
+export const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
 /** Each holds a key's JSON, or the path of its file. */
 const KEY_VARIABLES = [
   'GOOGLE_CREDENTIALS',
@@ -71,10 +71,6 @@ export async function logIn(host: Host, channel: Channel): Promise<Token> {
   const { env, clock, transport } = host;
   // No call goes to Google without a token, so this stops them all.
   for (const name of ENDPOINT_VARIABLES) stayInSimulator(env, `Google Cloud, where ${name} now leads`, env[name]);
-  if (env.GOOGLE_IMPERSONATE_SERVICE_ACCOUNT) {
-    const advice = 'Unset it, and run "gcloud auth application-default login --impersonate-service-account"';
-    throw new ProviderError('credentials', `Pawl does not act on GOOGLE_IMPERSONATE_SERVICE_ACCOUNT. ${advice}`);
-  }
   const fixed = env.GOOGLE_OAUTH_ACCESS_TOKEN?.trim();
   if (fixed && !/^[!-~]+$/.test(fixed)) {
     throw new ProviderError('credentials', 'GOOGLE_OAUTH_ACCESS_TOKEN holds a space or a character that no token has');

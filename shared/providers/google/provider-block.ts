@@ -56,21 +56,23 @@ function loginsFor(host: Host, { cloud, project }: Place): (Login | undefined)[]
   if (own) return [own];
   const blocks = loginsOf(host, 'google').filter(({ settings }) => (settings.GOOGLE_PROJECT ?? project) === project);
   const wanted = endpointsOf(cloud) ?? endpointsIn(host.env);
-  const all = isLoginName(cloud) ? [...blocks, undefined] : [undefined, ...blocks];
-  return all.filter((login) => endpointsIn(hostWith(host, login).env) === wanted);
+  return [undefined, ...blocks].filter((login) => endpointsIn(hostWith(host, login).env) === wanted);
 }
 
-/** Calls `logIn` with each login that may serve the place, until one has credentials that work. */
-export async function withLogin<T>(host: Host, place: Place, logIn: (host: Host) => Promise<T>): Promise<T> {
-  let first: ProviderError | undefined;
+/** Does the work with each login that may serve the place, until one is let in. What was refused had no effect. */
+export async function withLogin<T>(host: Host, place: Place, work: (host: Host) => Promise<T>): Promise<T> {
+  const refusals: ProviderError[] = [];
   for (const login of loginsFor(host, place)) {
     try {
-      return await logIn(hostWith(host, login));
+      return await work(hostWith(host, login));
     } catch (error) {
-      if (!(error instanceof ProviderError && error.problem.code === 'credentials')) throw error;
-      first ??= inTermsOf(login, error);
+      const isRefusal = error instanceof ProviderError && ['credentials', 'forbidden'].includes(error.problem.code);
+      if (!isRefusal || error.handling !== 'final') throw error;
+      refusals.push(error.problem.code === 'credentials' ? inTermsOf(login, error) : error);
     }
   }
-  if (first && (!isLoginName(place.cloud) || loginNamed(host, place.cloud, 'google'))) throw first;
-  throw missingLogin(place.cloud ?? '', first?.message ?? 'The custom endpoints here are not those of the block');
+  const [first] = refusals;
+  const forbidden = refusals.find(({ problem }) => problem.code === 'forbidden');
+  if (forbidden || !isLoginName(place.cloud) || loginNamed(host, place.cloud, 'google')) throw forbidden ?? first;
+  throw missingLogin(place.cloud, first?.message ?? 'The custom endpoints here are not those of the block');
 }

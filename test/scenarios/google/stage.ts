@@ -50,7 +50,8 @@ class Witness {
   constructor(pawl: Pawl) {
     this.#pawl = pawl;
     const host = { ...pawl.runtime, log: () => {} };
-    this.#context = { host, beforeChange: async () => {}, warn: () => {}, logFields: {} } as unknown as Context;
+    const place = { project: host.env.GOOGLE_PROJECT, region: '' };
+    this.#context = { host, place, beforeChange: async () => {}, warn: () => {}, logFields: {} } as unknown as Context;
   }
 
   get(path: string, query?: Request['query'], api: Api = COMPUTE) {

@@ -38,7 +38,7 @@ function rig(
     return answer(request);
   };
   const host = { env, clock: new VirtualClock(), random: () => 0, log: (...line) => void logs.push(line), transport };
-  const client = compute({ host, beforeChange: async () => {}, logFields: {} });
+  const client = compute({ host, place: { project: 'p', region: '' }, beforeChange: async () => {}, logFields: {} });
   return { host, logins, calls, logs, client, get: () => client.getOrMissing('projects/p/zones/z/disks/d', z.any()) };
 }
 
@@ -145,12 +145,21 @@ describe('logging in', () => {
     expect(stray).toEqual([]);
   });
 
+  test('calls are made as the account that is to be impersonated', async () => {
+    const env = { GOOGLE_CREDENTIALS: USER, GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: 'robot@p.iam.gserviceaccount.com' };
+    const { get, calls } = rig(env, () => json(200, { accessToken: 'borrowed' }));
+    await Promise.all([get(), get()]);
+    expect(calls.map(({ headers }) => headers.authorization.slice(7))).toEqual(['token-1', 'borrowed', 'borrowed']);
+    expect(calls[0].url).toMatch(/\/v1\/projects\/-\/serviceAccounts\/robot@[\w.]+:generateAccessToken$/);
+    await expect(rig(env, () => fault(404, 'notFound')).get()).rejects.toThrow(/Cannot act as the account/);
+  });
+
   test.each([
     [{}, /no Google credentials/],
     [{ GOOGLE_CREDENTIALS: '{"private_key": "hush' }, /^GOOGLE_CREDENTIALS does not hold/],
     [{ GOOGLE_CREDENTIALS: 'hush' }, /^GOOGLE_CREDENTIALS is neither JSON nor a file/],
     [{ GOOGLE_OAUTH_ACCESS_TOKEN: 'hush hush' }, /holds a space/],
-    [{ GOOGLE_CREDENTIALS: USER, GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: 'a' }, /does not act on/],
+    [{ GOOGLE_CREDENTIALS: USER, GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: 'hush' }, /must be the email/],
   ])('%j is refused by name, and not repeated', async (env, message) => {
     const error = await rig(env)
       .get()

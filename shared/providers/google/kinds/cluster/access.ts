@@ -2,7 +2,7 @@ import { isIPv6 } from 'node:net';
 import * as z from 'zod';
 import { type JsonObject, ProviderError } from '../../../../base/index.ts';
 import type { Context } from '../../../../sdk/index.ts';
-import { loginFor } from '../../client.ts';
+import { tokenFor } from '../../client.ts';
 import { whereOf } from '../../place.ts';
 import { clusterId, gke } from './gke.ts';
 
@@ -24,7 +24,7 @@ export async function access(context: Context, id: string): Promise<JsonObject |
   const authority = endpoint.endsWith('.gke.goog') ? undefined : masterAuth?.clusterCaCertificate;
   return {
     clusters: [{ name: id, cluster: { server, 'certificate-authority-data': authority } }],
-    users: [{ name: id, user: { token: (await loginFor(context)).token.value } }],
+    users: [{ name: id, user: { token: (await tokenFor(context)).value } }],
     contexts: [{ name: id, context: { cluster: id, user: id } }],
   };
 }
