@@ -1,7 +1,6 @@
 import { Budget } from '../../../language/budget.ts';
 import { isMistake, LanguageError } from '../../../language/errors.ts';
 import { evaluate } from '../../../language/evaluate/evaluate.ts';
-// biome-ignore lint/style/noRestrictedImports: the rule means the top-level folder, and these are the language's.
 import type { World } from '../../../language/functions/builtin.ts';
 import type { Attribute, Expression } from '../../../language/syntax/ast.ts';
 import { literalOf, referencesIn } from '../../../language/syntax/static.ts';

@@ -16,15 +16,6 @@ const CAUSES: Record<string, string> = {
   ENAMETOOLONG: 'its name is too long',
 };
 
-export function hasTerraformFiles(folder: string): boolean {
-  try {
-    return configurationFiles(folder).length > 0;
-  } catch (error) {
-    if (isSystemError(error)) return false;
-    throw error;
-  }
-}
-
 /** The names of a module's files, in the order that they are read. A `.tofu` file hides the `.tf` of the same name. */
 export function configurationFiles(folder: string): string[] {
   const names = namesIn(folder).filter((name) => EXTENSION.test(name) && !name.startsWith('.'));

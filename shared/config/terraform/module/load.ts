@@ -3,7 +3,6 @@ import { InstalledModules } from '../sources/installed.ts';
 import { Loader, type LoadOptions } from './loader.ts';
 import type { Module } from './model.ts';
 
-export { hasTerraformFiles } from './files.ts';
 export type { LoadOptions } from './loader.ts';
 
 /**

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { Diagnostics } from '../../../../shared/config/terraform/diagnostics.ts';
 import { parseAddress, showAddress } from '../../../../shared/config/terraform/module/address.ts';
-import { hasTerraformFiles, loadCall } from '../../../../shared/config/terraform/module/load.ts';
+import { loadCall } from '../../../../shared/config/terraform/module/load.ts';
 import { showType } from '../../../../shared/language/values/inspect.ts';
 import { toJson } from '../../../../shared/language/values/json.ts';
 import { string } from '../../../../shared/language/values/make.ts';
@@ -38,9 +38,6 @@ describe('the files of a module', () => {
       'folder.tf/a.tf': 'broken {',
     });
     expect([...module.locals.keys()].sort()).toEqual(['a', 'b', 'c']);
-    expect(hasTerraformFiles(folderWith({ 'a.tofu': '' }))).toBe(true);
-    expect(hasTerraformFiles(folderWith({ '.a.tf': '', 'a.tfvars': '' }))).toBe(false);
-    expect(hasTerraformFiles(join(folderWith(), 'none'))).toBe(false);
   });
 
   it('may come from Windows', () => {

@@ -1,0 +1,92 @@
+// What must be ready before a value is used. Terraform waits for every instance of each block that an expression names.
+// Where the expression picks its instances, Pawl waits only for those.
+
+import { cachePer } from '../../../base/index.ts';
+import { groupName } from '../../../engine/index.ts';
+import { LanguageError } from '../../../language/errors.ts';
+import { evaluate } from '../../../language/evaluate/evaluate.ts';
+import { inputsOf } from '../../../language/evaluate/residual.ts';
+import type { Expression } from '../../../language/syntax/ast.ts';
+import type { Value } from '../../../language/values/value.ts';
+import type { Compilation } from './compilation.ts';
+import { DEFERRED, type Instances, type ModuleInstance, type Need } from './instance.ts';
+import type { Reference } from './references.ts';
+import { instanceAt, type Site, scopeOf } from './scope.ts';
+
+/** `values` are what the expressions with these references came to. */
+export function needsOf(site: Site, references: Reference[], values: Value[] = []): Set<Need> {
+  const { compilation, instance } = site;
+  const read = values.flatMap(inputsOf).flatMap((input) => ('resource' in input ? input.resource : []));
+  const groupsRead = new Set(read.map(groupName));
+  const needsOfOne = (reference: Reference): Iterable<Need> | undefined => {
+    const { to, name } = reference;
+    if (to === 'variable') return instance.variables.get(name)?.needs;
+    if (to === 'local') return instance.locals.get(name)?.needs;
+    if (to === 'module') return needsOfCall(site, reference);
+    const block = instance.resources.get(name);
+    if (!block || block.needs().has(DEFERRED)) return block?.needs();
+    const one = pickedBy(site, block, reference.key);
+    if (one) return [one.name];
+    // An id is never known in advance, so those that `element(a.*.id, i)` uses are among the inputs.
+    return reference.member === 'id' && groupsRead.has(groupName(instance.prefix + name)) ? [] : block.needs();
+  };
+  return union(compilation, [read, ...references.map((reference) => needsOfOne(reference) ?? [DEFERRED as Need])]);
+}
+
+/** What `depends_on` needs: all of each resource or module that it names, whatever attribute or output follows. */
+export function needsOfListed(site: Site, references: Reference[]): Set<Need> {
+  return needsOf(
+    site,
+    references.map((reference) => ({ ...reference, member: undefined })),
+  );
+}
+
+export function union({ world }: Compilation, all: Iterable<Need>[]): Set<Need> {
+  const needs = new Set<Need>();
+  for (const some of new Set(all)) {
+    for (const need of some) {
+      world.budget.step();
+      needs.add(need);
+    }
+  }
+  return needs;
+}
+
+function needsOfCall(site: Site, { name, key, member, rest }: Reference): Iterable<Need> | undefined {
+  const call = site.instance.calls.get(name);
+  if (!call?.expansion.isKnown) return undefined;
+  const one = rest[0]?.type === 'splat' && !key ? undefined : (call.byKey.get(undefined) ?? pickedBy(site, call, key));
+  if (!one) return call.needs();
+  if (!namesOneOutput({ key, member, rest })) return needsOfModule(site.compilation)(one);
+  return one.outputs.get(member ?? '')?.needs ?? one.needs;
+}
+
+/** Otherwise Terraform waits for all that the module holds, and projects rely on that without knowing. */
+export function namesOneOutput({ key, member, rest }: Pick<Reference, 'key' | 'member' | 'rest'>): boolean {
+  return member !== undefined && rest[0]?.type !== 'splat' && (!key || key.type === 'string' || key.type === 'number');
+}
+
+/** Undefined if the key cannot be told here, as when it comes from a `for`. */
+function pickedBy<T>(site: Site, instances: Instances<T>, key: Expression | undefined): T | undefined {
+  try {
+    return key && instanceAt(instances, evaluate(key, scopeOf(site)));
+  } catch (error) {
+    if (error instanceof LanguageError && error.code !== 'too_large') return undefined;
+    throw error;
+  }
+}
+
+/** All that an instance of a module holds, less what the rest of it waits for anyway. */
+export const needsOfModule = cachePer((compilation: Compilation) =>
+  cachePer((instance: ModuleInstance): ReadonlySet<Need> => {
+    const blocks = [...instance.resources.values(), ...instance.calls.values()];
+    const outputs = Array.from(instance.outputs.values(), ({ needs }) => needs);
+    const needs = union(compilation, [instance.needs, ...outputs, ...blocks.map((block) => block.needs())]);
+    const implied = [...needs].flatMap((need) =>
+      typeof need === 'string' ? (compilation.resources.get(need)?.desired.dependencies ?? []) : [],
+    );
+    compilation.world.budget.step(implied.length);
+    for (const name of implied) needs.delete(name);
+    return needs;
+  }),
+);

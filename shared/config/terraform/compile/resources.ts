@@ -1,0 +1,124 @@
+// Makes a desired resource of each instance of a block.
+
+import { LIMITS, lazily } from '../../../base/index.ts';
+import { type Condition, type DesiredResource, groupName, SMALL_BLOCK } from '../../../engine/index.ts';
+import { inputValue } from '../../../language/evaluate/residual.ts';
+import type { Range } from '../../../language/syntax/source.ts';
+import { isPoisoned } from '../../../language/values/inspect.ts';
+import { object, unknown } from '../../../language/values/make.ts';
+import type { Value } from '../../../language/values/value.ts';
+import { given } from '../../compiled/write.ts';
+import { showKey } from '../module/address.ts';
+import type { Path } from '../resource-types/type.ts';
+import { argumentsOf } from './arguments.ts';
+import type { Block } from './block.ts';
+import type { CompiledResource } from './compilation.ts';
+import { pendingAmong, readBy } from './conditions.ts';
+import { collected, expand } from './expansion.ts';
+import { DEFERRED, type Key, type Need, type ResourceInstance } from './instance.ts';
+import { isProtected, timeoutsOf, triggersOf } from './lifecycle.ts';
+import { needsOf, needsOfListed, union } from './needs.ts';
+import { attemptAt } from './placed.ts';
+import { providerFor } from './providers.ts';
+import { type Site, withVariables } from './scope.ts';
+import { loweredSpec, MISSING } from './stored.ts';
+
+export function expandBlock(site: Site, block: Block): void {
+  const { compilation, instance } = site;
+  const { resource, typed } = block;
+  const address = instance.prefix + block.name;
+  const shared = union(compilation, [needsOf(site, block.repetition), needsOfListed(site, block.listed)]);
+  const expansion = expand(site, resource, shared);
+  if (compilation.resources.size + expansion.repeats.length > LIMITS.resourcesInStack)
+    compilation.diagnostics.stop(resource.range, `A stack holds at most ${LIMITS.resourcesInStack} resources`);
+  if (expansion.repeats.length > 0) refuseWhatPawlLacks(site, block);
+
+  const byKey = new Map<Key | undefined, ResourceInstance>();
+  const made: CompiledResource[] = [];
+  for (const repeat of expansion.repeats) {
+    const name = address + showKey(repeat.key);
+    const own = { ...site, repeat, isStandIn: !expansion.isKnown };
+    const compiled = typeof typed === 'string' ? undefined : compileInstance(own, name, block, typed, expansion.needs);
+    byKey.set(repeat.key, { name, value: compiled?.value ?? unknown });
+    if (compiled) made.push(compiled.resource);
+  }
+  // A block waits whole, so that the rest may refer to all of its instances or to none.
+  const isDeferred = expansion.needs.has(DEFERRED) || made.length < byKey.size || made.some((it) => it.isDeferred);
+  for (const it of made) compilation.resources.set(it.desired.name, { ...it, isDeferred });
+  if (isDeferred && byKey.size > 0 && !instance.isStandIn) compilation.deferred.push(address);
+
+  const names = byKey.size > SMALL_BLOCK ? [groupName(address)] : made.map(({ desired }) => desired.name);
+  const needs: ReadonlySet<Need> = isDeferred ? new Set([DEFERRED]) : byKey.size > 0 ? new Set(names) : expansion.needs;
+  const values = (): [Key | undefined, Value][] => Array.from(byKey, ([key, { value }]) => [key, value()]);
+  const value = lazily(() => collected(expansion, values()));
+  instance.resources.set(block.name, { expansion, byKey, value, needs: () => needs });
+}
+
+function refuseWhatPawlLacks({ compilation }: Site, { resource, name, typed }: Block): void {
+  const { diagnostics, skipsProvisioners } = compilation;
+  if (typeof typed === 'string') diagnostics.error(resource.range, `${name}: ${typed}`, 'unsupported');
+  for (const { type, range } of resource.provisioners) {
+    const refusal = `Pawl runs no provisioners. To go on without this ${type}, pass --skip-provisioners`;
+    if (skipsProvisioners) diagnostics.warn(range, `This ${type} provisioner is skipped`);
+    else diagnostics.error(range, refusal, 'unsupported');
+  }
+}
+
+function compileInstance(
+  site: Site,
+  name: string,
+  { resource, references, triggers }: Block,
+  { type, layout, ignored }: Exclude<Block['typed'], string>,
+  shared: ReadonlySet<Need>,
+): { resource: CompiledResource; value(): Value } {
+  const { compilation, instance, repeat } = site;
+  const { diagnostics } = compilation;
+  const fail = (range: Range, message: string): void => diagnostics.error(range, `${name}: ${message}`);
+  const before = diagnostics.count;
+  const preconditions = pendingAmong(site, resource.preconditions, fail);
+  // A precondition is there to say what is wrong before the arguments fail less clearly.
+  const argumentSite = diagnostics.count > before ? { ...site, isStandIn: true } : site;
+  const provider = providerFor(site, resource);
+  const written = argumentsOf(argumentSite, layout, provider.settings?.defaultsFor(type));
+  const { rangeOf } = written;
+  const config = object([...written.config.entries].filter(([argument]) => argument !== 'timeouts'));
+  const refuse = (path: Path, message: string): void => fail(rangeOf(path), message);
+  const spec = written.isWhole ? attemptAt(compilation, resource.range, () => type.specOf(config, refuse)) : undefined;
+  const output = (field: string): Value => inputValue({ resource: name, path: [field] });
+  const value = lazily(
+    (): Value =>
+      attemptAt(compilation, resource.range, () => type.attributesOf(config, output, ignored.paths)) ?? unknown(),
+  );
+  const hasPostconditions = resource.postconditions.length > 0;
+  const postconditions = hasPostconditions
+    ? pendingAmong(withVariables(site, { self: value() }), resource.postconditions, fail)
+    : [];
+
+  const needs = [...union(compilation, [shared, provider.needs, needsOf(site, references, spec ? [spec] : [])])];
+  const guards = [...preconditions, ...needs.filter((need): need is Condition => typeof need === 'object')];
+  const names = [...needs.filter((need) => typeof need === 'string'), ...readBy([...guards, ...postconditions])];
+  const isManaged = resource.mode === 'managed';
+  const leftAlone = isManaged && spec ? type.fieldsLeftAlone(config) : [];
+  const ignoredFields = [...new Set([...(ignored.ignoreChanges ?? []), ...leftAlone])];
+  const desired: DesiredResource = given({
+    name,
+    kind: type.kind,
+    cloud: provider.settings?.cloud,
+    spec: spec ? loweredSpec(site, spec, resource.range) : MISSING,
+    lookup: type.lookup,
+    dependencies: [...new Set(names)].filter((other) => other !== name),
+    protect: isManaged ? isProtected(site, resource) : undefined,
+    timeouts: timeoutsOf(site, written),
+    ignoreChanges: ignoredFields.length > 0 ? ignoredFields : undefined,
+    ignoreParts: ignored.ignoreParts,
+    createFirst: resource.createBeforeDestroy || undefined,
+    replaceTriggers: triggersOf(site, triggers),
+    preconditions: guards.length > 0 ? guards : undefined,
+    postconditions: postconditions.length > 0 ? postconditions : undefined,
+    optional: resource.check === undefined ? undefined : true,
+  });
+  const { mode, type: typeName } = resource;
+  const address = { modules: instance.path, resource: { mode, type: typeName, name: resource.name, key: repeat?.key } };
+  const isDeferred = !spec || isPoisoned(spec) || needs.includes(DEFERRED);
+  return { resource: { address, desired, type, config, rangeOf, isDeferred }, value };
+}

@@ -1,0 +1,49 @@
+// Values as a request carries them, and what intake would say of those.
+
+import type { Json, JsonObject } from '../../../base/index.ts';
+import type { Manifest } from '../../../engine/index.ts';
+import type { Range } from '../../../language/syntax/source.ts';
+import { isPoisoned } from '../../../language/values/inspect.ts';
+import { object } from '../../../language/values/make.ts';
+import type { ObjectValue, Value } from '../../../language/values/value.ts';
+import { checkCompiled } from '../../compiled/check.ts';
+import { lower, lowerFields } from '../../compiled/lower.ts';
+import { showPath } from '../../manifest/problems.ts';
+import { attemptAt } from './placed.ts';
+import type { Site } from './scope.ts';
+
+/** Stands for what nothing can give yet, in a block that is only checked. */
+export const MISSING: JsonObject = { $expr: [{ compute: 'null', inputs: [] }] };
+
+export function lowered({ compilation }: Site, value: Value, range: Range): Json {
+  if (isPoisoned(value)) return MISSING;
+  return attemptAt(compilation, range, () => lower(value, compilation.seal)) ?? MISSING;
+}
+
+export function loweredSpec({ compilation }: Site, spec: ObjectValue, range: Range): JsonObject {
+  const entries = [...spec.entries];
+  const known = isPoisoned(spec) ? object(entries.filter(([, value]) => !isPoisoned(value))) : spec;
+  const stored = attemptAt(compilation, range, () => lowerFields(known, compilation.seal));
+  if (!stored) return MISSING;
+  for (const [field] of entries) if (!known.entries.has(field)) stored[field] = MISSING;
+  return stored;
+}
+
+/** Reports, at their places in the files, the mistakes that the kinds and the limits on a stack show. */
+export function reportMistakes({ compilation, instance }: Site, manifest: Manifest): void {
+  const { diagnostics, resources, kinds } = compilation;
+  for (const { resource, path, code, message } of checkCompiled(manifest, kinds)) {
+    const [part, ...inner] = path;
+    const compiled = resources.get(resource);
+    if (!compiled) {
+      const output = part === 'outputs' ? instance.module.outputs.get(String(inner[0])) : undefined;
+      diagnostics.error(output?.range, message, code);
+      continue;
+    }
+    const { desired, type, rangeOf } = compiled;
+    if (part === 'spec' && (desired.spec === MISSING || desired.spec[inner[0] ?? ''] === MISSING)) continue;
+    const argument = part === 'spec' ? type.argumentOf(inner) : [];
+    const subject = [resource, showPath(argument)].filter(Boolean).join(': ');
+    diagnostics.error(rangeOf(argument), `${subject}: ${message}`, code);
+  }
+}
