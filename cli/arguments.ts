@@ -2,7 +2,7 @@ import { CommanderError, InvalidArgumentError, Option, Command as Parser } from 
 import { refuse, VERSION } from '../shared/base/index.ts';
 import { printable } from '../shared/config/manifest/problems.ts';
 import type { Command, Flag, Flags } from './command.ts';
-import { COMMANDS, COMMON_FLAGS, usageOf } from './table.ts';
+import { COMMANDS, COMMON_FLAGS } from './table.ts';
 
 export type CommandLine =
   | { asks: 'version' }
@@ -10,9 +10,13 @@ export type CommandLine =
   | { asks: 'help'; name: string | undefined; text: string }
   | { asks: 'run'; command: Command; operands: string[]; flags: Flags };
 
+/** Each flag that has a value, in the order given. */
+type Values = [name: string, value: string][];
+
 /** Prints nothing, and throws a `ValidationError` for a mistake. */
 export function readArguments(argv: string[]): CommandLine {
-  const program = programFor(argv);
+  const values: Values = [];
+  const program = programFor(argv, values);
   let parser = program;
   program.hook('preSubcommand', (_, chosen) => {
     parser = chosen;
@@ -31,30 +35,33 @@ export function readArguments(argv: string[]): CommandLine {
     return refuse('invalid', describe(error, parser, argv));
   }
   const command = COMMANDS[parser.name()];
-  if (command) return { asks: 'run', command, operands: parser.args, flags: flagsOf(parser) };
+  if (command) return { asks: 'run', command, operands: parser.args, flags: flagsOf(parser, values) };
   if (parser.name() === 'version') return { asks: 'version' };
   return helpOn(program.commands.find((it) => it.name() === parser.args[0]) ?? program);
 }
 
-function programFor(argv: string[]): Parser {
+function programFor(argv: string[], values: Values): Parser {
   const program = new Parser('pawl')
     .description('A cloud provisioner that can be killed anywhere and leaks nothing. New here? Try "pawl demo".')
     .usage('COMMAND [options]')
     .version(VERSION, '-v, --version', 'Show the version')
     .helpOption('-h, --help', COMMON_FLAGS.help?.about)
-    // Otherwise Terraform's `-var` after a command would be read as `-v`.
+    // Otherwise a mistyped `-vars` after a command would be read as `-v`.
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ writeOut: () => {}, writeErr: () => {} })
     .configureHelp({ helpWidth: 100, subcommandTerm: (it) => `${it.name()} ${it.usage()}`.trim() });
-  addFlags(program, COMMON_FLAGS, argv);
+  addFlags(program, COMMON_FLAGS, argv, values);
   for (const [name, command] of Object.entries(COMMANDS)) {
     const { about, details = [], flags = {} } = command;
-    const parser = program.command(name).summary(about).usage(usageOf(command).join(' '));
+    const parser = program
+      .command(name)
+      .summary(about)
+      .usage((command.operands ?? []).join(' '));
     // Every start pays for what is built here, and the list of commands needs no more.
     if (!argv.includes(name)) continue;
     parser.description([`${about}.`, ...details].join('\n'));
-    addFlags(parser, { ...flags, ...COMMON_FLAGS }, argv);
+    addFlags(parser, { ...flags, ...COMMON_FLAGS }, argv, values);
     const form = Object.entries(flags).find(
       ([long, flag]) => flag.operands && argv.some((word) => word.split('=')[0] === `--${long}`),
     );
@@ -64,21 +71,28 @@ function programFor(argv: string[]): Parser {
   }
   const help = program.command('help').summary("Show a command's options").usage('[COMMAND]');
   help.addArgument(help.createArgument('[COMMAND]').choices([...Object.keys(COMMANDS), 'help']));
-  for (const parser of [help, program.command('version', { hidden: true })]) addFlags(parser, COMMON_FLAGS, argv);
+  for (const parser of [help, program.command('version', { hidden: true })])
+    addFlags(parser, COMMON_FLAGS, argv, values);
   return program;
 }
 
-function addFlags(parser: Parser, { help: _builtIn, ...flags }: Record<string, Flag>, argv: string[]): void {
-  for (const [long, { short, value, about, required = false, repeats, conflicts = [] }] of Object.entries(flags)) {
+function addFlags(
+  parser: Parser,
+  { help: _builtIn, ...flags }: Record<string, Flag>,
+  argv: string[],
+  values: Values,
+): void {
+  for (const [long, { short, value, about, repeats, conflicts = [] }] of Object.entries(flags)) {
     const option = new Option(`${short ? `-${short}, ` : ''}--${long}${value ? ` <${value}>` : ''}`, about);
     // Left alone, commander takes the next flag as a forgotten value, and drops the first of two values.
     const collect = (text: string, earlier: string[] = []): string[] => {
       if (/^-./.test(text) && argv.includes(text)) throw new InvalidArgumentError('The value is missing.');
       if (earlier.length > 0 && !repeats) throw new InvalidArgumentError('The option is given twice.');
-      return [...earlier, notEmpty(text)];
+      values.push([long, notEmpty(text)]);
+      return [...earlier, text];
     };
     if (value) option.argParser(collect);
-    parser.addOption(option.makeOptionMandatory(required).conflicts(conflicts));
+    parser.addOption(option.conflicts(conflicts));
   }
 }
 
@@ -88,14 +102,16 @@ function notEmpty(text: string): string {
   return text;
 }
 
-function flagsOf(parser: Parser): Flags {
+function flagsOf(parser: Parser, values: Values): Flags {
   const keyOf = (name: string): string =>
     parser.options.find(({ long }) => long === `--${name}`)?.attributeName() ?? '';
-  const all = (name: string): string[] => parser.getOptionValue(keyOf(name)) ?? [];
+  const inOrder = (names: string[]): Values => values.filter(([name]) => names.includes(name));
+  const all = (name: string): string[] => inOrder([name]).map(([, value]) => value);
   return {
     has: (name) => parser.getOptionValueSourceWithGlobals(keyOf(name)) === 'cli',
     get: (name) => all(name)[0],
     all,
+    inOrder,
   };
 }
 

@@ -7,7 +7,6 @@ export interface Flag {
   /** What its value is called in help. Without one, it is a switch. */
   value?: string;
   repeats?: boolean;
-  required?: boolean;
   /** Flags that cannot be given with this one, in camel case. */
   conflicts?: string[];
   /** With this flag, the command takes these in place of its own. */
@@ -29,6 +28,8 @@ export interface Flags {
   has(name: string): boolean;
   get(name: string): string | undefined;
   all(name: string): string[];
+  /** The values of several flags, each with its flag, in the order given. */
+  inOrder(names: string[]): [name: string, value: string][];
 }
 
 /** All that a command may use of the process. */
@@ -37,6 +38,8 @@ export interface Invocation {
   flags: Flags;
   env: Host['env'];
   terminal: Terminal;
+  /** The current folder before `--chdir`. */
+  startedIn: string;
   /** Aborts on Ctrl-C, with an `Interrupt` as its reason. */
   signal: AbortSignal;
 }

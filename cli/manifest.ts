@@ -6,8 +6,8 @@ import { KINDS } from '../shared/providers/kinds.ts';
 import type { Invocation } from './command.ts';
 import { readInput } from './files.ts';
 
-/** The manifest that `--file` names, with each `--var-file` and then each `--var` applied. */
-export async function loadManifest(invocation: Invocation): Promise<ReturnType<typeof readManifest>> {
+/** A manifest, with each `--var-file` and then each `--var` applied. */
+export async function loadManifest(invocation: Invocation, path: string): Promise<ReturnType<typeof readManifest>> {
   const { flags } = invocation;
   const pairs = flags.all('var').map((pair) => {
     const at = pair.indexOf('=');
@@ -15,12 +15,10 @@ export async function loadManifest(invocation: Invocation): Promise<ReturnType<t
     return [pair.slice(0, at).trim(), pair.slice(at + 1)];
   });
   const vars = Object.fromEntries(pairs);
-  if ([...flags.all('file'), ...flags.all('var-file')].filter((path) => path === '-').length > 1) {
+  if ([path, ...flags.all('var-file')].filter((it) => it === '-').length > 1) {
     refuse('invalid', 'Only one file can be standard input');
   }
   const varFiles: VarFile[] = [];
-  for (const path of flags.all('var-file')) varFiles.push(await readInput(invocation, path, readVarFile));
-  return readInput(invocation, flags.get('file') ?? '', (bytes, file) =>
-    readManifest(bytes, { file, vars, varFiles, kinds: KINDS }),
-  );
+  for (const file of flags.all('var-file')) varFiles.push(await readInput(invocation, file, readVarFile));
+  return readInput(invocation, path, (bytes, file) => readManifest(bytes, { file, vars, varFiles, kinds: KINDS }));
 }

@@ -3,15 +3,30 @@ import type { Command, Flag } from './command.ts';
 export const COMMON_FLAGS: Record<string, Flag> = {
   json: { about: 'Print one JSON document on standard output' },
   yes: { short: 'y', about: 'Answer yes to any question' },
+  chdir: { value: 'FOLDER', about: 'Go to this folder first' },
+  'no-input': { about: 'Ask no question, and refuse what needs an answer' },
+  'no-color': { about: 'Print no colours' },
   help: { short: 'h', about: 'Show help' },
 };
 
-const manifest: Record<string, Flag> = {
-  file: { short: 'f', value: 'FILE', required: true, about: 'The manifest, in YAML or JSON; - is standard input' },
-  var: { value: 'NAME=VALUE', repeats: true, about: "Set one of the manifest's variables" },
-  'var-file': { value: 'FILE', repeats: true, about: 'Set variables from a YAML or JSON map; --var wins over it' },
+const source: Record<string, Flag> = {
+  file: { short: 'f', value: 'PATH', about: 'A manifest or a Terraform folder; by default this folder' },
+  var: { value: 'NAME=VALUE', repeats: true, about: 'Set a variable' },
+  'var-file': { value: 'FILE', repeats: true, about: 'Set variables from a .tfvars, YAML or JSON file' },
+  workspace: { value: 'NAME', about: "A folder's workspace; by default Terraform's current one" },
+};
+const named: Record<string, Flag> = {
+  ...source,
+  stack: { value: 'NAME', about: "A folder's stack; by default the folder's name" },
+};
+const skipProvisioners: Record<string, Flag> = {
+  'skip-provisioners': { about: "Go on without a folder's provisioners" },
+};
+const configuration: Record<string, Flag> = {
+  ...named,
+  ...skipProvisioners,
   'allow-delete': { about: 'Allow deleting or replacing resources, even those that hold data' },
-  fresh: { about: 'Make a new stack although the cloud seems to have one of this name' },
+  fresh: { about: 'Make a new stack although Terraform or the cloud seems to have one' },
 };
 const noWait: Record<string, Flag> = { 'no-wait': { about: 'Return once the request is accepted' } };
 const place: Record<string, Flag> = {
@@ -24,20 +39,49 @@ export const COMMANDS: Record<string, Command> = {
   plan: {
     about: 'Show what apply would do, and change nothing',
     details: ['Exits with 1 if it expects a failure, or if apply would be refused even with --allow-delete.'],
-    flags: manifest,
+    flags: {
+      ...configuration,
+      destroy: { about: 'Show what destroy would do' },
+      'detailed-exitcode': { about: 'Exit with 0 for no change, 2 for changes, and 1 for any error' },
+    },
     load: () => import('./commands/plan.ts'),
   },
   apply: {
-    about: 'Bring a stack to its manifest, and wait',
+    about: 'Bring a stack to its manifest or Terraform folder, and wait',
     details: ['After a crash, a failure or Ctrl-C, run it again and it carries on.'],
-    flags: { ...manifest, ...noWait },
+    flags: { ...configuration, ...noWait, destroy: { about: 'The same as "pawl destroy"' } },
     load: () => import('./commands/apply.ts'),
   },
   destroy: {
     about: 'Remove a stack, in order',
-    operands: ['STACK'],
-    flags: noWait,
+    details: ['Without STACK, it is that of the manifest or the folder.'],
+    operands: ['[STACK]'],
+    flags: { ...named, ...skipProvisioners, ...noWait },
     load: () => import('./commands/destroy.ts'),
+  },
+  validate: {
+    about: 'Check a manifest or a Terraform folder, with no cloud',
+    flags: { ...named, ...skipProvisioners },
+    load: () => import('./commands/validate.ts'),
+  },
+  init: {
+    about: 'Fetch the remote modules of a configuration',
+    details: ['Nothing else needs it: local modules are read in place, and there are no plugins.'],
+    flags: { ...source, upgrade: { about: 'Fetch them again, in the newest version that each call allows' } },
+    load: () => import('./commands/init.ts'),
+  },
+  output: {
+    about: "Show a stack's outputs, or one of them",
+    details: ['Without STACK, it is that of the manifest or the folder. A sensitive output is shown only when named.'],
+    operands: ['[STACK]', '[NAME]'],
+    flags: { ...named, raw: { conflicts: ['json'], about: 'Print one text as it is, with no quotes' } },
+    load: () => import('./commands/output.ts'),
+  },
+  compile: {
+    about: 'Print the event that applies a manifest or a Terraform folder',
+    details: ['"pawl publish" or a pipeline can send it. It holds every file and variable that it needs.'],
+    flags: configuration,
+    load: () => import('./commands/compile.ts'),
   },
   status: {
     about: 'Show where every stack stands, or the resources of one',
@@ -160,19 +204,13 @@ export const COMMANDS: Record<string, Command> = {
   },
 };
 
-/** The words that follow a command's name: its required flags, then its operands. */
-export function usageOf({ operands = [], flags = {} }: Command): string[] {
-  const required = Object.entries(flags).filter(([, flag]) => flag.required);
-  return [...required.map(([long, { short, value }]) => `${short ? `-${short}` : `--${long}`} ${value}`), ...operands];
-}
-
 /** What `pawl help --json` prints, for one command or for all. */
 export function describeCommands(only: string | undefined): object[] {
   return Object.entries(COMMANDS)
     .filter(([name]) => only === undefined || name === only)
     .map(([name, command]) => ({
       name,
-      usage: ['pawl', name, ...usageOf(command)].join(' '),
+      usage: ['pawl', name, ...(command.operands ?? [])].join(' '),
       about: command.about,
       flags: { ...command.flags, ...COMMON_FLAGS },
     }));

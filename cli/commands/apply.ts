@@ -1,8 +1,8 @@
-import type { JsonObject } from '../../shared/base/index.ts';
-import { withTerms } from '../../shared/service/index.ts';
+import { equal, type JsonObject, refuse, ValidationError } from '../../shared/base/index.ts';
+import { type ResourceProgress, withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
-import { loadManifest } from '../manifest.ts';
-import { change } from '../request/change.ts';
+import { type Configuration, loadConfiguration, type Round } from '../configuration.ts';
+import { change, type Outcome } from '../request/change.ts';
 import { outgoing } from '../request/event.ts';
 import { report } from '../request/report.ts';
 import { confirm, reviewOf } from '../request/review.ts';
@@ -13,16 +13,48 @@ import { changeLines, showLoss, summaryLines } from '../views/plan.ts';
 const type = 'pawl.stack.apply';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const { data } = await loadManifest(invocation);
-  const fresh = invocation.flags.has('fresh') || undefined;
-  return withSession(invocation, 'write', async (session) => {
+  if (invocation.flags.has('destroy')) return (await import('./destroy.ts')).run(invocation);
+  const configuration = await loadConfiguration(invocation);
+  if (configuration.objection) {
+    // Looked for without writing, so that a refusal leaves no state in the folder.
+    const objection = await withSession(invocation, 'read', configuration.objection);
+    if (objection) throw new ValidationError([objection]);
+  }
+  return withSession(invocation, 'write', async (session) =>
+    report(session, await applyRounds(session, configuration)),
+  );
+}
+
+/** Blocks whose `count` or `for_each` waits for a resource come in a later request, with a plan and consent of its own. */
+async function applyRounds(session: Session, configuration: Configuration): Promise<Outcome> {
+  const { flags } = session;
+  const waiting: Session = { ...session, flags: { ...flags, has: (name) => name !== 'no-wait' && flags.has(name) } };
+  let last: { round: Round; outcome: Outcome } | undefined;
+  for (;;) {
+    const round = await configuration.round(session, last?.outcome.status);
+    if (equal(round.deferred, last?.round.deferred)) {
+      const which = round.deferred.slice(0, 5).join(', ');
+      refuse('invalid', `Everything else is made, and it is still not known what ${which} should be`);
+    }
+    const isLast = round.deferred.length === 0;
     const renamed = new Set<string>();
-    const outcome = await change(session, () => prepare(session, { ...data, fresh }, renamed));
+    const outcome = await change(isLast ? session : waiting, async () => {
+      const event = await prepare(session, { ...round.data, fresh: flags.has('fresh') || undefined }, renamed);
+      configuration.remember?.();
+      return event;
+    });
     // A rename takes no step, so only the plan knows of it.
     for (const part of outcome.parts)
       if (part.result === 'unchanged' && renamed.has(part.name)) part.result = 'renamed';
-    return report(session, outcome);
-  });
+    last = { round, outcome: last ? together(last.outcome, outcome) : outcome };
+    if (isLast || outcome.result !== 'done') return last.outcome;
+  }
+}
+
+function together(earlier: Outcome, later: Outcome): Outcome {
+  const parts = new Map<string, ResourceProgress>(earlier.parts.map((part) => [part.name, part]));
+  for (const part of later.parts) if (part.result !== 'unchanged' || !parts.has(part.name)) parts.set(part.name, part);
+  return { ...later, parts: [...parts.values()], tookMs: earlier.tookMs + later.tookMs };
 }
 
 /** Adds to `renamed` the new names that the plan gives. */

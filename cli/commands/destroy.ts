@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../shared/base/index.ts';
 import { withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
+import { stackMeant } from '../configuration.ts';
 import { destroy } from '../request/destroy.ts';
 import { report } from '../request/report.ts';
 import { confirm, reviewOf } from '../request/review.ts';
@@ -10,7 +11,7 @@ import { changeLines, showLoss, summaryLines } from '../views/plan.ts';
 const type = 'pawl.stack.destroy';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const [stack = ''] = invocation.operands;
+  const stack = await stackMeant(invocation, invocation.operands[0], true);
   // Looked for without writing, so that a command in the wrong folder leaves no state there.
   await withSession(invocation, 'read', (session) => existingStack(session, stack));
   return withSession(invocation, 'write', async (session) =>

@@ -1,7 +1,7 @@
 import type { Session } from '../session.ts';
 import { bold, dim, type Line, red, success, warning, yellow } from '../terminal/text.ts';
 import { troubleLines } from '../views/plan.ts';
-import { expiry, outputLines } from '../views/status.ts';
+import { expiry, outputLines, stackRemarks } from '../views/status.ts';
 import { showDuration, showTally } from '../views/words.ts';
 import type { Outcome } from './change.ts';
 
@@ -30,15 +30,17 @@ function linesOf({ now }: Session, outcome: Outcome, done: string | undefined): 
   if (result === 'done') {
     const headline = done ?? [bold(subject), ` is ${status.phase}`];
     const ending = success(headline, figures, '  ', expiry(status, now()));
-    return [...warnings, ending, ...(done ? [] : outputLines(status.outputs))];
+    return [...warnings, ending, ...stackRemarks(status), ...(done ? [] : outputLines(status.outputs))];
   }
+  const title = [red('✗ '), bold(subject), ' failed', figures];
   // What is only blocked by another failure comes after its cause.
   const problems = parts
     .flatMap(({ error }) => error ?? [])
     .sort((a, b) => Number(a.code === 'dependency_failed') - Number(b.code === 'dependency_failed'));
   return [
     ...warnings,
-    ...troubleLines([red('✗ '), bold(subject), ' failed', figures], problems),
+    ...(problems.length > 0 ? troubleLines(title, problems) : [title]),
+    ...stackRemarks(status),
     dim('Fix the cause and run the command again. It carries on from here.'),
   ];
 }

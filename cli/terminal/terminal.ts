@@ -12,16 +12,25 @@ export interface Streams {
   signal: AbortSignal;
 }
 
+/** What the command line asks of the terminal. */
+interface Style {
+  json: boolean;
+  isPlain?: boolean;
+  neverAsks?: boolean;
+}
+
 /** Results go to standard output. Progress, questions and errors go to standard error. */
 export class Terminal {
   readonly json: boolean;
   readonly #streams: Streams;
+  readonly #style: Style;
   #frameHeight = 0;
   #hasDocument = false;
 
-  constructor(streams: Streams, json: boolean) {
+  constructor(streams: Streams, style: Style) {
     this.#streams = streams;
-    this.json = json;
+    this.#style = style;
+    this.json = style.json;
   }
 
   get input(): Readable {
@@ -36,7 +45,7 @@ export class Terminal {
 
   get canAsk(): boolean {
     const { stdin, stderr } = this.#streams;
-    return stdin.isTTY === true && stdin.readable && stderr.isTTY === true;
+    return !this.#style.neverAsks && stdin.isTTY === true && stdin.readable && stderr.isTTY === true;
   }
 
   get size(): { width: number; height: number } {
@@ -62,6 +71,12 @@ export class Terminal {
   verbatim(text: string): void {
     this.erase();
     this.#streams.stdout.write(text);
+  }
+
+  /** For a user's text. A program gets it unchanged, and a terminal gets nothing that it would act on. */
+  raw(text: string): void {
+    if (this.#streams.stdout.isTTY) this.print(...text.split('\n'));
+    else this.verbatim(text);
   }
 
   /** For a result that comes bit by bit. With `--json` it counts as progress. */
@@ -120,7 +135,7 @@ export class Terminal {
 
   #hasColour(stream: Output): boolean {
     const { NO_COLOR, FORCE_COLOR, TERM } = this.#streams.env;
-    if (NO_COLOR) return false;
+    if (NO_COLOR || this.#style.isPlain) return false;
     return FORCE_COLOR ? !['0', 'false'].includes(FORCE_COLOR) : stream.isTTY === true && TERM !== 'dumb';
   }
 }

@@ -1,5 +1,6 @@
-import type { Diagnostic } from '../../shared/base/index.ts';
-import { bold, cyan, dim, type Line, red, widthOf } from '../terminal/text.ts';
+import { cachePer, type Diagnostic } from '../../shared/base/index.ts';
+import type { Terminal } from '../terminal/terminal.ts';
+import { bold, cyan, dim, type Line, red, widthOf, yellow } from '../terminal/text.ts';
 
 export interface Source {
   name: string;
@@ -23,6 +24,17 @@ export function problemLines(problems: Diagnostic[], source?: Source): Line[] {
   if (source && lines) files.add(source.name);
   const count = `${problems.length} mistake${problems.length > 1 ? 's' : ''}`;
   return [...shown, `${count} in ${files.size > 1 ? `${files.size} files` : [...files].join()}. Nothing was changed.`];
+}
+
+const toldOn = cachePer((_: Terminal) => new Set<string>());
+
+/** Each is said once, however often the configuration is compiled. */
+export function sayWarnings(terminal: Terminal, warnings: Diagnostic[]): void {
+  const told = toldOn(terminal);
+  for (const { at, message } of warnings) {
+    if (!told.has(`${at} ${message}`)) terminal.say([at ? bold(`${at}: `) : '', yellow('warning: '), message]);
+    told.add(`${at} ${message}`);
+  }
 }
 
 function heading({ at, field, message, request_id }: Diagnostic): Line {

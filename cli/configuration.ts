@@ -1,0 +1,75 @@
+// What `-f` names, or the current folder: a YAML manifest, or a Terraform root module.
+
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Diagnostic, type JsonObject, refuse } from '../shared/base/index.ts';
+import { quote } from '../shared/config/manifest/problems.ts';
+import type { StackStatus } from '../shared/service/index.ts';
+import type { Invocation } from './command.ts';
+import { loadManifest } from './manifest.ts';
+import type { Session } from './session.ts';
+
+export interface Configuration {
+  stack: string;
+  /** It has sensitive values. */
+  needsKey?: boolean;
+  /** A `provider` block has credentials. */
+  hasLogins?: boolean;
+  /** Why the stack must not be made, as when Terraform still manages it. */
+  objection?(session: Session): Promise<Diagnostic | undefined>;
+  /** The next request. `status` is how the round before it ended, if there was one. */
+  round(session: Session, status?: StackStatus): Promise<Round>;
+  /** Called before the first request is sent. */
+  remember?(): void;
+}
+
+export interface Round {
+  /** That of a `pawl.stack.apply` event. */
+  data: JsonObject;
+  /** The blocks that wait for a later round. */
+  deferred: string[];
+}
+
+export type Location = { folder: string } | { file: string };
+
+const MANIFEST = 'pawl.yaml';
+const FOLDER_FLAGS = ['stack', 'workspace', 'skip-provisioners'];
+
+/** Throws a `ValidationError` with every mistake. It reads neither the store nor a cloud. */
+export async function loadConfiguration(invocation: Invocation): Promise<Configuration> {
+  const location = locate(invocation);
+  if ('folder' in location) return (await import('./folder/configuration.ts')).loadFolder(invocation, location.folder);
+  const { manifest, data } = await loadManifest(invocation, location.file);
+  return { stack: manifest.stack, round: async () => ({ data, deferred: [] }) };
+}
+
+export function locate({ flags }: Invocation): Location {
+  const path = flags.get('file') ?? '.';
+  const isFolder = path !== '-' && existsSync(path) && statSync(path).isDirectory();
+  if (isFolder && readdirSync(path).some((name) => /^[^.#].*\.(tf|tofu)(\.json)?$/.test(name))) return { folder: path };
+  const file = isFolder ? join(path, MANIFEST) : path;
+  if (isFolder && !existsSync(file)) {
+    const where = path === '.' ? 'This folder' : `The folder ${quote(path)}`;
+    refuse('invalid', `${where} has no .tf file and no ${MANIFEST}. Name a manifest or another folder with -f`);
+  }
+  const misplaced = FOLDER_FLAGS.find((flag) => flags.has(flag));
+  if (misplaced) refuse('invalid', `--${misplaced} is for a Terraform folder, and ${quote(file)} is a manifest`);
+  return { file };
+}
+
+/** The stack in the operand, or else that of the configuration. `toLogIn` also reads a folder's `provider` blocks. */
+export async function stackMeant(
+  invocation: Invocation,
+  operand: string | undefined,
+  toLogIn = false,
+): Promise<string> {
+  if (operand !== undefined) {
+    const other = ['file', 'var', 'var-file', ...FOLDER_FLAGS].find((flag) => invocation.flags.has(flag));
+    if (other) refuse('invalid', `Give either a stack's name or --${other}, not both`);
+    return operand;
+  }
+  const location = locate(invocation);
+  if ('file' in location) return (await loadManifest(invocation, location.file)).manifest.stack;
+  if (toLogIn) await (await import('./folder/configuration.ts')).logIn(invocation, location.folder);
+  return (await import('./folder/stack.ts')).stackOfFolder(invocation, location.folder).name;
+}

@@ -1,0 +1,118 @@
+// Compiles a folder as far as the cloud allows today. A `count` or `for_each` may need a lookup, or an output of a
+// resource that exists, so what a plan shows of those is filled in until no more blocks come of it.
+
+import {
+  equal,
+  fill,
+  type Input,
+  isSealed,
+  type Json,
+  type JsonObject,
+  opener,
+  partsOf,
+  refuse,
+  SENSITIVE,
+  sealer,
+  valueAt,
+} from '../../shared/base/index.ts';
+import { eventDataOf } from '../../shared/config/compiled/write.ts';
+import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
+import type { Project } from '../../shared/config/terraform/project.ts';
+import { fromJson } from '../../shared/language/values/json.ts';
+import { marked } from '../../shared/language/values/marks.ts';
+import type { Value } from '../../shared/language/values/value.ts';
+import { KINDS } from '../../shared/providers/kinds.ts';
+import type { StackStatus } from '../../shared/service/index.ts';
+import { outgoing } from '../request/event.ts';
+import { readingIfAble } from '../request/review.ts';
+import type { Session } from '../session.ts';
+import { sayWarnings } from '../views/problems.ts';
+
+type Known = Record<string, JsonObject>;
+type Result = ReturnType<Project['compile']>;
+
+/** What a status has in place of an output that it may not show. */
+const MASKS: unknown[] = ['(hidden)', SENSITIVE];
+
+/** Thrown by a compilation that meets a sensitive value before the key has been asked for. */
+const NO_KEY = new Error('There is no key yet');
+
+/** `first` is the project compiled with nothing known, if that can be sent. */
+export async function compileRound(
+  session: Session,
+  project: Project,
+  stack: string,
+  { first, status }: { first?: Result; status?: StackStatus } = {},
+): Promise<Compiled> {
+  let key: string | undefined;
+  const compileWith = async (known: Known): Promise<Result> => {
+    const keyed = <T>(make: (key: string, stack: string) => T): T | undefined => (key ? make(key, stack) : undefined);
+    const lacking = (): never => {
+      throw NO_KEY;
+    };
+    const [seal, open] = [keyed(sealer) ?? lacking, keyed(opener) ?? lacking];
+    const skipsProvisioners = session.flags.has('skip-provisioners');
+    try {
+      return project.compile({
+        stack,
+        kinds: KINDS,
+        seal,
+        skipsProvisioners,
+        known: (it) => outputIn(known, it, open),
+      });
+    } catch (error) {
+      if (error !== NO_KEY) throw error;
+      key = await session.platform.key();
+      return compileWith(known);
+    }
+  };
+
+  let compiled = first ?? (await compileWith({}));
+  for (let known: Known = {}; ; ) {
+    useLogins(session, compiled);
+    const shown = compiled.manifest.deferred ? ((await planned(session, compiled)) ?? outputsIn(status)) : known;
+    if (equal(shown, known)) break;
+    const before = compiled.manifest.deferred;
+    known = shown;
+    compiled = await compileWith(known);
+    if (equal(compiled.manifest.deferred, before)) break;
+  }
+  sayWarnings(session.terminal, compiled.warnings);
+  if (compiled.refusal) throw compiled.refusal;
+  return compiled;
+}
+
+function useLogins({ env, platform }: Session, compiled: Compiled): void {
+  if (Object.keys(compiled.env).length > 0 && !platform.work) {
+    const advice = `Give the deployment those credentials, and leave only "cloud" and "region" in the block`;
+    refuse('unsupported', `A provider block has a login, which is never sent to ${platform.name}. ${advice}`);
+  }
+  Object.assign(env, compiled.env);
+}
+
+/** Undefined if this machine cannot see the cloud. */
+async function planned(session: Session, { manifest }: Compiled): Promise<Known | undefined> {
+  const data = { ...eventDataOf(manifest), allow_delete: true, fresh: session.flags.has('fresh') };
+  const plan = await readingIfAble(
+    session,
+    session.service.plan(outgoing(session, { type: 'pawl.stack.apply', data })),
+  );
+  return plan && (plan.known ?? {});
+}
+
+function outputsIn(status: StackStatus | undefined): Known {
+  const shown = (outputs: JsonObject): JsonObject =>
+    Object.fromEntries(Object.entries(outputs).filter(([, value]) => !MASKS.includes(value)));
+  return Object.fromEntries(
+    Object.entries(status?.resources ?? {}).map(([name, { outputs }]) => [name, shown(outputs)]),
+  );
+}
+
+function outputIn(known: Known, input: Input, open: (sealed: string) => Json): Value | undefined {
+  if (!('resource' in input)) return undefined;
+  const stored = valueAt(known, [input.resource, ...input.path]);
+  const parts = partsOf(stored);
+  if (stored === undefined || !parts.every(isSealed)) return undefined;
+  const { value } = fill({ value: stored }, (part) => (isSealed(part) ? open(part.sealed) : undefined));
+  return marked(fromJson(value), parts.length > 0);
+}
