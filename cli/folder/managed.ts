@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Diagnostic, ValidationError } from '../../shared/base/index.ts';
 import type { Module } from '../../shared/config/terraform/module/model.ts';
-import { readState } from '../../shared/config/terraform/state.ts';
+import { readState } from '../../shared/config/terraform/state/read.ts';
 import { placeOf } from '../../shared/language/syntax/position.ts';
 
 const OR_FRESH = 'If Terraform has made nothing, or you want a second copy, pass --fresh';

@@ -1,5 +1,5 @@
 import { refuse, ValidationError } from '../../shared/base/index.ts';
-import { readState, STATE_BYTES } from '../../shared/config/terraform/state.ts';
+import { readState, STATE_BYTES } from '../../shared/config/terraform/state/read.ts';
 import { type StateImport, withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
 import { readInput } from '../files.ts';

@@ -1,6 +1,6 @@
 import type { Diagnostic, JsonObject } from '../base/index.ts';
-import type { Entry } from '../config/terraform/state.ts';
-import type { LeftOut } from '../config/terraform/survey.ts';
+import type { Entry } from '../config/terraform/state/read.ts';
+import type { LeftOut } from '../config/terraform/state/survey.ts';
 import type {
   HistoryEntry,
   Origin,

@@ -1,7 +1,7 @@
 import { type JsonObject, refuse, ValidationError } from '../base/index.ts';
-import { type Linked, link } from '../config/terraform/links.ts';
-import { objectionsIn } from '../config/terraform/objections.ts';
-import { type Destination, type Found, survey } from '../config/terraform/survey.ts';
+import { type Linked, link } from '../config/terraform/state/links.ts';
+import { objectionsIn } from '../config/terraform/state/objections.ts';
+import { type Destination, type Found, survey } from '../config/terraform/state/survey.ts';
 import { type Runtime, readRevision, type StackRecord, stacks } from '../engine/index.ts';
 import { type CallContext, patienceOf } from './context.ts';
 import { problemsIn } from './events/incoming.ts';

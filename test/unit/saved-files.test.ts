@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { readManifest } from '../../shared/config/manifest/read.ts';
 import { readVarFile } from '../../shared/config/manifest/vars.ts';
-import { readState } from '../../shared/config/terraform/state.ts';
+import { readState } from '../../shared/config/terraform/state/read.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { parseEvent } from '../../shared/service/events/incoming.ts';
 import { tokensOf } from '../../shared/service/token.ts';

@@ -26,7 +26,7 @@ export function readManifest(
   { file, vars = {}, varFiles = [], kinds }: ReadOptions,
 ): { manifest: Manifest; data: JsonObject } {
   if (/\.(tf|tofu)$/i.test(file)) {
-    const advice = 'docs/terraform.md says how to make one from its state';
+    const advice = 'docs/terraform-import.md says how to make one from its state';
     refuse('invalid', `${quote(file)} is Terraform's language, and a manifest is YAML or JSON. ${advice}`);
   }
   const { data: written, problems } = readYaml(bytes, file);

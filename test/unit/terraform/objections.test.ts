@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { objectionsIn } from '../../../shared/config/terraform/objections.ts';
+import { objectionsIn } from '../../../shared/config/terraform/state/objections.ts';
 import type { PlannedChange } from '../../../shared/engine/plan/plan.ts';
 
 const change = (resource: string, action: PlannedChange['action'], ...names: string[]) => ({

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Graph } from '../../../shared/config/terraform/graph.ts';
-import { namesFor } from '../../../shared/config/terraform/names.ts';
-import { readState, STATE_BYTES } from '../../../shared/config/terraform/state.ts';
+import { Graph } from '../../../shared/config/terraform/state/graph.ts';
+import { namesFor } from '../../../shared/config/terraform/state/names.ts';
+import { readState, STATE_BYTES } from '../../../shared/config/terraform/state/read.ts';
 import { block, sensitive, stateOf } from '../../support/terraform.ts';
 
 const read = (content: object | string) =>

@@ -1,6 +1,6 @@
-import { type Host, type Json, type JsonObject, type Part, valueAt } from '../../base/index.ts';
-import { tellingSecrets } from '../../engine/index.ts';
-import type { Entry, Path } from './state.ts';
+import { type Host, type Json, type JsonObject, type Part, valueAt } from '../../../base/index.ts';
+import { tellingSecrets } from '../../../engine/index.ts';
+import type { Entry, Path } from './read.ts';
 import { mapTexts, textsIn } from './values.ts';
 
 const PREFIX = 'PAWL_SECRET_';

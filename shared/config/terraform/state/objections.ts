@@ -1,4 +1,4 @@
-import type { Plan } from '../../engine/index.ts';
+import type { Plan } from '../../../engine/index.ts';
 
 /**
  * Why each resource cannot be part of a request that only adopts. A preflight problem of one that would just be

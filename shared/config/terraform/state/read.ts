@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { decodeText, type JsonObject, positionOf, refuse } from '../../base/index.ts';
-import { jsonSyntaxError } from '../../base/syntax/json.ts';
+import { decodeText, type JsonObject, positionOf, refuse } from '../../../base/index.ts';
+import { jsonSyntaxError } from '../../../base/syntax/json.ts';
 
 export const STATE_BYTES = 64 * 1024 * 1024;
 

@@ -1,12 +1,12 @@
-import { isObject, type JsonObject, objectsIn } from '../../base/index.ts';
-import { standInsFor } from '../../providers/google/kinds/instance/not-imported.ts';
-import { isRegional, nameOf, pathOf } from '../../providers/google/names.ts';
-import { STAND_INS } from '../../providers/openstack/kinds/server/not-imported.ts';
-import type { Server } from '../../providers/openstack/kinds/support/nova.ts';
-import { filled } from '../../providers/openstack/kinds/support/rules.ts';
-import { whyNot } from '../../providers/openstack/kinds/support/server-statuses.ts';
-import type { Observed } from '../../sdk/index.ts';
-import { type Entry, textOf } from './state.ts';
+import { isObject, type JsonObject, objectsIn } from '../../../base/index.ts';
+import { standInsFor } from '../../../providers/google/kinds/instance/not-imported.ts';
+import { isRegional, nameOf, pathOf } from '../../../providers/google/names.ts';
+import { STAND_INS } from '../../../providers/openstack/kinds/server/not-imported.ts';
+import type { Server } from '../../../providers/openstack/kinds/support/nova.ts';
+import { filled } from '../../../providers/openstack/kinds/support/rules.ts';
+import { whyNot } from '../../../providers/openstack/kinds/support/server-statuses.ts';
+import type { Observed } from '../../../sdk/index.ts';
+import { type Entry, textOf } from './read.ts';
 
 type Attribute = (name: string) => string;
 

@@ -1,5 +1,5 @@
-import { resourceName } from '../manifest/scalars.ts';
-import type { Entry } from './state.ts';
+import { resourceName } from '../../manifest/scalars.ts';
+import type { Entry } from './read.ts';
 
 /** Leaves room for a kind and a number. */
 const LONGEST_STEM = 80;

@@ -1,5 +1,5 @@
-import { isExpression, isObject, type Json, type JsonObject } from '../../base/index.ts';
-import type { Path } from './state.ts';
+import { isExpression, isObject, type Json, type JsonObject } from '../../../base/index.ts';
+import type { Path } from './read.ts';
 
 /** Every text inside a value, with the way to it. */
 export function textsIn(value: Json | undefined, path: Path = []): { path: Path; text: string }[] {

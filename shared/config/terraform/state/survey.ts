@@ -1,4 +1,4 @@
-import { type JsonObject, LIMITS, mapSome, ProviderError, refuse } from '../../base/index.ts';
+import { type JsonObject, LIMITS, mapSome, ProviderError, refuse } from '../../../base/index.ts';
 import {
   type DesiredState,
   ownerOf,
@@ -6,12 +6,12 @@ import {
   type Runtime,
   readAlone,
   readingContext,
-} from '../../engine/index.ts';
-import { filled } from '../../providers/openstack/kinds/support/rules.ts';
-import { isManaged, type Managed, type Observed, type Place } from '../../sdk/index.ts';
+} from '../../../engine/index.ts';
+import { filled } from '../../../providers/openstack/kinds/support/rules.ts';
+import { isManaged, type Managed, type Observed, type Place } from '../../../sdk/index.ts';
 import { namesFor } from './names.ts';
+import { type Entry, textOf } from './read.ts';
 import { screen, secretsIn, withCopiesMarked } from './secrets.ts';
-import { type Entry, textOf } from './state.ts';
 import {
   type Counterpart,
   counterpartOf,

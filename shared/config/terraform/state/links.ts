@@ -1,6 +1,6 @@
-import { groupBy, type Json, type JsonObject, LIMITS } from '../../base/index.ts';
+import { groupBy, type Json, type JsonObject, LIMITS } from '../../../base/index.ts';
 import { Graph } from './graph.ts';
-import type { Path } from './state.ts';
+import type { Path } from './read.ts';
 import type { Found } from './survey.ts';
 import { mapTexts, textsIn } from './values.ts';
 

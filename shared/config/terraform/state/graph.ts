@@ -1,4 +1,4 @@
-import { getOrAdd } from '../../base/index.ts';
+import { getOrAdd } from '../../../base/index.ts';
 
 /** Which resource waits for which. It takes no edge that would close a cycle. */
 export class Graph {
