@@ -79,6 +79,7 @@ export const CIDR_FUNCTIONS: Record<string, Builtin> = {
     returns: listOf(STRING),
     call(args, { budget }) {
       const prefix = prefixAt(args, 0);
+      if (prefix.start === 0n && args.length > 1) throw new ArgumentError(0, 'its address must not be all zeros');
       budget.step(args.length);
       const subnets: Value[] = [];
       for (let index = 1, free = prefix.start; index < args.length; index++) {

@@ -3,9 +3,9 @@
 import { cachePer } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { ArgumentError, LanguageError } from '../errors.ts';
-import { unify } from '../values/convert.ts';
+import { convert, unify } from '../values/convert.ts';
 import { sameNumber } from '../values/decimal.ts';
-import { itemsOf, typeOf } from '../values/inspect.ts';
+import { holdsAny, itemsOf, sameType, typeOf } from '../values/inspect.ts';
 import { list, number, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
 import { add, type BigFloat, compare, fromInteger } from '../values/number.ts';
@@ -27,6 +27,18 @@ function withItems(of: ListValue | TupleValue, items: readonly Value[]): Value {
 function commonList(args: Value[]): Type | undefined {
   const types = args.map((_, index) => typeAt(args, index, 'list', 'tuple'));
   return types.every(({ kind }) => kind === 'list') ? unify(types) : undefined;
+}
+
+/** An empty list with no element type leaves `any` in the common one, so the items decide. */
+function joined(common: Type, items: Value[]): Value {
+  if (!holdsAny(common)) return list(common, items);
+  const types = items.map(typeOf).filter(({ kind }) => kind !== 'any');
+  const [element = common] = types;
+  if (!types.every((type) => sameType(type, element))) throw new LanguageError('All items must have the same type');
+  return list(
+    element,
+    items.map((item) => convert(item, element)),
+  );
 }
 
 const flattened = cachePer((sequence: Value): Value => {
@@ -129,7 +141,7 @@ export const LIST_FUNCTIONS: Record<string, Builtin> = {
       }
       for (const part of parts) budget.step(itemsOf(part).length);
       const items = parts.flatMap(itemsOf);
-      return marked(common?.kind === 'list' ? list(common.element, items) : tuple(items), isSensitive);
+      return marked(common?.kind === 'list' ? joined(common.element, items) : tuple(items), isSensitive);
     },
   },
   distinct: {

@@ -18,6 +18,7 @@ import {
 import { ANY, NUMBER } from '../values/types.ts';
 import type { NumberValue, Value } from '../values/value.ts';
 import type { Builtin } from './builtin.ts';
+import { logarithm, power } from './doubles.ts';
 import { int64At, textAt, typeAt, valueAt } from './operands.ts';
 
 const DIGITS = '0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
@@ -52,21 +53,6 @@ const onDoubles = (second: string, operation: (a: number, b: number) => number):
   call: (args) => number(fromDouble(operation(doubleAt(args, 0), doubleAt(args, 1)))),
 });
 
-/** By repeated squaring, as in Terraform: `**` rounds once, so its last digit often differs. */
-function power(base: number, exponent: number): number {
-  const size = Math.abs(exponent);
-  if (Math.abs(base) === 1 && size === Infinity) return 1;
-  const direct = base ** exponent;
-  if (!(Math.abs(direct) > 2 ** -1022 && Math.abs(direct) < 2 ** 1022) || size === 0) return direct;
-  if (size === 0.5) return exponent > 0 ? Math.sqrt(base) : 1 / Math.sqrt(base);
-  let whole = Math.floor(size) + Number(size % 1 > 0.5);
-  let result = whole === size ? 1 : Math.exp((size - whole) * Math.log(base));
-  for (let square = base; whole > 0; whole = Math.floor(whole / 2), square *= square) {
-    if (whole % 2 === 1) result *= square;
-  }
-  return exponent < 0 ? 1 / result : result;
-}
-
 function parseInteger(text: string, base: number): bigint {
   const digits = text.replace(/^[+-]/, '').replace(/^0+(?=.)/, '');
   const wrong = (): Error => new ArgumentError(0, 'this string is not a whole number in that base');
@@ -85,7 +71,7 @@ export const NUMBER_FUNCTIONS: Record<string, Builtin> = {
   abs: unary(abs),
   ceil: unary(ceil),
   floor: unary(floor),
-  log: onDoubles('base', (value, base) => Math.log(value) / Math.log(base)),
+  log: onDoubles('base', (value, base) => logarithm(value) / logarithm(base)),
   max: extreme(1),
   min: extreme(-1),
   parseint: {

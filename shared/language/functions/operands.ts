@@ -74,5 +74,7 @@ export function convertedAt(args: Value[], index: number, type: Type): Value {
 /** Whether the type that values have in common may yet change, once all their own are known. A string always wins. */
 export function isTentative(common: Type, values: Value[]): boolean {
   if (('element' in common ? common.element : common).kind === 'string') return false;
-  return values.some((value) => factsOf(value).holdsUntyped && !sameType(typeOf(value), common));
+  if (!values.some((value) => factsOf(value).holdsUntyped)) return false;
+  const [first = ANY, ...others] = values.filter((it) => it.kind !== 'null' || it.type.kind !== 'any').map(typeOf);
+  return others.some((type) => !sameType(type, first));
 }

@@ -39,11 +39,11 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
     call(args) {
       const common = unify(args.map(typeOf));
       if (!common) throw new LanguageError('All arguments must have the same type');
-      const waiting = unknown(isTentative(common, args) ? ANY : common);
+      if (isTentative(common, args)) return unknown();
       for (const arg of args) {
         const value = tryConvert(arg, common);
         if (!value || value.kind === 'null') continue;
-        if (value.kind === 'unknown' || isTentative(common, [arg])) return waiting;
+        if (value.kind === 'unknown') return unknown(common);
         if (common.kind !== 'string' || value.kind !== 'string' || value.value !== '') return value;
       }
       throw new LanguageError('Every argument is null or an empty string');

@@ -1,7 +1,7 @@
 import { spend } from '../budget.ts';
 import { LanguageError } from '../errors.ts';
 import { unify } from '../values/convert.ts';
-import { itemsOf } from '../values/inspect.ts';
+import { itemsOf, sameType, typeOf } from '../values/inspect.ts';
 import { list, set, tuple, unknown } from '../values/make.ts';
 import { marked } from '../values/marks.ts';
 import { hasKnownOrder, identityOf } from '../values/order.ts';
@@ -12,6 +12,8 @@ import { convertedAt, isTentative, passedOn, typeAt } from './operands.ts';
 
 type Items = readonly Value[];
 
+const MIXED = 'The items of all the sets must have the same type';
+
 /** An empty set that has no element type has no say in it. */
 function commonElement(args: Value[]): Type {
   const elements = args.flatMap((arg, index) => {
@@ -20,7 +22,7 @@ function commonElement(args: Value[]): Type {
     return element.kind === 'any' && arg.kind === 'set' && arg.items.length === 0 ? [] : [element];
   });
   const common = elements.length === 0 ? ANY : unify(elements);
-  if (!common) throw new LanguageError('The items of all the sets must have the same type');
+  if (!common) throw new LanguageError(MIXED);
   return common;
 }
 
@@ -38,6 +40,8 @@ function operation(parameters: Parameter[], rest: Parameter | undefined, combine
       const sets = args.map((_, index) => convertedAt(args, index, setOf(element)));
       if (isTentative(setOf(element), args) || sets.some(({ kind }) => kind === 'unknown'))
         return unknown(returns(args));
+      // A null with no type leaves `any` in the common one, which then converts nothing.
+      if (!sets.every((each) => sameType(typeOf(each), setOf(element)))) throw new LanguageError(MIXED);
       for (const each of sets) budget.step(itemsOf(each).length);
       return set(element, combine(sets.map(itemsOf)));
     },
