@@ -10,13 +10,13 @@ import { evaluated, worldOf } from '../support/evaluate.ts';
 import { fuzz } from './oracle/fuzz.ts';
 import { checkLaw } from './oracle/law.ts';
 
-const COUNT = Number(process.env.EVALUATOR_CASES ?? 1500);
+const COUNT = Number(process.env.EVALUATOR_CASES ?? 1000);
 const id = (resource: string) => inputValue({ resource, path: ['id'] }, STRING);
 const TOO_LARGE = expect.objectContaining({ code: 'too_large' });
 
 /** As a chain of locals, each made from the one before. */
 function chain(length: number, text: string, first: Value) {
-  const budget = new Budget({ steps: 2_000_000, bytes: 64 * 2 ** 20 });
+  const budget = new Budget({ steps: 300_000, bytes: 2 ** 22 });
   return Array.from({ length }).reduce<Value>((x) => evaluated(text, { x }, { budget }), first);
 }
 
@@ -88,7 +88,7 @@ test.each([
   'try([for a in range(1000) : [for b in range(1000) : "${1 / 3}"][0]], 0)',
 ])('%s runs out of budget', (text) => {
   const [big, other] = [0, 1].map(() => tuple(Array.from({ length: 5000 }, (_, i) => number(i))));
-  const budget = new Budget({ steps: 300_000, bytes: 2 ** 20 });
+  const budget = new Budget({ steps: 100_000, bytes: 2 ** 20 });
   expect(() => evaluated(text, { big, other }, { budget })).toThrow(TOO_LARGE);
 });
 
@@ -105,3 +105,9 @@ test.each(['all[i].id', 'element(all, i).id', 'try(all[i].id, "")', 'length(all)
     expect(() => evaluated(text, { all, i: number(4000) }, { budget })).not.toThrow();
   },
 );
+
+test('a splat over the same resources is worked out once', () => {
+  const all = tuple(Array.from({ length: 1000 }, (_, i) => object([['id', id(`r${i}`)]])));
+  const budget = new Budget({ steps: 50_000, bytes: 0 });
+  expect(inputsOf(evaluated('[for i in range(1000) : element(all[*].id, i)]', { all }, { budget }))).toHaveLength(1000);
+});

@@ -26,13 +26,13 @@ const DEEPEST = 512;
 
 /** Throws a `LanguageError` at the first mistake. What waits for a resource is unknown, and has a residual. */
 export function evaluate(expression: Expression, scope: Scope): Value {
-  return start(expression, scope);
+  return start(expression, scope, { isHidden: expression.range.source.isPrivate });
 }
 
 /** With `valueFor`, the unknown values in `node` are evaluated too. */
-export function start(node: Residual, scope: Scope, valueFor?: Frame['valueFor']): Value {
+export function start(node: Residual, scope: Scope, mode: Pick<Frame, 'valueFor' | 'isHidden'>): Value {
   const bindings = { outer: undefined, variables: new Map() };
-  const frame: Frame = { scope, evaluate: evaluated, bindings, nesting: { depth: 0 }, valueFor, turn: '' };
+  const frame: Frame = { scope, evaluate: evaluated, bindings, nesting: { depth: 0 }, turn: '', ...mode };
   return charging(scope.budget, () => recording(undefined, () => evaluated(node, frame)));
 }
 

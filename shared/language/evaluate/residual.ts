@@ -40,7 +40,7 @@ export function scopeOf({ budget, files, now, seed }: World, variables: Readonly
 
 /** Evaluates what can be with the inputs that `valueFor` knows. It throws if that shows a mistake. */
 export function substitute(value: Value, valueFor: (input: Input) => Value | undefined, world: World): Value {
-  return withoutOwnPlaces(() => start(held(value), scopeOf(world), valueFor));
+  return withoutOwnPlaces(() => start(held(value), scopeOf(world), { valueFor }));
 }
 
 const SNIPPET = 'snippet';

@@ -58,7 +58,7 @@ function withoutPlace<T>(work: () => T): T {
 export function evaluateStored(text: string, inputs: Value[], world: World): Value {
   if (Buffer.byteLength(text) > MOST_BYTES) throw tooLong();
   const scope = scopeOf({ ...world, files: undefined });
-  const run = (node: Residual): Value => start(node, scope, () => undefined);
+  const run = (node: Residual): Value => start(node, scope, { valueFor: () => undefined });
   world.budget.step(text.length >> 2);
   return withoutPlace(() => run(read(parse(text), inputs, run)));
 }

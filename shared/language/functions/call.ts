@@ -1,5 +1,5 @@
 import { didYouMean } from '../../base/index.ts';
-import { charging } from '../budget.ts';
+import { charging, spend } from '../budget.ts';
 import { ArgumentError, isMistake, LanguageError, UndeclaredError } from '../errors.ts';
 import { NOWHERE } from '../nowhere.ts';
 import type { Range } from '../syntax/source.ts';
@@ -21,6 +21,9 @@ export interface CallSite {
   isHidden?: boolean;
 }
 
+/** A misspelt name is compared with every function's. */
+const HINT_STEPS = 300;
+
 export function builtinNamed(name: string): Builtin {
   const builtin = FUNCTIONS[name];
   if (builtin) return builtin;
@@ -31,6 +34,7 @@ export function builtinNamed(name: string): Builtin {
       'unsupported',
     );
   }
+  spend(HINT_STEPS);
   throw new LanguageError(
     `There is no function "${name}"${didYouMean(name, [...Object.keys(FUNCTIONS), 'try', 'can'])}`,
   );

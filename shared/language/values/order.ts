@@ -1,3 +1,4 @@
+import { getOrAdd } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { exactDecimal, plainDecimal, roundDecimal, showNumber } from './decimal.ts';
 import { factsOf } from './measure.ts';
@@ -95,7 +96,14 @@ export function inSetOrder(items: readonly Value[]): Value[] {
 /** False only for a set whose unknown values may yet reorder its items, or make two of them one. */
 export function hasKnownOrder(value: Value): boolean {
   if (value.kind !== 'set' || value.items.length < 2 || !factsOf(value).holdsUnknown) return true;
-  const starts = value.items.map((item) => sortKey(item).split(UNKNOWN, 1)[0] ?? '');
+  return getOrAdd(orders, value.items, () => startsDiffer(value.items));
+}
+
+const orders = new WeakMap<object, boolean>();
+
+/** Whether neighbours differ before either has an unknown value. */
+function startsDiffer(items: readonly Value[]): boolean {
+  const starts = items.map((item) => sortKey(item).split(UNKNOWN, 1)[0] ?? '');
   return starts.every((start, i) => {
     const next = starts[i + 1];
     return next === undefined || !(next.startsWith(start) || start.startsWith(next));

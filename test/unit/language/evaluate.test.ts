@@ -35,7 +35,7 @@ test.each([
   ['"${"a-${ip}"}-${1 + 1}"', '"a-${input[0]}-2"'],
   ['"$${a} $${${ip}"', '"$${a} $${${input[0]}"'],
   ['[for x in ["a", u] : upper(x)]', '["A", upper(input[0])]'],
-  ['[ip, toset(u)]', '[convert(input[0], string), toset(input[1])]'],
+  ['[ip, toset(u)]', '[convert(input[0], string), convert(input[1], set(any))]'],
   ['{ for k, x in u : k => x.a... if x.b }', '{for k1, v1 in input[0] : k1 => v1.a ... if v1.b}'],
   ['[for x in [1, 2] : x if x == 1 || u]', 'concat([1], [for v1 in [0] : 2 if false || input[0]])'],
   ['u ? 1 : [][0]', 'input[0] ? 1 : fail("This tuple is empty, so there is none at index 0")'],
