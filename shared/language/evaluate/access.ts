@@ -84,8 +84,12 @@ export function itemOf(of: Value, given: Value, range: Range, frame: Frame): Val
   if (given.kind === 'null') throw new LanguageError('An index cannot be null');
   const kind = of.kind === 'unknown' ? of.type.kind : of.kind;
   const later = (type: Type): Value => unknown(type, { type: 'index', of: held(of), key: held(given), range });
-  // Terraform does not look into a stand-in object, which shows in the type of an empty list's splat.
-  if (kind === 'any' || (kind === 'object' && of.kind === 'unknown' && !of.residual)) return markedLike(later(ANY), of);
+  // Terraform gives no type here for a stand-in, which shows in the other result of a condition.
+  const isStandIn = (it: Value): boolean => it.kind === 'unknown' && !it.residual;
+  const isBlind = isStandIn(given) && (kind === 'tuple' || typeOf(given).kind === 'any');
+  if (kind === 'any' || isBlind || (kind === 'object' && (isStandIn(of) || isStandIn(given)))) {
+    return markedLike(later(ANY), of);
+  }
   if (kind === 'set') throw new LanguageError("A set's items have no index. Use tolist(), or a for expression");
   const isSequence = kind === 'list' || kind === 'tuple';
   if (!isSequence && kind !== 'map' && kind !== 'object') {

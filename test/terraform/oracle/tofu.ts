@@ -35,8 +35,9 @@ function ask(folder: string, texts: string[]): string[] {
       .map(
         (text) => `try([for v in [${text}] : ${REPORT}][0], "${ERROR}")\n${END}\ntype(try([${text}][0], 0))\n${END}\n`,
       );
-    const { stdout, stderr } = tofu(folder, ['console'], lines.join(''));
-    const parts = stdout.split(`${END}\n`).slice(0, -1);
+    const { stdout, stderr } = tofu(folder, ['console'], `${END}\n${lines.join('')}`);
+    // Warnings come before the first.
+    const parts = stdout.split(`${END}\n`).slice(1, -1);
     for (let i = 1; i < parts.length; i += 2) {
       const shown = parts[i - 1].trimEnd();
       if (shown === `"${ERROR}"`) answers.push(ERROR);
