@@ -5,7 +5,7 @@ import { tool } from '../../support/tools.ts';
 import type { Case } from './cases.ts';
 
 export const ERROR = 'error';
-/** OpenTofu panicked, or gave an unknown value where all was known. */
+/** OpenTofu met a bug of its own, or gave an unknown value where all was known. */
 export const NO_ANSWER = 'no answer';
 
 /** The console shows a value's marks and not what is under them, which its JSON does. */
@@ -44,7 +44,7 @@ function ask(folder: string, texts: string[]): string[] {
       else answers.push(shown === '(known after apply)' ? NO_ANSWER : `${shown}\n${parts[i].replace(/\s/g, '')}`);
     }
     if (answers.length === texts.length) break;
-    if (!/panic/i.test(stderr)) throw new Error(`OpenTofu refuses ${texts[answers.length]}\n${stderr}`);
+    if (!/panic|This is a bug/i.test(stderr)) throw new Error(`OpenTofu refuses ${texts[answers.length]}\n${stderr}`);
     answers.push(NO_ANSWER);
   }
   return answers;
