@@ -83,7 +83,8 @@ export function itemOf(of: Value, given: Value, range: Range, frame: Frame): Val
   if (of.kind === 'null') throw new LanguageError('This value is null, so it has no items');
   if (given.kind === 'null') throw new LanguageError('An index cannot be null');
   const kind = of.kind === 'unknown' ? of.type.kind : of.kind;
-  const later = (type: Type): Value => unknown(type, { type: 'index', of: held(of), key: held(given), range });
+  const later = (type: Type, key = given): Value =>
+    unknown(type, { type: 'index', of: held(of), key: held(key), range });
   // Terraform gives no type here for a stand-in, which shows in the other result of a condition.
   const isStandIn = (it: Value): boolean => it.kind === 'unknown' && !it.residual;
   const isBlind = isStandIn(given) && (kind === 'tuple' || typeOf(given).kind === 'any');
@@ -109,7 +110,7 @@ export function itemOf(of: Value, given: Value, range: Range, frame: Frame): Val
     if (!item) throw missing(of, isKeyHidden ? undefined : key.value, frame);
     return done(item);
   }
-  if (key.kind !== 'number') return done(later(itemType(typeOf(of))));
+  if (key.kind !== 'number') return done(later(itemType(typeOf(of)), key));
   if (!isInteger(key.value) || key.value.mantissa < 0n)
     throw new LanguageError('An index must be a whole number from 0');
   const index = Number(key.value.mantissa);

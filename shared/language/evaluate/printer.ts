@@ -20,8 +20,9 @@ export function tooLong(): LanguageError {
   return new LanguageError(message, undefined, 'too_large');
 }
 
-/** The node that is printed for one, through the unknown values that only wrap it. */
+/** The node that may be printed for one, through unknown values and the conversions that a context can imply. */
 function inner(node: Residual): Residual {
+  if (node.type === 'convert' && isPrimitive(node.to)) return inner(node.of);
   if (node.type !== 'value' || node.value.kind !== 'unknown' || node.value.sensitive) return node;
   return node.value.residual ? inner(node.value.residual) : node;
 }

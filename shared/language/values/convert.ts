@@ -126,7 +126,7 @@ function toCollection(value: Value, to: Collection, place: Place): Value {
   let element = withoutOptional(to.element);
   if (holdsAny(element)) {
     const alike = madeAlike(value, items, to, convertAll);
-    if (!alike && factsOf(value).holdsUntyped) return later(value, to);
+    if (!alike && items.some((item) => factsOf(item).holdsUntyped)) return later(value, to);
     if (!alike) throw mismatch(place, `all items of a ${to.kind} must have the same type`);
     [items, element] = [alike, typeOf(alike[0] as Value)];
   }

@@ -39,6 +39,7 @@ test.each([
   ['{ for k, x in u : k => x.a... if x.b }', '{for k1, v1 in input[0] : k1 => v1.a ... if v1.b}'],
   ['[for x in [1, 2] : x if x == 1 || u]', 'concat([1], [for v1 in [0] : 2 if false || input[0]])'],
   ['u ? 1 : [][0]', 'input[0] ? 1 : fail("This tuple is empty, so there is none at index 0")'],
+  ['(u ? u : 1) + 1', '(input[0] ? input[0] : 1) + 1'],
   ['true ? u : "a"', 'true ? input[0] : convert(null, string)'],
   ['[{ a = 1, b = ip }, { a = 2, b = id }][u].a', '[1, 2][input[0]]'],
   ['u[*].a[0]', 'input[0][*].a[0]'],
