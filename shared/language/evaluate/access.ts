@@ -83,7 +83,7 @@ export function itemOf(of: Value, given: Value, range: Range, frame: Frame): Val
   if (of.kind === 'null') throw new LanguageError('This value is null, so it has no items');
   if (given.kind === 'null') throw new LanguageError('An index cannot be null');
   const kind = of.kind === 'unknown' ? of.type.kind : of.kind;
-  const later = (type: Type, key = given): Value =>
+  const later = (type: Type, key: Value = given): Value =>
     unknown(type, { type: 'index', of: held(of), key: held(key), range });
   // Terraform gives no type here for a stand-in, which shows in the other result of a condition.
   const isStandIn = (it: Value): boolean => it.kind === 'unknown' && !it.residual;

@@ -5,8 +5,9 @@ import { bool, held, nullOf, unknown } from '../values/make.ts';
 import { markedLike } from '../values/marks.ts';
 import { factsOf } from '../values/measure.ts';
 import { ANY, BOOL, type Type } from '../values/types.ts';
-import type { Value } from '../values/value.ts';
+import type { Residual, Value } from '../values/value.ts';
 import { attemptNode, converted, type Frame, forLater, type NodeOf, required } from './frame.ts';
+import { recover } from './recover.ts';
 
 const isBareNull = (value: Value): boolean => value.kind === 'null' && value.type.kind === 'any' && !value.sensitive;
 /** A stand-in for a mistake gets no type later either. */
@@ -26,10 +27,19 @@ function commonType(ifTrue: Value, ifFalse: Value): Type | undefined {
   throw new LanguageError(`The two results of a condition must have a type in common, but ${cause}`);
 }
 
+/** Where a mistake in it may not count, the results still give the type. */
+function conditionOf(node: Residual, frame: Frame): Value {
+  const given = frame.evaluate(node, frame);
+  try {
+    return required(given, BOOL, 'This cannot be a condition', node, frame);
+  } catch (error) {
+    return recover(error, undefined, BOOL, frame);
+  }
+}
+
 /** Both results are evaluated, as both decide the type and the mark. Only the chosen one's mistakes count. */
 export function conditional(node: NodeOf<'conditional'>, frame: Frame): Value {
-  const given = frame.evaluate(node.condition, frame);
-  const condition = required(given, BOOL, 'This cannot be a condition', node.condition, frame);
+  const condition = conditionOf(node.condition, frame);
   if (condition.kind !== 'bool') {
     const [ifTrue, ifFalse] = [attemptNode(node.ifTrue, frame), attemptNode(node.ifFalse, frame)];
     const type = commonType(ifTrue.value, ifFalse.value);

@@ -64,6 +64,7 @@ test.each([
   ['[for x in ["${ip}/32"] : can(x)]', [true]],
   ['keys({ for x in toset([{ id = ip, name = "a" }, { id = id, name = "b" }]) : x.name => x })', ['a', 'b']],
   ['true ? 1 : "${[][0]}x"', '1'],
+  ['true ? 1 : (null ? "a" : "b")', '1'],
   ['core::try([][0], core::max(1, 2))', 2],
   ['true ? "a" : file(ip)', 'a'],
 ])('%s is known', (text, expected) => {
