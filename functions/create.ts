@@ -1,5 +1,6 @@
 import { isAboutResource, ProviderError, timingOf } from '../shared/base/index.ts';
 import { isGroup } from '../shared/engine/model/groups.ts';
+import { wordsFor } from '../shared/engine/model/names.ts';
 import { isOutcome, type Outcome, proceed, requeueAfter, waitOutPendingCall } from '../shared/engine/model/outcome.ts';
 import { instancesOf, type Made } from '../shared/engine/model/records.ts';
 import { awaitsImport } from '../shared/engine/model/route.ts';
@@ -137,7 +138,7 @@ async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
   const [existing] = kind.identity === 'key' && !kind.isReset ? await kind.find(step.context(made), spec.values) : [];
   if (existing?.state === 'deleting') return requeueAfter(`waiting for the earlier ${existing.id} to go`);
   if (existing) {
-    const message = `${kind.name} ${existing.id} exists already. Adopt it with "import: ${existing.id}"`;
+    const message = `${kind.name} ${existing.id} exists already. Adopt it with ${wordsFor(record.desired.name).importing(existing.id)}`;
     throw await classifyConflict(
       runtime,
       record,

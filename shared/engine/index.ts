@@ -56,10 +56,11 @@ export type { DeleteAdmission } from './resource/admission.ts';
 export { bind, bindingTo, boundPart, isAboutSettings, type Placed, placedAt, placeOf } from './resource/binding.ts';
 export { holds, ownerOf } from './resource/claims.ts';
 export { tellingSecrets } from './resource/conceal.ts';
+export { sourcesFor } from './resource/evaluate.ts';
 export { providerOf } from './resource/homes.ts';
 export { Keyring } from './resource/keyring.ts';
 export { ifUnknown, type Marked, marksOfStack, takenOver } from './resource/marks.ts';
-export { plainFields, prepareKnown, specFor } from './resource/spec.ts';
+export { plainFields, prepareKnown, preparePlanned, sensitiveRefusal, specFor } from './resource/spec.ts';
 export { Step } from './resource/step.ts';
 export { kindNamed, managedKind, readingContext } from './runtime/context.ts';
 export {

@@ -4,6 +4,7 @@ import {
   deadLetters,
   type KeptLetter,
   listStacks,
+  openOutputs,
   type Runtime,
   resources,
   stackHistory,
@@ -74,7 +75,11 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
     stack: (stack) => stackInfo(call, stack),
     status: (stack) => ofStack(stack, () => stackStatus(runtime, stack, shell?.isUnattended())),
     history: (stack) => ofStack(stack, () => stackHistory(runtime, stack)),
-    outputs: (stack) => ofStack(stack, async () => (await stackInfo(call, stack))?.outputs),
+    outputs: async (stack, { reveal } = {}) => {
+      if (reveal) requireWriting(scope);
+      const record = (await ofStack(stack, () => stacks(runtime).get(stack)))?.value;
+      return record && (reveal ? openOutputs(runtime, record) : summaryOf(record).outputs);
+    },
 
     resources: async (stack) => (await ofStack(stack, () => resourcesOf(runtime, stack))) ?? [],
     find: (kind, idOrName) => find(call, kind, idOrName),

@@ -50,7 +50,8 @@ export interface PawlService {
   status(stack: string): Promise<StackStatus | undefined>;
   /** Each request and each step, oldest first. */
   history(stack: string): Promise<HistoryEntry[] | undefined>;
-  outputs(stack: string): Promise<JsonObject | undefined>;
+  /** A sensitive output is masked, unless a caller who may write that stack asks to `reveal` it. */
+  outputs(stack: string, options?: { reveal?: boolean }): Promise<JsonObject | undefined>;
 
   /** What a stack wants, or still has. */
   resources(stack: string): Promise<Resource[]>;

@@ -1,13 +1,12 @@
 import { isExpression, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import { sensitiveRefusal } from '../../engine/index.ts';
 import { ifManaged, type Kind, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from '../manifest/check.ts';
 import { childOf } from '../manifest/plain.ts';
 import { type Path, type Problems, quote } from '../manifest/problems.ts';
 import { isUnknown } from '../manifest/references.ts';
+import { SHOWN_FIELDS } from '../manifest/spec.ts';
 import { takesSecret } from '../manifest/zod-fields.ts';
-
-/** Where a resource is, and its name if that is its id, are stored and shown as they are. */
-const PLACE_FIELDS = ['region', 'project', 'zone', 'location'];
 
 /** Checks the arguments, or the filters of a lookup, against the kind. Each expression in them has been checked. */
 export function readSpec(spec: JsonObject, kind: Kind, isLookup: boolean, at: Path, problems: Problems): JsonObject {
@@ -17,19 +16,15 @@ export function readSpec(spec: JsonObject, kind: Kind, isLookup: boolean, at: Pa
   else if (isExpression(spec) && !isUnknown(spec)) problems.add(at, 'Must be a map');
   if (!schema || isExpression(spec)) return {};
 
-  const shown = !isLookup && managed?.identity !== 'token' ? [...PLACE_FIELDS, 'name'] : PLACE_FIELDS;
   for (const [field, value] of Object.entries(spec)) {
     const parts = partsOf(value);
-    const [hasSecret, hasSealed] = [parts.some(isSecret), parts.some(isSealed)];
     const isGiven = value !== null && value !== NOT_IMPORTED && !isUnknown(value);
-    if (hasSecret && (field === 'name' || shown.includes(field))) {
+    const exposed = sensitiveRefusal(kind, { [field]: value });
+    if (exposed) problems.add([...at, field], exposed.message);
+    else if (SHOWN_FIELDS.includes(field) && parts.some(isSecret))
       problems.add([...at, field], `A secret cannot be part of the ${field}, which is stored and shown`);
-    } else if (hasSealed && shown.includes(field)) {
-      const why = `A sensitive value cannot be part of the ${field}, which is stored and shown`;
-      problems.add([...at, field], `${why}. If it may be, put nonsensitive() around it`);
-    } else if (isGiven && !hasSecret && !hasSealed && takesSecret(schema, field)) {
+    else if (isGiven && takesSecret(schema, field) && !parts.some((part) => isSecret(part) || isSealed(part)))
       problems.add([...at, field], 'Must be a secret or a sealed value, as a spec is stored', 'secret_in_clear');
-    }
   }
   const advice = (field: Path): string | undefined => {
     const name = field.filter((step) => typeof step === 'string').join('.');

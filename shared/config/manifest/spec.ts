@@ -10,7 +10,7 @@ import { booleanOf } from './scalars.ts';
 import { resourceSchema } from './schema.ts';
 import { takesSecret } from './zod-fields.ts';
 
-const SHOWN_FIELDS = ['name', 'region'];
+export const SHOWN_FIELDS = ['name', 'region'];
 
 /** Checks the arguments, or the filters of a lookup, against the kind. */
 export function readSpec(

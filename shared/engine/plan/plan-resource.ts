@@ -2,6 +2,7 @@ import { equal, holdsSealed, type JsonObject } from '../../base/index.ts';
 import { AnotherUsers, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { awaiting } from '../model/hidden.ts';
+import { wordsFor } from '../model/names.ts';
 import { type DesiredState, type Instance, isWorking, useOf } from '../model/records.ts';
 import type { Action } from '../model/request.ts';
 import { importOverAnother } from '../resource/adopt.ts';
@@ -153,7 +154,7 @@ async function planExisting(
     isMadeFor(observed, findings.proposal.stack, desired.logicalId);
   if (lost) findings.refuse(desired, lost);
   else if (isAnothers(kind, instance, observed) && !isSuccessor)
-    findings.problems.push({ resource: desired.name, ...notOurs(instance) });
+    findings.problems.push({ resource: desired.name, ...notOurs(instance, desired.name) });
   const last = { ...instance, applied: appliedOf(instance, desired, wanted, observed) };
   const { spec, applied } = comparable(kind, desired, wanted, last, observed);
   const known = plainFields(spec.stored);
@@ -299,7 +300,10 @@ export async function planRemoval(findings: Findings, desired: DesiredState, act
     current?.recovered &&
     record?.desired.import !== undefined
   ) {
-    const message = `${desired.name} was adopted by its mark, holds data, and is not in the manifest. If it has been renamed, give the new name "moved_from: ${desired.name}". If it is to go, run "pawl delete ${desired.kind} ${current.id}"`;
+    const { source, movedFrom } = wordsFor(
+      ('manifest' in action && action.manifest.resources[0]?.name) || desired.name,
+    );
+    const message = `${desired.name} was adopted by its mark, holds data, and is not in the ${source}. If it has been renamed, give the new name ${movedFrom(desired.name)}. If it is to go, run "pawl delete ${desired.kind} ${current.id}"`;
     findings.refuse(desired, { code: 'protected', message });
   }
   if (!current && !mayYetBeMade && !record.deposed.length && !desired.byId) return;

@@ -1,5 +1,6 @@
 import { type Diagnostic, holdsSealed, type JsonObject, mapSome, ProviderError } from '../../base/index.ts';
 import { type Context, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
+import { wordsFor } from '../model/names.ts';
 import { fail, isOutcome, type Outcome, proceed, requeueAfter, waitOutPendingCall } from '../model/outcome.ts';
 import {
   type DesiredState,
@@ -83,7 +84,7 @@ export async function converge(
       if (kind.fields[field]?.inPlace || kind.fields[field]?.fixedPart) unsettle(current, observed, field, value);
     }
   }
-  if (isAnothers(kind, current, observed)) return fail(notOurs(current));
+  if (isAnothers(kind, current, observed)) return fail(notOurs(current, step.record.desired.name));
 
   if (observed.state === 'pending' || observed.state === 'deleting') {
     step.beginConverging(current);
@@ -198,8 +199,8 @@ export async function failInStatus(step: Step, instance: Instance, observed: Obs
   });
 }
 
-export function notOurs({ kind, id }: Instance): Diagnostic {
-  const advice = `Let go of it with "pawl forget", take it back with "import: ${id}", or remove it with "pawl delete"`;
+export function notOurs({ kind, id }: Instance, name: string): Diagnostic {
+  const advice = `Let go of it with "pawl forget", take it back with ${wordsFor(name).importing(id)}, or remove it with "pawl delete"`;
   return { code: 'not_ours', message: `${kind} ${id} no longer carries this resource's mark. ${advice}` };
 }
 

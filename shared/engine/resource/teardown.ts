@@ -52,7 +52,7 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
     // The name was taken before our create, or since our delete.
     const isAnothers = kind.identity === 'name' && (instance.reached !== 'converged' || instance.deleteSent);
     if (isAnothers) return drop(step, instance, `${instance.id} is somebody else's`);
-    if (observed.state !== 'deleting') return fail(notOurs(instance));
+    if (observed.state !== 'deleting') return fail(notOurs(instance, step.record.desired.name));
   }
   const rival = await claim(runtime, record, instance);
   if (rival && instance.source === 'owned')

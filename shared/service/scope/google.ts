@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
+import { plainFields } from '../../engine/index.ts';
 import { templateIdFrom } from '../../providers/google/kinds/instance/template.ts';
 import { bucketNameOf } from '../../providers/google/kinds/storage/buckets.ts';
 import { imagePath } from '../../providers/google/kinds/support/images.ts';
@@ -9,10 +10,12 @@ import { ifManaged, type Reference } from '../../sdk/index.ts';
 import { isListed, isSharedId, wayOut } from './limits.ts';
 import type { Reach } from './reach.ts';
 import {
+  ANY_ID,
   blocksOf,
   byId,
   closed,
   type Finder,
+  isUnreadable,
   type KindRules,
   listed,
   naming,
@@ -145,9 +148,10 @@ const instance = {
   },
   implied: impliedBootDisk,
   borrowed: ({ context }, spec) =>
-    blocksOf(spec.boot_disk).flatMap(({ source }) =>
-      source ? diskIdFrom(String(source), whereOf(context, spec)) : [],
-    ),
+    blocksOf(spec.boot_disk).flatMap((block) => {
+      if (isUnreadable(block, block.source)) return ANY_ID;
+      return block.source ? diskIdFrom(String(block.source), whereOf(context, plainFields(spec))) : [];
+    }),
 } satisfies KindRules;
 
 const someDisk: KindRules = {

@@ -1,25 +1,41 @@
 // Where a limited token's reach is checked. Each function does nothing for a request or a desired state that has no
 // scope.
 
-import { equal, isSecret, type JsonObject, mapSome, ProviderError, partsOf, refuse } from '../../base/index.ts';
+import {
+  equal,
+  holdsSealed,
+  isAboutResource,
+  isCompute,
+  isSecret,
+  type JsonObject,
+  mapSome,
+  ProviderError,
+  partsOf,
+  refuse,
+} from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import {
   type DesiredState,
   isGroup,
+  Keyring,
   kindNamed,
+  logicalIdFor,
   ownerOf,
   plainFields,
   prepareKnown,
+  preparePlanned,
   type Request,
   type ResourceRecord,
   type Runtime,
   readingContext,
   resources,
+  sourcesFor,
 } from '../../engine/index.ts';
 import { ifManaged, isAdHoc, type Observed, type Reference } from '../../sdk/index.ts';
 import { checkAction, desiredIn, refusalsOf } from './action.ts';
 import { limitsIn } from './limits.ts';
 import { Reach } from './reach.ts';
+import { ANY_ID } from './rules.ts';
 import { type Ruled, ruledArguments, rulesOf } from './tables.ts';
 
 /** A `Step` is one. A plan, which has no step, gives the stack, the desired state, and what it knows of the record. */
@@ -81,9 +97,10 @@ export async function checkSpec(step: Asker, values: JsonObject): Promise<void> 
   if (!desired.scope || isGroup(desired)) return;
   const [refusal] = refusalsOf(limitsIn(desired.scope), runtime.env, desired);
   if (refusal) forbid(refusal);
-  const had = current && !desired.lookup ? current.applied : undefined;
-  // It was judged for its create, a moment ago.
-  if (had && current?.source === 'created' && current.revision === desired.revision) return;
+  const had = current && !desired.lookup ? opened(step, current.applied) : undefined;
+  // It was judged for its create, a moment ago. What is computed may have become anything since.
+  const isJustMade = current?.source === 'created' && current.revision === desired.revision;
+  if (had && isJustMade && !partsOf(desired.spec).some(isCompute)) return;
   // What the resource has already is not judged again until something changes, which may replace it.
   // A mere key, such as a bucket's name, may lead to another's resource by now.
   if (had && equal(had, values) && ifManaged(runtime.kinds.get(desired.kind))?.identity !== 'key') return;
@@ -93,6 +110,10 @@ export async function checkSpec(step: Asker, values: JsonObject): Promise<void> 
   await checkArguments(reach, ruledArguments(desired.kind, values, Boolean(desired.lookup)), before, desired.spec);
   const reason = had || desired.lookup ? undefined : await firstRefusal(reach, record, values);
   if (reason) forbid(reason);
+}
+
+function opened({ runtime, record }: Asker, applied: JsonObject): JsonObject {
+  return new Keyring(runtime, record.stack).openIfAble(applied);
 }
 
 async function checkArguments(
@@ -106,7 +127,8 @@ async function checkArguments(
     const reason = await rule(reach, { ...argument, isNew: !before.has(keyOf(argument)) });
     if (!reason) return;
     // A quote is cut short, and the engine knows only a whole secret again.
-    const isHidden = partsOf(written[argument.path.replace(/\..*/, '')]).some(isSecret);
+    const field = written[argument.path.replace(/\..*/, '')];
+    const isHidden = holdsSealed(field) || partsOf(field).some(isSecret);
     const shown = isHidden ? reason.replace(quote(String(argument.value)), '(hidden)') : reason;
     forbid(`${argument.path}: ${shown}${advice}`);
   });
@@ -147,13 +169,18 @@ export async function checkDelete(step: Asker, references: Reference[]): Promise
   const resets = ifManaged(step.runtime.kinds.get(desired.kind))?.isReset;
   if (!desired.scope || !(resets || (borrowed && references.length > 0))) return;
   for (const instance of current ? [current, ...deposed] : deposed) {
-    const spec = plainFields(instance.applied);
+    const applied = opened(step, instance.applied);
+    const spec = plainFields(applied);
     const record = { ...step.record, current: instance };
     const reach = await reachOf({ runtime: step.runtime, record }, desired.scope, spec);
     const had = resets ? ruledArguments(desired.kind, spec, false) : [];
-    await checkArguments(reach, had, new Set(had.map(keyOf)), spec, '. Or let go of this one with "pawl forget"');
-    const ids = (borrowed?.(reach, spec) ?? []).map((id) => id.toLowerCase());
-    for (const { kind, id } of references.filter((other) => ids.includes(other.id.toLowerCase()))) {
+    const orForget = '. Or let go of this one with "pawl forget"';
+    const unread = resets && Object.keys(applied).find((field) => holdsSealed(applied[field]));
+    if (unread) forbid(`${unread} is sensitive, so it takes PAWL_KEY to tell what the delete would reach${orForget}`);
+    await checkArguments(reach, had, new Set(had.map(keyOf)), instance.applied, orForget);
+    const ids = (borrowed?.(reach, applied) ?? []).map((id) => id.toLowerCase());
+    const lent = references.filter((other) => ids.includes(ANY_ID) || ids.includes(other.id.toLowerCase()));
+    for (const { kind, id } of lent) {
       const observed = await reach.read(kind, id);
       if (observed && !(await reach.allows(kind, observed, 'own'))) {
         const advice = 'Apply it without auto_delete or delete_on_termination first';
@@ -168,7 +195,7 @@ export async function checkDelete(step: Asker, references: Reference[]): Promise
  * reach with the names that the cloud has.
  */
 export async function checkBeforePlan(runtime: Runtime, request: Request): Promise<void> {
-  const { scope, action } = request;
+  const { scope, action, time } = request;
   await checkRequest(runtime, request);
   if (!scope || (action.type !== 'stack.apply' && action.type !== 'resource.apply')) return;
   const { stack } = 'manifest' in action ? action.manifest : action;
@@ -181,8 +208,15 @@ export async function checkBeforePlan(runtime: Runtime, request: Request): Promi
       .map((it) => byName.get(it))
       .find(Boolean);
     const record = known?.desired.kind === wanted.kind ? known : undefined;
-    const desired = { ...wanted, logicalId: record?.desired.logicalId ?? wanted.name, scope };
-    const values = schema ? prepareKnown(schema, wanted.spec, () => undefined).values : wanted.spec;
-    await checkSpec({ runtime, record: { ...record, stack, desired } }, values);
+    const desired = { ...wanted, logicalId: record?.desired.logicalId ?? logicalIdFor(stack, wanted.name), scope };
+    const sources = sourcesFor(runtime, stack, { logicalId: desired.logicalId, time }, () => undefined, request);
+    // What cannot be evaluated is for the plan to report.
+    const filled =
+      schema &&
+      (await preparePlanned(sources, schema, wanted.spec).catch((error: unknown) => {
+        if (!isAboutResource(error)) throw error;
+        return prepareKnown(schema, wanted.spec, sources.outputsOf);
+      }));
+    await checkSpec({ runtime, record: { ...record, stack, desired } }, filled?.values ?? wanted.spec);
   });
 }

@@ -4,10 +4,12 @@ import type { Observed, Reference } from '../../sdk/index.ts';
 import { wayOut } from './limits.ts';
 import type { Reach } from './reach.ts';
 import {
+  ANY_ID,
   blocksOf,
   byId,
   closed,
   type Finder,
+  isUnreadable,
   listed,
   type Need,
   naming,
@@ -182,7 +184,11 @@ export const OPENSTACK: Provider = {
       },
       implied: impliedNetwork,
       borrowed: (_, { block_device }) =>
-        blocksOf(block_device).flatMap(({ source_type, uuid }) => (source_type === 'volume' ? String(uuid) : [])),
+        blocksOf(block_device).flatMap((block) => {
+          if (isUnreadable(block, block.source_type)) return ANY_ID;
+          if (block.source_type !== 'volume') return [];
+          return isUnreadable(block.uuid) ? ANY_ID : String(block.uuid);
+        }),
     },
     keypair: {
       plain: 'public_key',

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../base/index.ts';
+import { isExpression, isObject, type Json, type JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import type { Observed, Reference } from '../../sdk/index.ts';
 import { isShared, wayOut } from './limits.ts';
@@ -41,7 +41,7 @@ export interface KindRules {
   isPublic?(observed: Observed, reach: Reach, isManaged: boolean): boolean | Promise<boolean>;
   /** What it comes with, as a port does with a server. If no stack manages it, it is theirs who have one of these. */
   partOf?(observed: Observed): Reference[];
-  /** The ids of what a spec gives it to keep, which was not made along with it. */
+  /** The ids of what a spec gives it to keep, which was not made along with it. It may hold `ANY_ID`. */
   borrowed?(reach: Reach, spec: JsonObject): string[];
 }
 
@@ -128,4 +128,12 @@ export function words(text = ''): string[] {
 /** The blocks of an argument, whether it is one or a list. */
 export function blocksOf(value: Json | undefined): JsonObject[] {
   return [value].flat().filter(isObject);
+}
+
+/** Stands for an id that cannot be read, and so may be any. */
+export const ANY_ID = '*';
+
+/** Whether any of these stored values is a secret, is sealed, or is kept only as a digest. */
+export function isUnreadable(...values: (Json | undefined)[]): boolean {
+  return values.some((value) => isExpression(value) || (isObject(value) && '$digest' in value));
 }

@@ -147,6 +147,20 @@ describe('a round with deferred blocks', () => {
     expect(volumes()[1].metadata['pawl.source']).toBe(ids['t_v.a[0]']);
   });
 
+  it("renames what a kept resource's expressions, conditions and triggers refer to", async () => {
+    const { pawl, volumes } = start();
+    const upper = { $expr: [{ compute: 'upper(input[0])', inputs: [{ resource: 't_n.a', path: ['name'] }] }] };
+    const kept = (name, more) => volume(name, { description: upper }, more);
+    const preconditions = [{ holds: ref('t_n.a', 'admin_state_up'), message: upper }];
+    const triggered = kept('t_v.b', { replaceTriggers: [{ resource: 't_n.a', path: ['name'] }] });
+    await pawl.apply(compiled([network('t_n.a', { name: 'one' }), kept('t_v.a', { preconditions }), triggered]));
+    const round = (name) => compiled([network(ODD, { name }, { renames: ['t_n.a'] })], LATER);
+    expect(actionsOf(await pawl.plan(round('one')))).toEqual([`rename ${ODD}`]);
+    expect(actionsOf(await pawl.plan(round('two')))).toEqual(['replace t_v.b', `update ${ODD}`, 'update t_v.a']);
+    expect((await pawl.apply({ ...round('two'), allow_delete: true })).phase).toBe('ready');
+    expect(volumes().map(({ description }) => description)).toEqual(['TWO', 'TWO']);
+  });
+
   it('has a kept resource wait for a whole block under its new name', async () => {
     const { pawl, simulator } = start();
     const waiting = network('t_n.z', {}, { dependencies: ['module.m["a b"].t_n.a[*]'] });

@@ -96,7 +96,7 @@ describe('a compiled event', () => {
     ['spec.name', /not among its dependencies/, [net, loose({ name: compute({ resource: NET, path: ['id'] }) })]],
     ['spec.name', /has no output "nme"/, [net, disk({ name: ref(NET, 'nme') })]],
     ['spec.name', /A secret cannot be part/, [disk({ name: compute({ secret: 'A' }) })]],
-    ['spec.region', /A sensitive value cannot be part/, [disk({ region: expr(sealed) })]],
+    ['spec.region', /cannot be sensitive/, [disk({ region: expr(sealed) })]],
     [
       'spec.name',
       /A secret can be used only/,
