@@ -134,7 +134,7 @@ test.each([
   expect(originOf(delivery(event))).toStrictEqual(known);
 });
 
-test('parsing an event loads no YAML parser', async () => {
+test('parsing an event loads neither a YAML parser nor the language', async () => {
   const entry = fileURLToPath(new URL('../../../shared/service/events/incoming.ts', import.meta.url));
   const { metafile } = await build({
     entryPoints: [entry],
@@ -142,7 +142,15 @@ test('parsing an event loads no YAML parser', async () => {
     platform: 'node',
     write: false,
     metafile: true,
+    plugins: [
+      {
+        name: 'only what is loaded at once',
+        setup: (it) =>
+          it.onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+      },
+    ],
   });
   const packages = Object.keys(metafile.inputs).flatMap((file) => /node_modules\/([^/]+)/.exec(file)?.[1] ?? []);
   expect([...new Set(packages)].sort()).toEqual(['jsonc-parser', 'zod']);
+  expect(Object.keys(metafile.inputs).filter((file) => file.includes('shared/language/'))).toEqual([]);
 });
