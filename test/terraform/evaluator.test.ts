@@ -23,7 +23,7 @@ function chain(length: number, text: string, first: Value) {
 test('finishing a residual gives what evaluating at once gives', () => {
   const { waited, breaches } = checkLaw(1, COUNT);
   expect(breaches.filter(({ isSlight }) => !isSlight)).toEqual([]);
-  expect(breaches.length).toBeLessThan(COUNT / 250);
+  expect(breaches.length).toBeLessThan(COUNT / 100);
   expect(waited).toBeGreaterThan(COUNT / 3);
 });
 

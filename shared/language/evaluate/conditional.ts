@@ -28,21 +28,23 @@ function commonType(ifTrue: Value, ifFalse: Value): Type | undefined {
 }
 
 /** Where a mistake in it may not count, the results still give the type. */
-function conditionOf(node: Residual, frame: Frame): Value {
+function conditionOf(node: Residual, frame: Frame): Value | undefined {
   const given = frame.evaluate(node, frame);
   try {
     return required(given, BOOL, 'This cannot be a condition', node, frame);
   } catch (error) {
-    return recover(error, undefined, BOOL, frame);
+    recover(error, undefined, BOOL, frame);
+    return undefined;
   }
 }
 
 /** Both results are evaluated, as both decide the type and the mark. Only the chosen one's mistakes count. */
 export function conditional(node: NodeOf<'conditional'>, frame: Frame): Value {
   const condition = conditionOf(node.condition, frame);
-  if (condition.kind !== 'bool') {
+  if (condition?.kind !== 'bool') {
     const [ifTrue, ifFalse] = [attemptNode(node.ifTrue, frame), attemptNode(node.ifFalse, frame)];
     const type = commonType(ifTrue.value, ifFalse.value);
+    if (!condition) return unknown(type);
     const isSure = type && !isUntyped(ifTrue.value) && !isUntyped(ifFalse.value);
     const residual = { ...node, condition: held(condition), ifTrue: forLater(ifTrue), ifFalse: forLater(ifFalse) };
     const isNull = ifTrue.value.kind === 'null' && ifFalse.value.kind === 'null' && !ifTrue.mistake && !ifFalse.mistake;

@@ -65,6 +65,7 @@ test.each([
   ['keys({ for x in toset([{ id = ip, name = "a" }, { id = id, name = "b" }]) : x.name => x })', ['a', 'b']],
   ['true ? 1 : "${[][0]}x"', '1'],
   ['true ? 1 : (null ? "a" : "b")', '1'],
+  ['issensitive(true ? 1 : (null ? secret : "b"))', false],
   ['core::try([][0], core::max(1, 2))', 2],
   ['true ? "a" : file(ip)', 'a'],
 ])('%s is known', (text, expected) => {
