@@ -29,7 +29,7 @@ function lifted(json: Json): Value {
   return Array.isArray(json) ? tuple(json.map(lifted)) : fromJson(json);
 }
 
-function configOf({ attributes, blocks }: Schema, given: Raw): ObjectValue {
+export function configOf({ attributes, blocks }: Schema, given: Raw): ObjectValue {
   const stray = Object.keys(given).find(
     (name) => !blocks[name] && !attributes[name]?.optional && !attributes[name]?.required,
   );

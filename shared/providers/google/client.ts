@@ -46,7 +46,7 @@ const sessionOf = cachePer((host: Host) => ({
 }));
 
 /** Calls that find the same token spent share one login. */
-async function tokenOf(host: Host, refused?: Token): Promise<Token> {
+export async function tokenOf(host: Host, refused?: Token): Promise<Token> {
   const { channel, tokens } = sessionOf(host);
   const current = (): Promise<Token> =>
     once(tokens, 'token', async () => impersonate(host, channel, await logIn(host, channel)));

@@ -49,7 +49,10 @@ async function keyOf({ env }: Host): Promise<Key | undefined> {
   const source = variable ?? given;
   let text = given;
   try {
-    if (!given.startsWith('{')) text = decodeUnchecked(await readFile(given));
+    if (!given.startsWith('{'))
+      text = decodeUnchecked(
+        await readFile(env.HOME && given.startsWith('~/') ? join(env.HOME, given.slice(2)) : given),
+      );
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (!variable && code === 'ENOENT') return undefined;

@@ -1,5 +1,5 @@
 import { cachePer, type Host, type JsonObject, ProviderError } from '../../base/index.ts';
-import type { Place } from '../../sdk/index.ts';
+import { NoDefault, type Place } from '../../sdk/index.ts';
 import { definitionOf, isLoginName, loginsOf, missingLogin } from '../logins.ts';
 import { regionsOf } from './catalog.ts';
 import { type Config, cloudName, settingName } from './config.ts';
@@ -45,10 +45,16 @@ export async function loginAt(host: Host, place: Place): Promise<Pick<Token, 'us
 }
 
 /** Credentials may move into a `provider` block or out of it, and a worker may never have read the block. */
-function otherClouds(host: Host, { cloud, project }: Place): (string | undefined)[] {
-  if (definitionOf(host, cloud)) return [];
+function otherClouds(
+  host: Host,
+  { cloud, project }: Place,
+  failure: ProviderError | undefined,
+): (string | undefined)[] {
+  if (failure?.handling !== 'final' || definitionOf(host, cloud)) return [];
   const blocks = loginsOf(host, 'openstack').map((login) => login.cloud);
-  return isLoginName(cloud) ? [...blocks, undefined, ...[cloudsOf(host).get(project) ?? []].flat()] : blocks;
+  const known = [cloudsOf(host).get(project) ?? []].flat();
+  if (isLoginName(cloud)) return [...blocks, undefined, ...known];
+  return failure instanceof NoDefault ? [...blocks, ...known] : blocks;
 }
 
 /** A login that leads to the place's project. */
@@ -68,7 +74,7 @@ export async function sessionAt(host: Host, place: Place): Promise<{ session: Se
   };
   const own = await attempt(place.cloud);
   if (own) return own;
-  for (const cloud of failures.get(place.cloud)?.handling === 'final' ? otherClouds(host, place) : []) {
+  for (const cloud of otherClouds(host, place, failures.get(place.cloud))) {
     const other = await attempt(cloud);
     if (other) return other;
   }

@@ -8,8 +8,9 @@ import type { GoogleStage } from './stage.ts';
 export const readCluster = ({ cloud }: GoogleStage, id: string) => cloud.get(id, undefined, CONTAINER);
 
 /** Changes a cluster behind Pawl's back, and waits for the operation. */
-async function byHand({ pawl }: GoogleStage, id: string, request: Request) {
-  const context = { host: { ...pawl.runtime, log: () => {} }, beforeChange: async () => {}, logFields: {} } as never;
+async function byHand({ pawl, project }: GoogleStage, id: string, request: Request) {
+  const host = { ...pawl.runtime, log: () => {} };
+  const context = { host, place: { project, region: '' }, beforeChange: async () => {}, logFields: {} } as never;
   const sent = await start(context, id, request);
   expect(await pawl.until(() => operation(context, sent.operation ?? ''))).toBe(true);
 }
