@@ -13,9 +13,12 @@ const LONGEST_NAME = 63;
 /** A project of a domain has a dot and a colon. Nothing that passes needs escaping in a URL. */
 const SEGMENT = /^[a-z0-9][-\w.:]*$/i;
 
-/** A reference without the address of the API: `projects/P/zones/Z/disks/N`, or however much of that it gives. */
+/**
+ * A reference without the address of the API: `projects/P/zones/Z/disks/N`, or however much of that it gives. A
+ * template's link may end in its number.
+ */
 export function pathOf(reference = ''): string {
-  return reference.replace(/^(https?:)?\/\/.*?\/(?=projects\/)/, '').replace(/^\//, '');
+  return reference.replace(/^(https?:)?\/\/.*?\/(?=projects\/)/, '').replace(/^\/|\?uniqueId=\d+$/g, '');
 }
 
 export function nameOf(reference = ''): string {

@@ -139,11 +139,13 @@ const MACHINE_RULES = {
 const instance = {
   plain: `${MACHINE_PLAIN} boot_disk.initialize_params.size boot_disk.initialize_params.type
     boot_disk.initialize_params.labels boot_disk.auto_delete boot_disk.device_name boot_disk.interface
+    attached_disk.device_name attached_disk.mode
     scratch_disk.interface discard_local_ssd hostname desired_status deletion_protection allow_stopping_for_update`,
   rules: {
     ...MACHINE_RULES,
     'boot_disk.initialize_params.image': image,
     'boot_disk.initialize_params.snapshot': snapshot,
+    'attached_disk.source': disk,
     'boot_disk.source': naming(diskAt(where), (block) => (block.auto_delete ? 'own' : 'touch')),
   },
   implied: impliedBootDisk,
@@ -174,7 +176,7 @@ export const GOOGLE: Provider = {
     disk: someDisk,
     region_disk: someDisk,
     attached_disk: {
-      plain: 'device_name mode interface',
+      plain: 'device_name device_naming mode interface',
       rules: {
         instance: naming(byId(INSTANCE, instanceId), 'touch'),
         disk: naming(
@@ -247,9 +249,10 @@ export const GOOGLE: Provider = {
     },
     cluster: {
       closed: "its nodes act as the project's default service account, and its workloads as the project's",
-      plain: `location resource_labels enable_autopilot initial_node_count node_config.machine_type
+      plain: `location resource_labels deletion_protection enable_autopilot initial_node_count node_config.machine_type
         node_config.disk_size_gb node_config.disk_type node_config.image_type node_config.oauth_scopes
-        node_config.labels node_config.tags node_config.spot node_config.preemptible node_locations min_master_version
+        node_config.labels node_config.metadata node_config.tags node_config.spot node_config.preemptible
+        node_locations min_master_version
         release_channel.channel ip_allocation_policy.cluster_secondary_range_name
         ip_allocation_policy.services_secondary_range_name ip_allocation_policy.cluster_ipv4_cidr_block
         ip_allocation_policy.services_ipv4_cidr_block workload_identity_config.workload_pool`,

@@ -167,7 +167,7 @@ test('a plan names a wrong location, and a lookup trusts no partial list', async
 test.each([
   [{ min_master_version: 'v1.30' }, /a version such as/],
   [{ enable_autopilot: true, initial_node_count: 0 }, /Google chooses the nodes/],
-  [{ deletion_protection: true }, /protect: true/],
+  [{ remove_default_node_pool: true }, /makes one pool/],
   [{ name: 'a'.repeat(41) }, /40/],
 ])('%j is refused', async (spec, message) => {
   await expect(simulatedStage().attempt(stack(spec))).rejects.toThrow(message);

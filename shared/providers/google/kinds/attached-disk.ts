@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MINUTE, ProviderError } from '../../../base/index.ts';
 import { text } from '../../../sdk/fields.ts';
-import { type Context, defineKind, everyPage, type Observed } from '../../../sdk/index.ts';
+import { type Context, defineKind, everyPage, type Observed, option } from '../../../sdk/index.ts';
 import { compute } from '../client.ts';
 import { diskIdFrom, idFrom, nameOf, pathOf, whereIs } from '../names.ts';
 import { act, operation } from '../operations.ts';
@@ -32,6 +32,10 @@ const schema = z.strictObject({
   device_name: text(field.legalText())
     .optional()
     .describe("The guest finds it at `/dev/disk/by-id/google-NAME`. By default the disk's name."),
+  device_naming: field
+    .choice('DISK', 'NUMBER')
+    .optional()
+    .describe('With `NUMBER` and no `device_name`, Google names the device `persistent-disk-` and a number.'),
   mode: field.diskMode,
   interface: field.diskInterface,
 });
@@ -102,7 +106,13 @@ export const attachedDisk = defineKind<Spec, Attachment>({
   link: true,
   statuses: ['ATTACHED'],
   timeouts: { create: 5 * MINUTE },
-  fields: { zone: namedRule, instance: referenceRule, disk: referenceRule, mode: { cleared: 'READ_WRITE' } },
+  fields: {
+    zone: namedRule,
+    instance: referenceRule,
+    disk: referenceRule,
+    mode: { cleared: 'READ_WRITE' },
+    device_naming: option,
+  },
   locate,
   operation,
   parent: ({ instance }) => lockOn(instance),
@@ -117,7 +127,7 @@ export const attachedDisk = defineKind<Spec, Attachment>({
 
   async create(context, spec) {
     const pair = pairFor(context, spec);
-    const deviceName = spec.device_name ?? nameOf(pair.disk);
+    const deviceName = spec.device_name ?? (spec.device_naming === 'NUMBER' ? undefined : nameOf(pair.disk));
     const { disks } = await compute(context).get(pair.instance, holderAnswer);
     // In a swap, the disk that has the device name may be on its way out.
     const rival = disks.find((other) => other.deviceName === deviceName && pathOf(other.source) !== pair.disk);

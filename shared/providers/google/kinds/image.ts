@@ -67,7 +67,11 @@ export const image = computeKind<z.infer<typeof schema>, z.infer<typeof answer>>
   gigabytes: ({ raw }) => raw.diskSizeGb ?? 0,
   outputs: {
     status: "Google's word for its state.",
+    image_id: "Google's number for it.",
     family: 'The family, or empty.',
+    source_disk: 'The id of the disk that it was made from, or empty.',
+    storage_locations: 'Where it is kept.',
+    guest_os_features: 'The features of its guest system.',
     disk_size_gb: 'The size in GB of a disk that is made from it.',
     licenses: 'Its licences, with those that the API added.',
   },
@@ -94,6 +98,7 @@ export const image = computeKind<z.infer<typeof schema>, z.infer<typeof answer>>
       source_snapshot: pathOf(raw.sourceSnapshot),
       licenses: raw.licenses.map(pathOf),
     },
+    outputs: { image_id: raw.id },
   }),
 
   async insert(context, spec, where) {

@@ -1,5 +1,13 @@
 import type { JsonObject } from '../../../../base/index.ts';
-import { asLastSent, type Change, type FieldRule, mapRule, type Observed, type State } from '../../../../sdk/index.ts';
+import {
+  asLastSent,
+  type Change,
+  type FieldRule,
+  mapRule,
+  type Observed,
+  option,
+  type State,
+} from '../../../../sdk/index.ts';
 import { tidy } from '../../errors.ts';
 import { nameOf, pathOf } from '../../names.ts';
 import { scopeUrl } from '../instance/machine.ts';
@@ -27,6 +35,7 @@ export const OUTPUTS = {
   resource_labels: "The labels, without Pawl's mark.",
   status: "Google's word for its state.",
   endpoint: "The API server's IP address.",
+  cluster_ca_certificate: "The public certificate of the cluster's authority, in base64.",
   master_version: "The control plane's version.",
   node_locations: "The nodes' zones, besides a zonal cluster's own.",
   network: 'The id of the network.',
@@ -71,6 +80,7 @@ export function toObserved(project: string, raw: Cluster): Observed<Cluster> {
       status,
       self_link: raw.selfLink,
       endpoint: raw.endpoint,
+      cluster_ca_certificate: raw.masterAuth.clusterCaCertificate,
       master_version: raw.currentMasterVersion,
       cluster_ipv4_cidr: raw.clusterIpv4Cidr,
       services_ipv4_cidr: raw.servicesIpv4Cidr,
@@ -144,6 +154,7 @@ const changedElsewhere = (same: FieldRule<Cluster>['same']): FieldRule<Cluster> 
 
 export const RULES: Record<string, FieldRule<Cluster>> = {
   resource_labels: mapRule,
+  deletion_protection: option,
   network: referenceRule,
   subnetwork: referenceRule,
   initial_node_count: initial,

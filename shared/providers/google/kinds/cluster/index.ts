@@ -66,7 +66,6 @@ export const cluster = defineKind<ClusterSpec, Cluster>({
     region: 'Use location',
     additional_zones: 'Use node_locations',
     labels: 'Use resource_labels, or for Kubernetes labels node_config.labels',
-    deletion_protection: 'Use "protect: true" beside the spec',
     node_pool: FIRST_POOL,
     remove_default_node_pool: FIRST_POOL,
   },
@@ -87,8 +86,19 @@ export const cluster = defineKind<ClusterSpec, Cluster>({
   explain: async (_context, { raw }) => reasonOf(raw),
   setMark: (context, observed, mark) =>
     setLabels(context, observed, markedLabels(observed.raw.resourceLabels, mark, observed.id)),
-  delete: async (context, { id }) => (await unlessMissing(start(context, id, { method: 'DELETE', path: id }))) ?? {},
-  blockers: (context, observed) => servicesUsing(context, groupsOf(observed)),
+
+  async blockers(context, observed, { deletion_protection }) {
+    const guard = deletion_protection
+      ? [{ name: 'its deletion_protection (apply it as false first)', resources: [] }]
+      : [];
+    return [...guard, ...(await servicesUsing(context, groupsOf(observed)))];
+  },
+
+  async delete(context, { id }, { deletion_protection }) {
+    if (deletion_protection)
+      throw new ProviderError('protected', `${id} has deletion_protection. Apply it as false first`);
+    return (await unlessMissing(start(context, id, { method: 'DELETE', path: id }))) ?? {};
+  },
 
   hasMembers: true,
   async takesWith(context, observed) {

@@ -19,6 +19,7 @@ const nodeConfig = {
     "The service account's scopes, as URLs or short names. By default those of gcloud's `gke-default`.",
   ),
   labels: textMap().optional().describe('Kubernetes labels for each node.'),
+  metadata: textMap().optional().describe('Compute Engine metadata for each node.'),
   tags: field.optionalTexts('Network tags.'),
   spot: field.optionalFlag('Whether the nodes are Spot VMs.'),
   preemptible: field.optionalFlag('Whether the nodes are preemptible.'),
@@ -43,6 +44,7 @@ export const clusterSchema = z
       .describe('The name. By default, one made from the stack and the resource.'),
     description: field.description,
     resource_labels: field.labelMap("Google Cloud's labels. Those that others add are left alone."),
+    deletion_protection: field.optionalFlag('Keeps Pawl from deleting it until this has been applied as `false`.'),
     enable_autopilot: field.optionalFlag('Whether Google manages the nodes.'),
     initial_node_count: integer(0).optional().describe("The first pool's nodes in each zone. By default 1."),
     node_config: field.block(nodeConfig, "The first pool's nodes, as they are made."),
@@ -76,7 +78,7 @@ export const lookupSchema = z.strictObject({
   resource_labels: field.labelFilter,
 });
 
-/** `masterAuth` is left out on purpose: it may hold a client's key. */
+/** Of `masterAuth`, only the authority's public certificate is kept: the rest may hold a client's key. */
 export const clusterAnswer = z.object({
   name: z.string(),
   location: z.string(),
@@ -89,6 +91,7 @@ export const clusterAnswer = z.object({
   resourceLabels: field.answerMap,
   labelFingerprint: field.answerText,
   endpoint: field.answerText,
+  masterAuth: z.object({ clusterCaCertificate: field.answerText }).prefault({}),
   currentMasterVersion: field.answerText,
   clusterIpv4Cidr: field.answerText,
   servicesIpv4Cidr: field.answerText,

@@ -67,7 +67,7 @@ function view(raw: Group): { status: string; fields: JsonObject; outputs: JsonOb
   return {
     status: raw.status.isStable ? 'STABLE' : 'CHANGING',
     fields,
-    outputs: { instance_group: raw.instanceGroup },
+    outputs: { instance_group: raw.instanceGroup, instance_group_manager_id: raw.id },
   };
 }
 
@@ -113,7 +113,13 @@ export const regionInstanceGroupManager = computeKind<GroupSpec, Group>({
   outputs: {
     status: '`STABLE`, or `CHANGING` while instances come or go.',
     instance_group: 'The URL of the instance group, for a load balancer.',
+    instance_group_manager_id: "Google's number for it.",
+    base_instance_name: "The start of each instance's name.",
     target_size: 'How many instances it keeps.',
+    update_policy: 'How instances get a new template.',
+    named_port: 'The names of its ports.',
+    distribution_policy_zones: 'The zones.',
+    distribution_policy_target_shape: 'How instances are spread over the zones.',
     version: 'Each version, with its `instance_template`.',
   },
   fields: {

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { type JsonObject, ProviderError } from '../../../../base/index.ts';
+import { type JsonObject, objectsIn, ProviderError } from '../../../../base/index.ts';
 import {
   type Context,
   type FieldRule,
@@ -18,6 +18,7 @@ import { attachmentId, disksThatGoWith, INSTANCES, isAttachment, lockOn } from '
 import { computeKind } from '../support/compute-kind.ts';
 import { checkDisk, checkImage, checkNetworks, checkSnapshot, checkType } from '../support/preflight.ts';
 import { asObject, covers, filled, only } from '../support/rules.ts';
+import { attachedDiskBodies, attachedDiskField, attachedDiskRule } from './attached-disks.ts';
 import {
   bootDiskBody,
   bootDiskField,
@@ -26,7 +27,15 @@ import {
   checkNoDiskStays,
   withBootDisks,
 } from './boot-disk.ts';
-import { blocksAgree, MACHINE_RULES, machineBody, machineFields, metadataOf, typeIn } from './machine.ts';
+import {
+  blocksAgree,
+  MACHINE_OUTPUTS,
+  MACHINE_RULES,
+  machineBody,
+  machineFields,
+  metadataOf,
+  typeIn,
+} from './machine.ts';
 import { requireComplete, whyNotReplaced } from './not-imported.ts';
 import { fromTemplateSchema, type Instance, type InstanceSpec, instanceAnswer, instanceSchema } from './schema.ts';
 import { templateAnswer, templateIdFrom } from './template.ts';
@@ -70,6 +79,7 @@ const RULES: Record<string, FieldRule<Instance>> = {
     inPlaceIf: (change) => blocksAgree(change, ['access_config']),
   },
   boot_disk: bootDiskRule,
+  attached_disk: attachedDiskRule,
   scratch_disk: { cleared: [], same: ({ from, to }) => covers(from, to) },
   deletion_protection: inPlace({ cleared: false }),
   desired_status: inPlace(),
@@ -80,6 +90,7 @@ const RULES: Record<string, FieldRule<Instance>> = {
 /** A field that is removed is the template's again, and so no difference. */
 const TEMPLATE_RULES: Record<string, FieldRule<Instance>> = {
   ...Object.fromEntries(Object.entries(RULES).map(([field, rule]) => [field, { ...rule, cleared: undefined }])),
+  attached_disk: attachedDiskRule,
   deletion_protection: inPlace({ cleared: false }),
   source_instance_template: {
     same: ({ from, to }, { id }) =>
@@ -117,12 +128,13 @@ async function insert(context: Context, spec: InstanceSpec, where: Where, id: st
   const machine = machineBody(spec, where, true, base && metadataOf(base));
   const merged = (key: 'scheduling' | 'shieldedInstanceConfig'): JsonObject | undefined =>
     machine[key] ? ({ ...base?.[key], ...asObject(machine[key]) } as JsonObject) : undefined;
+  const added = [...(scratch ?? []), ...attachedDiskBodies(spec.attached_disk, where)];
   return {
     ...machine,
     labels: { ...base?.labels, ...spec.labels },
     scheduling: merged('scheduling'),
     shieldedInstanceConfig: merged('shieldedInstanceConfig'),
-    disks: boot && (given || scratch) ? [boot, ...others, ...(scratch ?? [])] : undefined,
+    disks: boot && (given || scratch || added.length > 0) ? [boot, ...others, ...added] : undefined,
     hostname: spec.hostname,
     deletionProtection: spec.deletion_protection,
   };
@@ -130,9 +142,11 @@ async function insert(context: Context, spec: InstanceSpec, where: Where, id: st
 
 function view(raw: Instance): { status: string; fields: JsonObject; outputs: JsonObject } {
   const [first] = raw.networkInterfaces ?? [];
+  const machine = machineFields(raw);
   const fields = {
-    ...machineFields(raw),
+    ...machine,
     boot_disk: bootDiskField(raw),
+    attached_disk: attachedDiskField(raw),
     scratch_disk: raw.disks.filter(({ type }) => type === 'SCRATCH').map((disk) => ({ interface: disk.interface })),
     hostname: raw.hostname ?? '',
     deletion_protection: raw.deletionProtection ?? false,
@@ -144,9 +158,10 @@ function view(raw: Instance): { status: string; fields: JsonObject; outputs: Jso
     cpu_platform: raw.cpuPlatform,
     network_ip: first?.networkIP,
     nat_ip: first?.accessConfigs?.[0]?.natIP,
-    attached_disk: raw.disks
-      .filter(isAttachment)
-      .map(({ source, deviceName, mode }) => ({ source: pathOf(source), device_name: deviceName, mode })),
+    network_interface: objectsIn(machine.network_interface).map((each, at) => ({
+      ...each,
+      name: raw.networkInterfaces?.[at]?.name,
+    })),
   };
   return { status: raw.status, fields, outputs };
 }
@@ -161,6 +176,7 @@ function specOf({ fields, raw }: Observed<Instance>): JsonObject {
   return filled({
     ...fields,
     metadata_startup_script: undefined,
+    attached_disk: undefined,
     desired_status: raw.status === 'TERMINATED' ? raw.status : undefined,
     boot_disk: [{ ...boot, ...(boot.auto_delete && raw.bootDisk ? { initialize_params } : { source }) }],
     network_interface: (fields.network_interface as JsonObject[]).map(lent),
@@ -185,9 +201,10 @@ async function takesWith(
 ): Promise<Reference[]> {
   const own =
     isFromTemplate && raw.disks.length > 1 ? await disksOfTemplate(context, id, spec.source_instance_template) : 1;
+  const named = attachedDiskBodies(spec.attached_disk, whereIs(id)).map(({ source }) => source);
   const attachments = raw.disks
     .slice(own)
-    .filter(isAttachment)
+    .filter((disk) => isAttachment(disk) && !named.includes(pathOf(disk.source)))
     .map(({ source }) => ({ kind: 'google.attached_disk', id: attachmentId({ instance: id, disk: pathOf(source) }) }));
   return [...disksThatGoWith(raw), ...attachments];
 }
@@ -212,7 +229,6 @@ function instanceKind(
     holdsData: true,
     namedBy: ['instance'],
     linkedOutputs: ['attached_disk'],
-    removed: { attached_disk: 'Use a google.attached_disk resource, which never replaces the instance' },
     states: STATES,
     // A wait for capacity or for a repair has no end. Where Google is not ready for the delete, it says so.
     deletesWhilePending: true,
@@ -220,9 +236,11 @@ function instanceKind(
       instance_id: "Google's number for it.",
       status: "Google's word for its state.",
       current_status: 'The same as `status`.',
-      machine_type: 'The machine type.',
       cpu_platform: 'The CPU that it runs on.',
-      tags: 'The network tags.',
+      ...MACHINE_OUTPUTS,
+      hostname: 'The full host name that it was given, or empty.',
+      deletion_protection: "Whether Google's guard against a delete is on.",
+      scratch_disk: 'Its local SSDs.',
       network_interface: 'Each interface, with `network_ip` and `access_config[0].nat_ip`.',
       network_ip: 'The internal address of the first interface.',
       nat_ip: 'The public address of the first interface, or empty.',
@@ -251,6 +269,8 @@ function instanceKind(
           spec.source_instance_template &&
           (!observed || replaces) &&
           checkTemplate(context, where, spec.source_instance_template),
+        attached_disk: () =>
+          replaces && Promise.all((spec.attached_disk ?? []).map(({ source }) => checkDisk(context, where, source))),
         metadata_startup_script: async () => observed ?? requireComplete(spec),
         async boot_disk() {
           await checkType(context, where, 'disk', params?.type);

@@ -21,7 +21,7 @@ import { wasNotImported } from './not-imported.ts';
 export const STARTUP_SCRIPT = 'startup-script';
 
 /** The short names of gcloud that are not simply the end of their URL. */
-const SCOPE_NAMES: Record<string, string> = {
+export const SCOPE_NAMES: Record<string, string> = {
   'cloud-source-repos': 'source.full_control',
   'cloud-source-repos-ro': 'source.read_only',
   'compute-ro': 'compute.readonly',
@@ -113,6 +113,18 @@ const SCHEDULING = {
   provisioning_model: 'STANDARD',
 };
 const SHIELDS = { enable_secure_boot: false, enable_vtpm: true, enable_integrity_monitoring: true };
+
+/** Metadata is not among them, as it often holds secrets. */
+export const MACHINE_OUTPUTS = {
+  machine_type: 'The machine type.',
+  tags: 'The network tags.',
+  can_ip_forward: 'Whether it may route packets for others.',
+  min_cpu_platform: 'The oldest CPU that it may run on, or empty.',
+  scheduling: 'How Google may move or stop it.',
+  service_account: 'Its identity, with `email` and `scopes`.',
+  shielded_instance_config: 'Its Shielded VM settings.',
+  guest_accelerator: 'Its GPUs.',
+};
 
 export function machineFields(raw: MachineAnswer): JsonObject {
   const metadata = metadataOf(raw);

@@ -26,11 +26,20 @@ const bootDisk = z
   .superRefine(field.oneOf(['initialize_params', 'source']));
 export type BootDisk = z.infer<typeof bootDisk>;
 
+const attachedDisk = z.strictObject({
+  source: field.requiredText('A disk that exists. It outlives the instance.'),
+  device_name: field.optionalText('The name of the device. By default `persistent-disk-` and a number.'),
+  mode: field.diskMode,
+});
+
 const scratchDisk = z.strictObject({ interface: field.choice('SCSI', 'NVME').describe('How the guest sees it.') });
 
 const common = machineSchema.extend({
   zone: field.zone,
   boot_disk: blocks(bootDisk, 1).optional().describe("The boot disk. What it leaves out is the template's."),
+  attached_disk: blocks(attachedDisk, 127)
+    .optional()
+    .describe('Further disks. They change in place, and those that others attach are left alone.'),
   scratch_disk: blocks(scratchDisk).optional().describe('Local SSDs of 375 GB.'),
   discard_local_ssd: field.optionalFlag(
     'Lets a stop or a restart by Pawl erase the local SSDs. By default Google is asked to keep their data.',
@@ -50,7 +59,7 @@ export const instanceSchema = common
     ...ESSENTIALS,
     boot_disk: blocks(bootDisk, 1)
       .refine(([disk]) => disk?.source ?? disk?.initialize_params, 'Give initialize_params or source')
-      .describe('The boot disk. Other disks are `google.attached_disk`.'),
+      .describe('The boot disk.'),
   })
   .superRefine(oneStartupScript);
 

@@ -18,7 +18,7 @@ import { idOf, listEverywhere } from '../support/listing.ts';
 import { checkImage } from '../support/preflight.ts';
 import { asList, asObject, covers, filled, sameName, sameResource, snake, withCleared } from '../support/rules.ts';
 import * as field from '../support/schemas.ts';
-import { MACHINE_RULES, machineBody, machineFields, STARTUP_SCRIPT } from './machine.ts';
+import { MACHINE_OUTPUTS, MACHINE_RULES, machineBody, machineFields, STARTUP_SCRIPT } from './machine.ts';
 import { ESSENTIALS, machineAnswer, machineSchema, oneStartupScript } from './machine-schema.ts';
 import { requireComplete, whyNotReplaced } from './not-imported.ts';
 
@@ -189,7 +189,14 @@ export const instanceTemplate = computeKind<Spec, Template>({
   createFirst: true,
   outlastsDependencies: true,
   timeouts: { delete: 5 * MINUTE },
-  outputs: { machine_type: 'The machine type.', labels: 'The labels of each instance.', tags: 'The network tags.' },
+  outputs: {
+    ...MACHINE_OUTPUTS,
+    numeric_id: "Google's number for it.",
+    labels: 'The labels of each instance.',
+    instance_description: 'The description of each instance.',
+    network_interface: 'The interfaces of each instance.',
+    disk: 'The disks of each instance.',
+  },
   fields: {
     ...MACHINE_RULES,
     name: nameRule,
@@ -210,8 +217,9 @@ export const instanceTemplate = computeKind<Spec, Template>({
     disk: { same: sameDisks },
   },
 
-  view: ({ properties }) => ({
+  view: ({ id, properties }) => ({
     status: 'READY',
+    outputs: { numeric_id: id },
     fields: {
       ...machineFields(properties),
       instance_description: properties.description,

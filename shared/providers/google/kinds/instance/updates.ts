@@ -4,6 +4,7 @@ import { whereIs } from '../../names.ts';
 import { act, start } from '../../operations.ts';
 import type { Edit, Update } from '../support/compute-kind.ts';
 import { asList, asObject, camel, covers } from '../support/rules.ts';
+import { changeAttachedDisks } from './attached-disks.ts';
 import { changeBootDisk } from './boot-disk.ts';
 import { accessConfigOf, machineBody, metadataItems, metadataOf, wantedBlocks } from './machine.ts';
 import type { Instance, InstanceSpec } from './schema.ts';
@@ -91,6 +92,7 @@ export const UPDATES: Update<InstanceSpec, Instance>[] = [
       act(context, id, 'setScheduling', { ...raw.scheduling, ...camel(wantedBlocks(changes[0])[0] ?? {}) }),
   },
   { fields: ['boot_disk'], send: changeBootDisk },
+  { fields: ['attached_disk'], send: changeAttachedDisks },
   { fields: ['network_interface'], send: changeAccess },
   { fields: [...NEED_A_RESTART, 'description', 'can_ip_forward'], send: rewrite },
   {

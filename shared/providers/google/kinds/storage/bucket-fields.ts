@@ -82,8 +82,15 @@ export function toObserved(raw: Bucket): Observed<Bucket> {
       ],
     })),
   };
+  const {
+    default_event_based_hold: _hold,
+    encryption: _key,
+    cors: _cors,
+    lifecycle_rule: _rules,
+    ...settings
+  } = fields;
   const outputs = {
-    ...shown,
+    ...settings,
     id: name,
     url: `gs://${name}`,
     self_link: raw.selfLink,
