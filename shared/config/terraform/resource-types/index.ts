@@ -1,6 +1,7 @@
 import { didYouMean, getOrAdd } from '../../../base/index.ts';
 import type { Declaration, Provider } from './declaration.ts';
 import { defineType } from './define.ts';
+import { GOOGLE } from './google/index.ts';
 import { OPENSTACK } from './openstack/index.ts';
 import type { TerraformType } from './type.ts';
 
@@ -8,7 +9,10 @@ export { withNullForUnreadable } from './attributes.ts';
 
 type Mode = 'managed' | 'data';
 
-const PROVIDERS = new Map<string, Provider>([['openstack', OPENSTACK]]);
+const PROVIDERS = new Map<string, Provider>([
+  ['openstack', OPENSTACK],
+  ['google', GOOGLE],
+]);
 
 /** Providers that reach no cloud. */
 const HELPERS = [
