@@ -8,6 +8,7 @@ import { EVENT_TYPES } from '../../shared/service/events/types.ts';
 import { type Field, fieldsOf } from './fields.ts';
 import { code, page, section, table } from './markdown.ts';
 import { phasesPage } from './phases.ts';
+import { terraformPage } from './terraform.ts';
 
 /** Every file of docs/reference, by name. */
 export function referencePages(kinds: Kinds): Map<string, string> {
@@ -17,6 +18,7 @@ export function referencePages(kinds: Kinds): Map<string, string> {
     ['errors.md', page('Error codes', [table(['Code', 'Meaning'], described(CODES))])],
     ['events.md', eventsPage()],
     ['phases.md', phasesPage()],
+    ['terraform.md', terraformPage()],
     ['manifest.schema.json', schemaFile(manifestJsonSchema(kinds))],
     ['event.schema.json', schemaFile(eventJsonSchema(kinds))],
     ['openapi.json', `${JSON.stringify(openApi(), null, 1)}\n`],
@@ -36,7 +38,7 @@ function indexPage(kinds: Kind[]): string {
   const rows = kinds.map(({ name, description }) => [`[${code(name)}](${name}.md)`, description]);
   return page('Reference', [
     '[Manifests](../manifest.md) explains the format. See also the [incoming events](events.md), the ' +
-      '[phases](phases.md), the [error codes](errors.md), the JSON Schemas for [manifests](manifest.schema.json) and ' +
+      "[phases](phases.md), the [error codes](errors.md), [Terraform's types and functions](terraform.md), the JSON Schemas for [manifests](manifest.schema.json) and " +
       '[events](event.schema.json), and the [OpenAPI description](openapi.json) of the HTTP routes.',
     section('Kinds', ['Kind', 'What it is'], rows),
   ]);

@@ -1,5 +1,5 @@
 import { cpSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { understand } from '../../shared/chat/commands/index.ts';
@@ -53,6 +53,18 @@ async function manifest(path: string) {
   expect((await pawl('sweep')).candidates).toEqual([]);
 }
 
+async function project(path: string) {
+  const { pawl } = await newUser();
+  const inFolder = (...args: string[]) => pawl('--chdir', dirname(path), ...args);
+  expect((await inFolder('plan')).changes).not.toEqual([]);
+  expect((await inFolder('apply')).phase).toBe('ready');
+  expect((await inFolder('plan')).changes).toEqual([]);
+  expect(Object.keys(await inFolder('output'))).toEqual(
+    [...textOf(path).matchAll(/^output "(.*)"/gm)].map(([, it]) => it),
+  );
+  expect((await inFolder('destroy', '--yes')).phase).toBe('destroyed');
+}
+
 /** Each command in the file's comment is run beside a live stack, which it must read and leave alone. */
 async function policies(path: string) {
   const { pawl } = await newUser();
@@ -75,6 +87,7 @@ async function slackApp(path: string) {
 
 const RULES: [RegExp, (path: string) => Promise<void>][] = [
   [/^stack:/m, manifest],
+  [/^resource "/m, project],
   [/^policies:/m, policies],
   [/^display_information:/m, slackApp],
 ];

@@ -78,7 +78,9 @@ describe('a folder', () => {
     });
     const { status, stderr } = await inFolder('apply', '--yes');
     expect(status).toBe(2);
-    expect(stderr).toMatch(/main\.tf:6:3: error: .*"nmae" \(did you mean "name"\?\)\n +6 │ {3}nmae = "x"\n +│ {3}\^{4}\n/);
+    expect(stderr).toMatch(
+      /main\.tf:6:3: error: .*"nmae" \(did you mean "name"\?\)\n +6 │ {3}nmae = "x"\n +│ {3}\^{4}\n/,
+    );
     expect(stderr).toMatch(/more\.tf:1:1: error: aws_instance\.web/);
     expect(stderr).toMatch(/more\.tf:3:7: error: There is no variable "missing"/);
     expect(changingCalls()).toEqual([]);
@@ -124,7 +126,11 @@ describe('a folder', () => {
 describe('a count or for_each that is not known', () => {
   const FIRST = volume('first', 'name = "first"');
   const SECOND = volume('second', `for_each = toset([${VOLUME}.first.id])`, 'name = "second"');
-  const THIRD = volume('third', `count = length([for it in ${VOLUME}.second : it.id if it.id != ""])`, 'name = "third"');
+  const THIRD = volume(
+    'third',
+    `count = length([for it in ${VOLUME}.second : it.id if it.id != ""])`,
+    'name = "third"',
+  );
 
   test('is applied in rounds, and then plans empty', async () => {
     const { must, inFolder, names, planned } = await folderRig({ 'main.tf': FIRST + SECOND + THIRD });
