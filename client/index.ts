@@ -18,6 +18,7 @@ import type {
 
 export type {
   Client,
+  CompiledStack,
   Destination,
   EventData,
   Manifest,

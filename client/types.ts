@@ -9,6 +9,7 @@ export interface Resource {
   cloud?: string;
   count?: number | string;
   for_each?: Record<string, unknown> | unknown[] | string;
+  when?: boolean | string;
   depends_on?: string[];
   protect?: boolean;
   timeouts?: { create?: string; update?: string; delete?: string };
@@ -24,8 +25,14 @@ export interface Manifest {
   ttl?: string;
   drift?: 'report' | 'mend';
   vars?: Record<string, unknown>;
+  locals?: Record<string, unknown>;
   resources: Record<string, Resource>;
   outputs?: Record<string, unknown>;
+}
+
+/** What `pawl compile` prints as an event's `data`. */
+export interface CompiledStack extends Pick<Manifest, 'stack' | 'cloud' | 'ttl' | 'drift'> {
+  compiled: Record<string, unknown>;
 }
 
 type Named = { stack: string; name: string };
@@ -35,7 +42,7 @@ type Applying = Conditional & { allow_delete?: boolean; fresh?: boolean; may_del
 
 /** The `data` of each type of event. */
 export interface EventData {
-  'pawl.stack.apply': Manifest & Applying;
+  'pawl.stack.apply': (Manifest | CompiledStack) & Applying;
   'pawl.stack.destroy': { stack: string } & Conditional;
   'pawl.stack.extend': { stack: string; by: string };
   'pawl.stack.mend': { stack: string } & Conditional;
@@ -82,6 +89,13 @@ export interface Status {
   outputs: Record<string, unknown>;
   /** The manifest's outputs that have no value. */
   missing_outputs?: string[];
+  /** Why, for the first few of those. */
+  output_errors?: Record<string, string>;
+  /** The stack's own conditions that do not hold, and its checks that do not. */
+  errors?: Problem[];
+  warnings?: string[];
+  /** The blocks that the last apply left for a later round. */
+  deferred?: string[];
   /** The manifest's resources that were deleted or forgotten since it was applied. */
   incomplete?: string[];
   expires_at?: string;

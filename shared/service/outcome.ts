@@ -60,7 +60,7 @@ export async function outcomeOf(
   const own = records.filter(({ desired }) => desired.revision >= revision);
   // One that has taken up its work again since the stack failed is not done either.
   const hasFailed = own.some((it) => isTroubled(it) || (record.phase === 'failed' && isWorking(it)));
-  return { ...known, result: hasFailed ? 'failed' : 'done', status };
+  return { ...known, result: hasFailed || status.errors ? 'failed' : 'done', status };
 }
 
 /** Whether a later request has left things as this one wanted them, as the same apply from another terminal does. */
