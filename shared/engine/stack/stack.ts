@@ -28,6 +28,8 @@ import { isResult, statusOf } from './status.ts';
 const CURSOR_STRIDE = 16;
 /** Only 64 KiB of an event is sure to be forwarded. */
 const EVENT_BYTES = 48 * 1024;
+/** Computed outputs may be far larger than a manifest's, and the stack's record holds its event too. */
+const EVENT_OUTPUTS_BYTES = 40 * 1024;
 
 /** Handles a message about a stack. Unnumbered ones that come together share one look. */
 export function reconcileStack(runtime: Runtime, wake: Wake): Promise<void> {
@@ -125,6 +127,7 @@ function eventData(stack: StackRecord, records: ResourceRecord[]): JsonObject {
   const troubled = all.filter(([, { error }]) => error).slice(0, 5);
   return {
     ...status,
+    outputs: JSON.stringify(status.outputs).length <= EVENT_OUTPUTS_BYTES ? status.outputs : {},
     summary: counts,
     resources: Object.fromEntries(troubled.map(([name, it]) => [name, { ...it, outputs: {} }])),
   };
