@@ -2,7 +2,7 @@ import { CommanderError, InvalidArgumentError, Option, Command as Parser } from 
 import { refuse, VERSION } from '../shared/base/index.ts';
 import { printable } from '../shared/config/manifest/problems.ts';
 import type { Command, Flag, Flags } from './command.ts';
-import { COMMANDS, COMMON_FLAGS } from './table.ts';
+import { COMMANDS, COMMON_FLAGS, usageOf } from './table.ts';
 
 export type CommandLine =
   | { asks: 'version' }
@@ -54,10 +54,7 @@ function programFor(argv: string[], values: Values): Parser {
   addFlags(program, COMMON_FLAGS, argv, values);
   for (const [name, command] of Object.entries(COMMANDS)) {
     const { about, details = [], flags = {} } = command;
-    const parser = program
-      .command(name)
-      .summary(about)
-      .usage((command.operands ?? []).join(' '));
+    const parser = program.command(name).summary(about).usage(usageOf(command).join(' '));
     // Every start pays for what is built here, and the list of commands needs no more.
     if (!argv.includes(name)) continue;
     parser.description([`${about}.`, ...details].join('\n'));

@@ -204,13 +204,18 @@ export const COMMANDS: Record<string, Command> = {
   },
 };
 
+/** The words that follow a command's name. */
+export function usageOf({ operands = [], flags }: Command): string[] {
+  return flags?.file === source.file ? [...operands, '[-f PATH]'] : operands;
+}
+
 /** What `pawl help --json` prints, for one command or for all. */
 export function describeCommands(only: string | undefined): object[] {
   return Object.entries(COMMANDS)
     .filter(([name]) => only === undefined || name === only)
     .map(([name, command]) => ({
       name,
-      usage: ['pawl', name, ...(command.operands ?? [])].join(' '),
+      usage: ['pawl', name, ...usageOf(command)].join(' '),
       about: command.about,
       flags: { ...command.flags, ...COMMON_FLAGS },
     }));

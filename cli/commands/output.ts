@@ -14,7 +14,7 @@ export async function run(invocation: Invocation): Promise<number> {
     const shown = (await existingStack(session, stack)).outputs;
     // Without the key, what is not sensitive can still be read.
     const isSealed = name !== undefined && JSON.stringify(shown[name] ?? '').includes(SENSITIVE);
-    return (isSealed && (await session.service.outputs(stack))) || shown;
+    return (isSealed && (await session.service.outputs(stack, { reveal: true }))) || shown;
   });
   if (name === undefined) {
     terminal.result(outputs, () => outputLines(outputs).slice(2));

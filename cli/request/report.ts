@@ -24,7 +24,7 @@ function linesOf({ now }: Session, outcome: Outcome, done: string | undefined): 
     const who = `${later?.type} by ${later?.actor}`;
     return [[yellow('! '), `A later request took over (${who}), and `, bold(subject), ` is now ${status.phase}`]];
   }
-  const counts = showTally(parts.map((part) => part.result).sort());
+  const counts = showTally(parts.flatMap((part) => (part.isLookup ? [] : part.result)).sort());
   const figures = dim(`  ${[done ? '' : counts, showDuration(outcome.tookMs)].filter(Boolean).join(' · ')}`);
   const warnings = parts.flatMap(({ name, warnings = [] }) => warnings.map((text) => warning(`${name}: ${text}`)));
   if (result === 'done') {

@@ -135,7 +135,7 @@ export interface Sent {
 export interface RequestOutcome {
   accepted: boolean;
   /**
-   * - `failed`: a resource that it asked for is failed, blocked or stuck, or a check has failed.
+   * - `failed`: a resource that it asked for is failed, blocked or stuck, or a condition or a check has failed.
    * - `superseded`: a later request has changed the stack, so its status no longer answers this one.
    */
   result: 'working' | 'done' | 'failed' | 'superseded' | 'rejected';
@@ -163,6 +163,7 @@ export interface ResourceProgress {
   /** It was right already, or is only being checked so far. */
   isUntouched: boolean;
   isTroubled: boolean;
+  isLookup?: boolean;
   /** What became of it, in a word. */
   result: string;
   warnings?: string[];

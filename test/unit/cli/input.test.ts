@@ -13,16 +13,18 @@ describe('arguments', () => {
     ['constructor', 'unknown command'],
     ['help distroy', 'Allowed choices are plan, apply, destroy'],
     ['apply -f x --allow-delet', 'Did you mean --allow-delete?'],
-    ['apply -file x', 'A long option starts with two dashes'],
-    ['apply -f x -var size=1', "unknown option '-var'. A long option starts with two dashes"],
+    ['apply -files x', 'A long option starts with two dashes'],
+    ['apply -f x -vars size=1', "unknown option '-vars'. A long option starts with two dashes"],
     ['destroy web --yes=no', "unknown option '--yes=no'"],
-    ['apply', "required option '-f, --file <FILE>' not specified. Usage: pawl apply -f FILE"],
-    ['apply stack.yaml', 'Usage: pawl apply -f FILE'],
+    ['apply', 'This folder has no .tf file and no pawl.yaml'],
+    ['apply -f x --stack web', '--stack is for a Terraform folder'],
+    ['plan --chdir nowhere', 'Cannot work in the folder "nowhere"'],
+    ['apply stack.yaml', 'Usage: pawl apply [-f PATH]'],
     ['import web', "missing required argument 'NAME'"],
     ['import web a --terraform-state x', 'Usage: pawl import STACK --terraform-state FILE'],
     ['dead-letters --redrive --discard', "'--redrive' cannot be used with option '--discard'"],
     ['apply -f - --var-file -', 'Only one file can be standard input'],
-    ['destroy -f stack.yaml', 'Usage: pawl destroy STACK'],
+    ['destroy web -f stack.yaml', "Give either a stack's name or --file"],
     ['publish -f event.json', 'Usage: pawl publish FILE'],
     ['extend web 2', 'DURATION "2": Must be a duration with a unit'],
     ['import web! a openstack.volume 1', 'STACK "web!": A stack\'s name'],
@@ -36,7 +38,7 @@ describe('arguments', () => {
     ['destroy web api', 'too many arguments'],
     ['serve --port 70000', 'from 0 to 65535'],
     ['plan -f examples/analytic.yaml', 'no such file (did you mean "analytics.yaml"?)'],
-    ['plan -f examples', 'it is a folder'],
+    ['plan -f examples', 'The folder "examples" has no .tf file'],
   ])('pawl %s exits with 2: %s', async (line, message) => {
     expect(await pawl(line)).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
     expect((await pawl(`--json ${line}`)).json.error).toEqual({
@@ -57,7 +59,7 @@ describe('arguments', () => {
   test('help in JSON describes every command, or the one that is named', async () => {
     expect((await pawl('help --json')).json.commands).toHaveLength(Object.keys(COMMANDS).length);
     for (const line of ['help apply --json', '--json apply -h'])
-      expect((await pawl(line)).json.commands).toMatchObject([{ name: 'apply', usage: 'pawl apply -f FILE' }]);
+      expect((await pawl(line)).json.commands).toMatchObject([{ name: 'apply', usage: 'pawl apply [-f PATH]' }]);
   });
 
   test.each([
