@@ -108,14 +108,20 @@ export const COMMANDS: Record<string, Command> = {
   },
   import: {
     about: 'Adopt a resource that exists, and print the manifest',
-    details: ['"pawl import STACK --terraform-state FILE" adopts a whole Terraform or OpenTofu project.'],
+    details: [
+      '"pawl import [STACK] --terraform-state FILE -f FOLDER" adopts a whole Terraform or OpenTofu project.',
+      'Without -f it needs STACK, and prints a manifest to use in place of the folder.',
+    ],
     operands: ['STACK', 'NAME', 'KIND', 'ID'],
     flags: {
       'terraform-state': {
         value: 'FILE',
-        operands: ['STACK'],
+        operands: ['[STACK]'],
         about: 'Adopt what this state holds; - is standard input',
       },
+      ...named,
+      file: { short: 'f', value: 'FOLDER', about: "The state's Terraform folder, which Pawl then runs as it is" },
+      ...skipProvisioners,
       ...place,
     },
     load: () => import('./commands/import.ts'),

@@ -1,3 +1,4 @@
+import { refuse } from '../../shared/base/index.ts';
 import { instanceName, stackName } from '../../shared/config/manifest/scalars.ts';
 import type { WrittenManifest } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
@@ -11,14 +12,21 @@ import { bold, dim, success } from '../terminal/text.ts';
 import { toYaml } from '../views/manifest.ts';
 import { checkKind } from './by-id.ts';
 
-export function run(invocation: Invocation): Promise<number> {
+const FOLDER_FLAGS = ['var', 'var-file', 'workspace', 'stack', 'skip-provisioners'];
+
+export async function run(invocation: Invocation): Promise<number> {
+  const { flags } = invocation;
   const [stack = '', name = '', kind = '', id = ''] = invocation.operands;
+  const [state, folder] = [flags.get('terraform-state'), flags.get('file')];
+  if (state && folder) return (await import('../folder/import.ts')).importFolder(invocation, folder, state);
+  const misplaced = ['file', ...FOLDER_FLAGS].find((flag) => flags.has(flag));
+  if (misplaced) refuse('invalid', `--${misplaced} goes with "pawl import --terraform-state FILE -f FOLDER"`);
+  if (!stack) refuse('invalid', "Give the state's folder with -f, or else a STACK to print a manifest for");
   checkOperand('STACK', stack, stackName);
-  const state = invocation.flags.get('terraform-state');
   if (state) return importState(invocation, state);
   checkOperand('NAME', name, instanceName);
   checkKind(kind);
-  const wanted = { stack, name, kind, id, ...placeOf(invocation.flags) };
+  const wanted = { stack, name, kind, id, ...placeOf(flags) };
   return withSession(invocation, 'write', async (session) => {
     const outcome = await change(session, async () => {
       const data = await reading(session, session.service.planImport(wanted));

@@ -4,10 +4,10 @@ import type { Invocation } from '../command.ts';
 import type { Configuration } from '../configuration.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
-import { signOfTerraform } from './managed.ts';
+import { whyNotApplied } from './managed.ts';
 import { checked, projectIn } from './project.ts';
 import { compileRound } from './rounds.ts';
-import { stackOfFolder, workspaceOf } from './stack.ts';
+import { stackOfFolder } from './stack.ts';
 
 export async function loadFolder(invocation: Invocation, folder: string): Promise<Configuration> {
   const { name: stack, remember } = stackOfFolder(invocation, folder);
@@ -19,10 +19,7 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
     remember,
     needsKey: compiled.needsKey,
     hasLogins: Object.keys(compiled.env).length > 0,
-    async objection({ flags, service }) {
-      if (flags.has('fresh') || (await service.resources(stack)).length > 0) return undefined;
-      return signOfTerraform(folder, project.module, workspaceOf(invocation, folder));
-    },
+    objection: (session) => whyNotApplied(session, { folder, stack, module: project.module, compiled }),
     async round(session, status) {
       const { manifest } = await compileRound(session, project, stack, { first, status });
       return { data: eventDataOf(manifest), deferred: manifest.deferred ?? [] };

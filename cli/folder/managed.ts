@@ -1,40 +1,95 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { type Diagnostic, ValidationError } from '../../shared/base/index.ts';
+// A folder that Terraform already manages is never built a second time by accident.
+
+import type { Diagnostic } from '../../shared/base/index.ts';
+import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
 import type { Module } from '../../shared/config/terraform/module/model.ts';
-import { readState } from '../../shared/config/terraform/state/read.ts';
-import { placeOf } from '../../shared/language/syntax/position.ts';
+import { blocksOf, match } from '../../shared/config/terraform/state/match.ts';
+import { type Entry, textOf } from '../../shared/config/terraform/state/read.ts';
+import type { Provenance } from '../../shared/service/index.ts';
+import { readingIfAble } from '../request/review.ts';
+import type { Session } from '../session.ts';
+import { counted } from '../views/words.ts';
+import { workspaceOf } from './stack.ts';
+import { backendOf, pawlCommand, stateFileOf, stateIn, terraformCommand } from './states.ts';
 
-const OR_FRESH = 'If Terraform has made nothing, or you want a second copy, pass --fresh';
+/** The source of the request that imports a state with its folder. */
+export const IMPORT_SOURCE = 'pawl:cli:import';
 
-/** Why a new stack for this folder would double what Terraform has made, if there is a sign of that. */
-export function signOfTerraform(folder: string, module: Module, workspace: string): Diagnostic | undefined {
-  const code = 'already_exists';
-  if (module.backend) {
-    const advice = `Take it over with "terraform state pull | pawl import --terraform-state - -f ${folder}"`;
-    const message = `Terraform keeps a state for this folder, and Pawl would make everything again. ${advice}. ${OR_FRESH}`;
-    return { code, message, at: placeOf(module.backend.range) };
-  }
-  const file = join(
-    folder,
-    ...(workspace === 'default' ? [] : ['terraform.tfstate.d', workspace]),
-    'terraform.tfstate',
-  );
-  if (!existsSync(file) || !mayHoldResources(file)) return undefined;
-  const advice = `Take them over with "pawl import --terraform-state ${file} -f ${folder}"`;
-  return {
-    code,
-    message: `Terraform manages resources in ${file}, and Pawl would make them again. ${advice}. ${OR_FRESH}`,
-  };
+const OR_FRESH = 'If Terraform has nothing left, or you want a second copy, pass --fresh';
+
+interface Subject {
+  folder: string;
+  stack: string;
+  module: Module;
+  compiled: Compiled;
 }
 
-function mayHoldResources(file: string): boolean {
-  const bytes = readFileSync(file);
-  try {
-    return bytes.length > 0 && readState(bytes, file).some(({ standing }) => standing !== 'data');
-  } catch (error) {
-    // One that is encrypted, old or damaged may hold anything.
-    if (error instanceof ValidationError) return true;
-    throw error;
+/** Why an apply would make again what Terraform has made, if there is a sign of that. */
+export async function whyNotApplied(session: Session, subject: Subject): Promise<Diagnostic | undefined> {
+  const { folder, stack, module } = subject;
+  const objection = (message: string): Diagnostic => ({ code: 'already_exists', message });
+  const held = await session.service.provenance(stack);
+  const awaited = held.filter(({ awaits_import_by }) => awaits_import_by === IMPORT_SOURCE).length;
+  if (awaited === 0 && (session.flags.has('fresh') || held.some(({ is_fresh }) => is_fresh))) return undefined;
+
+  const backend = backendOf(session, folder, module);
+  const file = stateFileOf(folder, workspaceOf(session, folder));
+  const state = stateIn(file);
+  const entries = typeof state === 'object' ? state.entries.filter(({ standing }) => standing !== 'data') : [];
+  const importing = (path: string): string => pawlCommand(session, folder, module, 'import', '--terraform-state', path);
+  const command =
+    backend || entries.length === 0
+      ? `${terraformCommand(session, folder, 'state', 'pull')} | ${importing('-')}`
+      : importing(file);
+  if (awaited > 0) {
+    const danger = `The import of Terraform's state is unfinished, and Pawl would make ${counted(awaited, 'resource')} again`;
+    return objection(`${danger}. Finish it with "${command}"`);
   }
+  const advice = `Take it over with "${command}". ${OR_FRESH}`;
+  if (backend || state === 'unreadable') {
+    if (isOfConfiguration(held, subject.compiled)) return undefined;
+    return objection(
+      `${backend ?? file} shows that Terraform keeps a state, and Pawl would make it all again. ${advice}`,
+    );
+  }
+  if (entries.length === 0) return undefined;
+  if (isOfState(held, entries)) {
+    const [more] = await madeSince(session, subject, held, entries);
+    const ways = `Take it over with "${command}", or with an import block`;
+    return more && objection(`Terraform manages ${more.address} in ${file}, and Pawl would make it again. ${ways}`);
+  }
+  return objection(`Terraform manages what is in ${file}, and Pawl would make it all again. ${advice}`);
+}
+
+/** What the configuration, the state and the cloud have, and the stack lacks. */
+async function madeSince(
+  session: Session,
+  { stack, compiled }: Subject,
+  held: Provenance[],
+  entries: Entry[],
+): Promise<Entry[]> {
+  const names = new Set(held.map(({ name }) => name));
+  const sought = match(entries, compiled).matches.flatMap(({ entry, cloud, resource }) => {
+    if (!resource || resource.isDeferred || resource.desired.import !== undefined) return [];
+    const { name, renames = [] } = resource.desired;
+    return [name, ...renames].some((it) => names.has(it)) ? [] : { entry, cloud };
+  });
+  if (sought.length === 0) return [];
+  if (session.platform.work) Object.assign(session.env, compiled.env);
+  const located = await readingIfAble(session, session.service.locateState({ stack, sought }));
+  return sought.flatMap(({ entry }, at) => ('missing' in (located?.[at] ?? {}) ? [] : entry));
+}
+
+/** A stack of the right name may be another folder's, or a manifest's. */
+function isOfConfiguration(held: Provenance[], { resources }: Compiled): boolean {
+  const names = [...resources.values()].flatMap(({ desired }) => [desired.name, ...(desired.renames ?? [])]);
+  const blocks = blocksOf(names);
+  return [...blocksOf(held.map(({ name }) => name))].some((block) => blocks.has(block));
+}
+
+/** Pawl's id and Terraform's may differ in what they say of the parent. */
+function isOfState(held: Provenance[], entries: Entry[]): boolean {
+  const lastPart = (id: string): string => id.slice(id.lastIndexOf('/') + 1);
+  const ids = new Set(entries.map((entry) => lastPart(textOf(entry, 'id'))));
+  return held.some((it) => it.ids.some((id) => ids.has(lastPart(id))));
 }

@@ -41,7 +41,7 @@ function refuseAll({ terminal }: Session, leftOut: StateImport['left_out']): nev
   throw new ValidationError([error]);
 }
 
-function leftOutLines(leftOut: StateImport['left_out']): Line[] {
+export function leftOutLines(leftOut: StateImport['left_out']): Line[] {
   if (leftOut.length === 0) return [];
   return [yellow('Left out'), ...leftOut.map(({ address, reason }): Line => ['  ', bold(address), `: ${reason}`]), ''];
 }

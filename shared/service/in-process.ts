@@ -17,13 +17,14 @@ import { holdOf, pause, resume, trustOf } from '../jobs/cleanup/hold.ts';
 import { isAdHoc } from '../sdk/index.ts';
 import { actorFor, requireWriting } from './caller.ts';
 import { clusterName, kubeconfigs } from './checks.ts';
-import type { Backend, CallContext } from './context.ts';
+import { type Backend, type CallContext, patienceOf } from './context.ts';
 import { orphansIn, planAdoption, planImport } from './imports.ts';
 import { discardLetter, listLetters, redriveLetter, wholeLetter } from './kept-letters.ts';
 import { manifestWith } from './manifest.ts';
 import { storeMetrics } from './metrics.ts';
 import { outcomeOf } from './outcome.ts';
 import { progressIn, sweepProgress } from './progress.ts';
+import { provenanceOf } from './provenance.ts';
 import { requestOf, sourceFor, submit } from './requests.ts';
 import { find, inspect, resourcesOf } from './resources.ts';
 import { planOf, review } from './review.ts';
@@ -88,6 +89,11 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
     planImport: (wanted) => changing(IMPORT, () => planImport(call, wanted)),
     planStateImport: (wanted) =>
       changing(IMPORT, async () => (await import('./state-import.ts')).planStateImport(call, wanted)),
+    locateState: ({ stack, sought }) =>
+      changing(IMPORT, async () =>
+        (await import('../config/terraform/state/locate.ts')).locate(runtime, stack, sought, patienceOf(call)),
+      ),
+    provenance: async (stack) => (await ofStack(stack, () => provenanceOf(runtime, stack))) ?? [],
     orphans: ({ report, stack }) => reading(SWEEP, () => orphansIn(call, report, stack)),
     planAdoption: (orphan) => changing(IMPORT, () => planAdoption(call, orphan)),
     // A spec may hold more than a reader is shown.

@@ -1,4 +1,5 @@
 import type { Diagnostic, JsonObject } from '../base/index.ts';
+import type { Located, Sought } from '../config/terraform/state/locate.ts';
 import type { Entry } from '../config/terraform/state/read.ts';
 import type { LeftOut } from '../config/terraform/state/survey.ts';
 import type {
@@ -64,6 +65,10 @@ export interface PawlService {
   planImport(wanted: Adoption): Promise<JsonObject>;
   /** The manifest that adopts what it can of a Terraform state, and changes nothing. */
   planStateImport(wanted: StateToImport): Promise<StateImport>;
+  /** What the cloud has for each entry of a Terraform state, in their order. A spec in it may hold sensitive values. */
+  locateState(wanted: { stack: string; sought: Sought[] }): Promise<Located[]>;
+  /** Where the managed resources that a stack wants have come from. */
+  provenance(stack: string): Promise<Provenance[]>;
   /** The orphans in a sweep's report, each with the stack and the name that it would be adopted under. */
   orphans(options: { report: string; stack?: string }): Promise<Adoption[]>;
   /** As `planImport`, for one of `orphans`. */
@@ -220,6 +225,16 @@ export interface StateImport {
   /** `withheld` are the arguments that may be secret, and so are not in the manifest. */
   imported: { address: string; name: string; kind: string; id: string; withheld: string[] }[];
   left_out: LeftOut[];
+}
+
+export interface Provenance {
+  name: string;
+  /** The id that it has now, and the one that it was imported by. */
+  ids: string[];
+  /** It was asked for with `fresh`. */
+  is_fresh: boolean;
+  /** If it is still to be imported: the source of the request that asks for that. */
+  awaits_import_by?: string;
 }
 
 export interface WrittenManifest {

@@ -17,10 +17,19 @@ export interface Entry {
   type: string;
   name: string;
   key?: string | number;
+  /** Such as `provider["HOST/NAMESPACE/openstack"].west`. */
+  provider?: string;
   standing: 'managed' | 'data' | 'tainted' | 'deposed';
   attributes: JsonObject;
   sensitive: Path[];
   dependencies: string[];
+}
+
+export interface State {
+  entries: Entry[];
+  /** The same in every version of one state, of which `serial` counts the changes. */
+  lineage?: string;
+  serial: number;
 }
 
 const key = z.union([z.string(), z.number()]);
@@ -35,6 +44,7 @@ const step = z.object({ value: z.union([key, z.object({ value: z.unknown() })]) 
 
 const instanceSchema = z.object({
   index_key: key.nullish(),
+  provider: z.string().optional().catch(undefined),
   status: z.string().nullish(),
   deposed: z.string().nullish(),
   attributes: z.record(z.string(), z.unknown()).nullish(),
@@ -49,22 +59,31 @@ const resourceSchema = z.object({
   mode: z.enum(['managed', 'data']),
   type: z.string(),
   name: z.string(),
+  provider: z.string().optional().catch(undefined),
   instances: listOf(instanceSchema),
 });
 
-const stateSchema = z.object({ resources: listOf(resourceSchema) });
+const stateSchema = z.object({
+  lineage: z.string().optional().catch(undefined),
+  serial: z.number().catch(0),
+  resources: listOf(resourceSchema),
+});
 
 const PULL = 'Give the output of "terraform state pull" or "tofu state pull"';
 
-/** Reads a state of format 4. A refusal never quotes the file. */
 export function readState(bytes: Uint8Array, file: string): Entry[] {
+  return readWholeState(bytes, file).entries;
+}
+
+/** Reads a state of format 4. A refusal never quotes the file. */
+export function readWholeState(bytes: Uint8Array, file: string): State {
   if (bytes.length > STATE_BYTES) refuse('too_large', `${file} is larger than ${STATE_BYTES / 2 ** 20} MiB`);
   const wrong = (what: string): never => refuse('invalid', `${file} ${what}`);
   const document = parse(decodeText(bytes, wrong), wrong);
   const fault = faultOf(document);
   if (fault) wrong(fault);
   const { data, error } = stateSchema.safeParse(document);
-  if (data) return data.resources.flatMap(entriesOf);
+  if (data) return { entries: data.resources.flatMap(entriesOf), lineage: data.lineage, serial: data.serial };
   const place = z.core.toDotPath(error.issues[0]?.path.slice(0, 5) ?? []);
   return wrong(`is damaged: ${place} is not as Terraform writes it. ${PULL}`);
 }
@@ -108,6 +127,7 @@ function entriesOf({ mode, type, name, instances, ...resource }: z.infer<typeof 
       type,
       name,
       key,
+      provider: instance.provider ?? resource.provider,
       standing: mode === 'managed' ? condition : 'data',
       attributes: (instance.attributes ?? instance.attributes_flat ?? {}) as JsonObject,
       sensitive: instance.sensitive_attributes.map(pathOf),

@@ -1,24 +1,12 @@
-import { type JsonObject, LIMITS, mapSome, ProviderError, refuse } from '../../../base/index.ts';
-import {
-  type DesiredState,
-  ownerOf,
-  type Repeat,
-  type Runtime,
-  readAlone,
-  readingContext,
-} from '../../../engine/index.ts';
+import { type JsonObject, LIMITS, mapSome, refuse } from '../../../base/index.ts';
+import { type DesiredState, ownerOf, type Repeat, type Runtime } from '../../../engine/index.ts';
 import { filled } from '../../../providers/openstack/kinds/support/rules.ts';
-import { isManaged, type Managed, type Observed, type Place } from '../../../sdk/index.ts';
+import { isManaged, type Observed, type Place } from '../../../sdk/index.ts';
+import { asReason, look, portsIn, showPlace, whyNotNow } from './look.ts';
 import { namesFor } from './names.ts';
 import { type Entry, textOf } from './read.ts';
 import { screen, secretsIn, withCopiesMarked } from './secrets.ts';
-import {
-  type Counterpart,
-  counterpartOf,
-  whyNoCounterpart,
-  withDependenciesOfParts,
-  withoutApiAddress,
-} from './types.ts';
+import { counterpartOf, whyNoCounterpart, withDependenciesOfParts, withoutApiAddress } from './types.ts';
 
 /** The stack that is imported into, and where to look for what the state does not place. */
 export interface Destination {
@@ -77,8 +65,7 @@ export async function survey(
       `The state has ${known.length} resources, and a stack holds at most ${LIMITS.resourcesInStack}`,
     );
   }
-  const ports = new Set(known.flatMap((it) => (counterpartOf(it)?.kind === 'openstack.port' ? textOf(it, 'id') : [])));
-  const whole = { ports, secrets: secretsIn(entries) };
+  const whole = { ports: portsIn(known), secrets: secretsIn(entries) };
   const findings = await mapSome(withDependenciesOfParts(entries), async (entry) => ({
     address: entry.address,
     ...(await repeat(() => examine(runtime, entry, destination, whole)).catch(asReason)),
@@ -103,14 +90,6 @@ export async function survey(
   return { found: all.map((it) => ({ ...it, name: it.desired?.name ?? names.get(it) ?? '' })), leftOut };
 }
 
-/** A failure that may pass, or that is about the whole cloud, ends the import. */
-function asReason(error: unknown): Finding {
-  if (!(error instanceof ProviderError) || error.handling !== 'final') throw error;
-  const { code } = error.problem;
-  if (['credentials', 'wrong_project', 'store', 'unreachable'].includes(code)) throw error;
-  return { reason: code === 'invalid' ? 'The state does not give a valid id and place for it' : error.message };
-}
-
 async function examine(
   runtime: Runtime,
   entry: Entry,
@@ -124,14 +103,8 @@ async function examine(
   if (!textOf(entry, 'id')) return { reason: 'The state has no id for it' };
 
   const isGoogle = kind.name.startsWith('google.');
-  const where = filled({
-    region: textOf(entry, 'region') || (isGoogle ? '' : destination.region),
-    ...(isGoogle && { project: textOf(entry, 'project'), zone: textOf(entry, 'zone') }),
-  });
-  const place = await kind.locate(runtime, destination.cloud, where);
-  const observed = await read(runtime, kind, counterpart, entry, place);
-  if (!observed)
-    return { reason: `It was not found in project ${place.project}${isGoogle ? '' : `, ${place.region}`}` };
+  const { place, observed } = await look(runtime, kind, counterpart, entry, destination);
+  if (!observed) return { reason: `It was not found in ${showPlace(kind, place)}` };
 
   const owner = await ownerOf(runtime, { kind: kind.name, id: observed.id, place });
   if (owner && owner.stack !== destination.stack) {
@@ -147,9 +120,8 @@ async function examine(
   const found = { entry, kind: kind.name, place, observed, desired };
   // Once it is adopted, its spec is the user's.
   if (desired && owner?.current) return { ...found, spec: desired.spec, withheld: [] };
-  if (observed.state !== 'ready') return { reason: `It is in status ${observed.status}` };
-  const unmarkable = counterpart.whyNot?.(observed);
-  if (unmarkable) return { reason: `Pawl cannot put its mark on it. ${unmarkable}` };
+  const unready = whyNotNow(counterpart, observed);
+  if (unready) return { reason: unready };
 
   const described = kind.specOf?.(observed) ?? filled(observed.fields);
   const spec = { ...(!isGoogle && { region: place.region }), ...described };
@@ -159,21 +131,4 @@ async function examine(
   if ('reason' in screened) return screened;
   const { withheld } = screened;
   return { ...found, withheld, spec: { ...screened.spec, ...counterpart.standIns?.(withheld, screened.spec) } };
-}
-
-async function read(
-  runtime: Runtime,
-  kind: Managed,
-  { ids, isIt }: Counterpart,
-  entry: Entry,
-  place: Place,
-): Promise<Observed | undefined> {
-  const subject = { installation: '', stack: '', logicalId: '', generation: 0 };
-  const context = readingContext(runtime, subject, { kind: kind.name, place, token: '' });
-  const attribute = (name: string): string => textOf(entry, name);
-  for (const id of ids?.(attribute) ?? [attribute('id')]) {
-    const observed = await readAlone(kind, context, id);
-    if (observed && isIt?.(observed, attribute) !== false) return observed;
-  }
-  return undefined;
 }
