@@ -69,6 +69,11 @@ export function globalIdFrom(reference: string, collection: string, where: Where
   return idFrom(reference, { collection, scope: 'global' }, where);
 }
 
+export function templateIdFrom(reference: string, where: Where): string {
+  const scope = isRegional(reference) ? 'region' : 'global';
+  return idFrom(reference, { collection: 'instanceTemplates', scope }, where);
+}
+
 /** Whether a reference, in any of its forms, can mean the resource with this id. */
 export function refersTo(reference: string, id: string): boolean {
   const path = pathOf(reference);

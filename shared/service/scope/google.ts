@@ -1,10 +1,9 @@
 import type { JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import { plainFields } from '../../engine/index.ts';
-import { templateIdFrom } from '../../providers/google/kinds/instance/template.ts';
 import { bucketNameOf } from '../../providers/google/kinds/storage/buckets.ts';
 import { imagePath } from '../../providers/google/kinds/support/images.ts';
-import { diskIdFrom, globalIdFrom, idFrom, nameOf, whereIs } from '../../providers/google/names.ts';
+import { diskIdFrom, globalIdFrom, idFrom, nameOf, templateIdFrom, whereIs } from '../../providers/google/names.ts';
 import { locate, type Where, whereOf } from '../../providers/google/place.ts';
 import { ifManaged, type Reference } from '../../sdk/index.ts';
 import { isListed, isSharedId, wayOut } from './limits.ts';

@@ -1,9 +1,8 @@
 import type { JsonObject } from '../../../../base/index.ts';
 import type { Context, Sent } from '../../../../sdk/index.ts';
-import { idFrom, isRegional, nameOf, whereIs } from '../../names.ts';
+import { idFrom, isRegional, nameOf, templateIdFrom, whereIs } from '../../names.ts';
 import { start } from '../../operations.ts';
 import type { Where } from '../../place.ts';
-import { templateIdFrom } from '../instance/template.ts';
 import type { Edit } from '../support/compute-kind.ts';
 import { markedDescription } from '../support/marks.ts';
 import { camel } from '../support/rules.ts';

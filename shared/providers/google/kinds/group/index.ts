@@ -1,9 +1,8 @@
 import { equalSets, type JsonObject, MINUTE } from '../../../../base/index.ts';
 import { type Context, type Observed, option } from '../../../../sdk/index.ts';
 import { tidy } from '../../errors.ts';
-import { legalName, nameOf, pathOf } from '../../names.ts';
+import { legalName, nameOf, pathOf, templateIdFrom } from '../../names.ts';
 import { act } from '../../operations.ts';
-import { templateIdFrom } from '../instance/template.ts';
 import { computeKind } from '../support/compute-kind.ts';
 import { goingWithGroup, membersOf, servicesUsing } from '../support/groups.ts';
 import { markedDescription } from '../support/marks.ts';

@@ -11,7 +11,7 @@ import {
   type State,
 } from '../../../../sdk/index.ts';
 import { compute, unlessForbidden, unlessMissing } from '../../client.ts';
-import { idFrom, legalName, nameOf, pathOf, whereIs } from '../../names.ts';
+import { idFrom, legalName, nameOf, pathOf, templateIdFrom, whereIs } from '../../names.ts';
 import { start } from '../../operations.ts';
 import type { Where } from '../../place.ts';
 import { attachmentId, disksThatGoWith, INSTANCES, isAttachment, lockOn } from '../support/attachments.ts';
@@ -38,7 +38,7 @@ import {
 } from './machine.ts';
 import { requireComplete, whyNotReplaced } from './not-imported.ts';
 import { fromTemplateSchema, type Instance, type InstanceSpec, instanceAnswer, instanceSchema } from './schema.ts';
-import { templateAnswer, templateIdFrom } from './template.ts';
+import { templateAnswer } from './template.ts';
 import { checkRestart, UPDATES } from './updates.ts';
 
 /** What `import` prints for a template, as an instance does not remember it. Any template may take its place. */

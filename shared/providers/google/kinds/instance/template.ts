@@ -10,7 +10,7 @@ import {
   option,
 } from '../../../../sdk/index.ts';
 import { unlessForbidden } from '../../client.ts';
-import { idFrom, isRegional, legalName, nameOf, pathOf, whereIs } from '../../names.ts';
+import { isRegional, legalName, nameOf, pathOf, whereIs } from '../../names.ts';
 import type { Where } from '../../place.ts';
 import { computeKind } from '../support/compute-kind.ts';
 import { sameImage, sourceBody } from '../support/images.ts';
@@ -79,11 +79,6 @@ export const templateAnswer = field.resourceAnswer.extend({
   }),
 });
 type Template = z.infer<typeof templateAnswer>;
-
-export function templateIdFrom(reference: string, where: Where): string {
-  const scope = isRegional(reference) ? 'region' : 'global';
-  return idFrom(reference, { collection: 'instanceTemplates', scope }, where);
-}
 
 async function diskBody(
   context: Context,

@@ -4,7 +4,6 @@ import { asLastSent, type Change, type Context } from '../../../../sdk/index.ts'
 import { compute } from '../../client.ts';
 import { checked, globalIdFrom, nameOf, pathOf } from '../../names.ts';
 import { required, type Where, whereOf } from '../../place.ts';
-import { answerNumber, answerText } from './schemas.ts';
 
 /** Where a public image is looked for when only its name or family is given. */
 const PUBLIC_PROJECTS: [RegExp, string][] = [
@@ -22,7 +21,8 @@ const PUBLIC_PROJECTS: [RegExp, string][] = [
   [/^sql-/, 'windows-sql-cloud'],
 ];
 
-const imageAnswer = z.object({ family: answerText, diskSizeGb: answerNumber });
+// Not made of the kinds' shared schemas, as every step loads this file for the rules of limited tokens.
+const imageAnswer = z.object({ family: z.string().default(''), diskSizeGb: z.coerce.number().optional() });
 
 /** The paths of the images and families that a reference may mean, likeliest first. */
 function candidates(reference: string, where: Where): string[] {
