@@ -20,7 +20,7 @@ import {
   stacks,
 } from '../engine/index.ts';
 import { type Candidate, readReport } from '../jobs/cleanup/api.ts';
-import { ORPHANS } from '../jobs/cleanup/policy.ts';
+import { ORPHANS } from '../jobs/cleanup/records.ts';
 import type { Context, Observed } from '../sdk/index.ts';
 import { type CallContext, patienceOf } from './context.ts';
 import { asWritten } from './manifest.ts';

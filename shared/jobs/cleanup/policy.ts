@@ -5,9 +5,7 @@ import { bytesOf } from '../../config/manifest/plain.ts';
 import { type Path, type Problems, quote, showBytes } from '../../config/manifest/problems.ts';
 import { cloudId, cloudName, duration, label, positiveDuration } from '../../config/manifest/scalars.ts';
 import { type Checking, checkOrphans, checkPolicy } from './policy-checks.ts';
-
-/** The name under which orphans appear among the policies. */
-export const ORPHANS = 'orphans';
+import { ORPHANS } from './records.ts';
 
 const MOST_BYTES = 64 * 1024;
 const LONGEST_PATTERN = 255;

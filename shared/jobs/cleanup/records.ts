@@ -13,6 +13,9 @@ import type { Observed, Place } from '../../sdk/index.ts';
 import { overwrite } from '../common.ts';
 import type { Rules, SweepOptions } from './policy.ts';
 
+/** The name under which orphans appear among the policies. */
+export const ORPHANS = 'orphans';
+
 /** How long a report can be read and approved. */
 export const KEEP_REPORT_MS = 7 * DAY;
 

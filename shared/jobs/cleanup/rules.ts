@@ -1,6 +1,7 @@
 import { DAY, digest, HOUR } from '../../base/index.ts';
-import { ORPHANS, type Policy, type Rules, type Traits } from './policy.ts';
+import type { Policy, Rules, Traits } from './policy.ts';
 import type { Run } from './records.ts';
+import { ORPHANS } from './records.ts';
 
 /** A policy, or the treatment of orphans, with its defaults filled in. */
 export interface Rule {

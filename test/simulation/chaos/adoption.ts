@@ -4,7 +4,7 @@ import { ProviderError, ValidationError } from '../../../shared/base/errors.ts';
 import { knownInstallation } from '../../../shared/engine/runtime/identity.ts';
 import { receiptOf } from '../../../shared/engine/stack/receipts.ts';
 import { readReport, sweepIdOf } from '../../../shared/jobs/cleanup/api.ts';
-import { ORPHANS } from '../../../shared/jobs/cleanup/policy.ts';
+import { ORPHANS } from '../../../shared/jobs/cleanup/records.ts';
 import { latestNameFirst, nameOrphans, planAdoption } from '../../../shared/service/imports.ts';
 import { EVERYTHING } from '../../../shared/service/index.ts';
 import type { Story } from './run.ts';
