@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { decodeUnchecked, digest, getOrAdd, type Host, jsonIn } from '../../../base/index.ts';
 import { LanguageError } from '../../../language/errors.ts';
 import type { Range } from '../../../language/syntax/source.ts';

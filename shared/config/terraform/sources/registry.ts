@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { once } from '../../../base/http/once.ts';
 import { httpUrl } from '../../../base/http/url.ts';
 import { decodeUnchecked, type Host, jsonIn } from '../../../base/index.ts';

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { decodeText, type JsonObject, positionOf, refuse } from '../../../base/index.ts';
 import { jsonSyntaxError } from '../../../base/syntax/json.ts';
 
@@ -84,7 +85,7 @@ export function readWholeState(bytes: Uint8Array, file: string): State {
   if (fault) wrong(fault);
   const { data, error } = stateSchema.safeParse(document);
   if (data) return { entries: data.resources.flatMap(entriesOf), lineage: data.lineage, serial: data.serial };
-  const place = z.core.toDotPath(error.issues[0]?.path.slice(0, 5) ?? []);
+  const place = toDotPath(error.issues[0]?.path.slice(0, 5) ?? []);
   return wrong(`is damaged: ${place} is not as Terraform writes it. ${PULL}`);
 }
 
