@@ -6,6 +6,7 @@ import manifest from '../package.json' with { type: 'json' };
 import { lazyKinds } from './lazy-kinds.ts';
 import { leanZod } from './lean-zod.ts';
 import { licensesOf } from './licenses.ts';
+import { requiredBuiltins } from './required-builtins.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** A command that is running may yet load a chunk of the build that it started from. */
@@ -33,7 +34,7 @@ export async function buildCli({ folder, pinned, clean }: BuildOptions): Promise
     entryNames: pinned ? '[name]-[hash]' : '[name]',
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
-    plugins: [lazyKinds, leanZod],
+    plugins: [lazyKinds, leanZod, requiredBuiltins],
     splitting: true,
     minifySyntax: true,
     minifyWhitespace: true,

@@ -6,6 +6,7 @@ import { build } from 'esbuild';
 import { readTemplates } from '../shared/chat/templates.ts';
 import { lazyKinds } from './lazy-kinds.ts';
 import { leanZod } from './lean-zod.ts';
+import { requiredBuiltins } from './required-builtins.ts';
 
 const folder = resolve(process.argv[2] ?? 'build/aws');
 await rm(folder, { recursive: true, force: true });
@@ -15,7 +16,7 @@ const { metafile } = await build({
   outdir: folder,
   outExtension: { '.js': '.mjs' },
   bundle: true,
-  plugins: [lazyKinds, leanZod],
+  plugins: [lazyKinds, leanZod, requiredBuiltins],
   // What Lambda seldom needs, such as proxies and the SDK's other ways to log in, is then never parsed.
   splitting: true,
   platform: 'node',

@@ -7,6 +7,7 @@ import { VERSION } from '../shared/base/version.ts';
 import { readTemplates } from '../shared/chat/templates.ts';
 import { lazyKinds } from './lazy-kinds.ts';
 import { leanZod } from './lean-zod.ts';
+import { requiredBuiltins } from './required-builtins.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** Its launcher must find the functions in its own copy's registry, so it stays out of the bundle. */
@@ -34,7 +35,7 @@ export async function bundleGcp(into: string = ROOT): Promise<GcpBundle> {
     entryPoints: { index: 'infra/gcp/main.ts' },
     outdir: source,
     bundle: true,
-    plugins: [lazyKinds, leanZod],
+    plugins: [lazyKinds, leanZod, requiredBuiltins],
     splitting: true,
     minify: true,
     platform: 'node',
