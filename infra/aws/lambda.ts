@@ -1,8 +1,8 @@
 // The entry point of the bundle. Each export is the handler of one function in serverless.yml.
 import { randomUUID } from 'node:crypto';
 import type { Context, ScheduledEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { handle } from '../../functions/index.ts';
-import { type Host, type Log, refuse, SECOND, timingOf } from '../../shared/base/index.ts';
+import { handle, loadFunction } from '../../functions/index.ts';
+import { type Host, type Log, lazily, refuse, SECOND, timingOf } from '../../shared/base/index.ts';
 import type { QueueName, Runtime } from '../../shared/engine/index.ts';
 import { TICK } from '../../shared/jobs/cleanup/messages.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
@@ -89,11 +89,24 @@ export async function sweep(event: SQSEvent | ScheduledEvent, context: Context):
   return undefined;
 }
 
-let api: HttpHandler | undefined;
-
 /** The routes are loaded here, so that the other functions start without them. */
-export const http: HttpHandler = async (event) => {
+const routes = lazily(async () => {
   const publish = (text: string): Promise<void> => queue.sendText('intake', text);
-  api ??= (await import('./http.ts')).httpHandler(async () => ({ runtime: await currentRuntime(), publish }), log);
-  return api(event);
+  return (await import('./http.ts')).httpHandler(async () => ({ runtime: await currentRuntime(), publish }), log);
+});
+
+export const http: HttpHandler = async (event) => (await routes())(event);
+
+const OWN_CODE: Record<string, () => Promise<unknown>> = {
+  intake: () => loadFunction('intake'),
+  sweep: () => loadFunction('sweep'),
+  check: () => loadFunction('check'),
+  chat: () => loadFunction('chat'),
+  notify: () => loadFunction('notify'),
+  deadLetter: () => loadFunction('dead-letter'),
+  // Node loads the classes of `fetch`, on which the routes are built, when one is first used.
+  http: () => Promise.all([routes(), new Response('').arrayBuffer()]),
 };
+
+// A function loads its own code as it starts, when Lambda gives it more CPU than it does for an event.
+await OWN_CODE[process.env._HANDLER?.split('.').pop() ?? '']?.();

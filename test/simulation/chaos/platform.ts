@@ -1,8 +1,8 @@
-import { handle } from '../../../functions/index.ts';
+import { handle, loadFunction } from '../../../functions/index.ts';
 import type { Answer } from '../../../infra/simulator/core/http.ts';
 import type { Simulator } from '../../../infra/simulator/simulator.ts';
 import type { HttpRequest } from '../../../shared/base/host.ts';
-import type { OutboundEvent, QueueName } from '../../../shared/engine/model/message.ts';
+import { type OutboundEvent, QUEUES, type QueueName } from '../../../shared/engine/model/message.ts';
 import type { Delivery, Key, Runtime, Sending } from '../../../shared/engine/model/ports.ts';
 import { recover } from '../../../shared/engine/stack/recover.ts';
 import { MemoryStore } from '../../support/memory.ts';
@@ -46,6 +46,9 @@ interface Process {
   /** The changing calls that have just passed their lease checks, in order. */
   sendings: (Change & { at: number })[];
 }
+
+// The scheduler does not wait for a file to load.
+await Promise.all(QUEUES.map(loadFunction));
 
 /** A new one each time: a shared promise would keep every run that waits on it in memory. */
 const never = () => new Promise<never>(() => {});
