@@ -39,8 +39,7 @@ const FOLDER_FLAGS = ['stack', 'workspace', 'skip-provisioners'];
 export async function loadConfiguration(invocation: Invocation): Promise<Configuration> {
   const location = locate(invocation);
   if ('folder' in location) return (await import('./folder/configuration.ts')).loadFolder(invocation, location.folder);
-  const { manifest, data } = await loadManifest(invocation, location.file);
-  return { stack: manifest.stack, round: async () => ({ data, deferred: [] }) };
+  return loadManifest(invocation, location.file);
 }
 
 export function locate({ flags }: Invocation): Location {
@@ -52,7 +51,8 @@ export function locate({ flags }: Invocation): Location {
     const where = path === '.' ? 'This folder' : `The folder ${quote(path)}`;
     refuse('invalid', `${where} has no .tf file and no ${MANIFEST}. Name a manifest or another folder with -f`);
   }
-  const misplaced = FOLDER_FLAGS.find((flag) => flags.has(flag));
+  // A manifest's modules may have provisioners.
+  const misplaced = FOLDER_FLAGS.find((flag) => flag !== 'skip-provisioners' && flags.has(flag));
   if (misplaced) refuse('invalid', `--${misplaced} is for a Terraform folder, and ${quote(file)} is a manifest`);
   return { file };
 }
@@ -69,7 +69,11 @@ export async function stackMeant(
     return operand;
   }
   const location = locate(invocation);
-  if ('file' in location) return (await loadManifest(invocation, location.file)).manifest.stack;
+  if ('file' in location) {
+    const { stack, env } = await loadManifest(invocation, location.file);
+    if (toLogIn) Object.assign(invocation.env, env);
+    return stack;
+  }
   if (toLogIn) await (await import('./folder/configuration.ts')).logIn(invocation, location.folder);
   return (await import('./folder/stack.ts')).stackOfFolder(invocation, location.folder).name;
 }

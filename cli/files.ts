@@ -19,7 +19,7 @@ const REASONS: Record<string, string> = {
 export async function readInput<T>(
   { terminal, signal }: Invocation,
   path: string,
-  parse: (bytes: Uint8Array, name: string) => T,
+  parse: (bytes: Uint8Array, name: string) => T | Promise<T>,
   enough = ENOUGH_BYTES,
 ): Promise<T> {
   const name = path === '-' ? '<stdin>' : path;
@@ -28,7 +28,7 @@ export async function readInput<T>(
   const stream = path === '-' ? terminal.input : createReadStream(path);
   const bytes = await unlessInterrupted(signal, readUpTo(stream, enough).catch(unreadable));
   try {
-    return parse(bytes, name);
+    return await parse(bytes, name);
   } catch (error) {
     throw error instanceof ValidationError
       ? new FileRefusal(error.problems, { name, text: () => decodeUnchecked(bytes) })

@@ -1,13 +1,21 @@
-import { refuse } from '../shared/base/index.ts';
+import { type Diagnostic, type JsonObject, refuse } from '../shared/base/index.ts';
+import { NEEDS_LANGUAGE } from '../shared/config/manifest/language.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
 import { readManifest } from '../shared/config/manifest/read.ts';
 import { readVarFile, type VarFile } from '../shared/config/manifest/vars.ts';
 import { KINDS } from '../shared/providers/kinds.ts';
 import type { Invocation } from './command.ts';
+import type { Configuration } from './configuration.ts';
 import { readInput } from './files.ts';
 
+export interface LoadedManifest extends Configuration {
+  warnings?: Diagnostic[];
+  /** What the `provider` blocks of its modules add to the command's environment. */
+  env?: Record<string, string>;
+}
+
 /** A manifest, with each `--var-file` and then each `--var` applied. */
-export async function loadManifest(invocation: Invocation, path: string): Promise<ReturnType<typeof readManifest>> {
+export async function loadManifest(invocation: Invocation, path: string): Promise<LoadedManifest> {
   const { flags } = invocation;
   const pairs = flags.all('var').map((pair) => {
     const at = pair.indexOf('=');
@@ -20,5 +28,17 @@ export async function loadManifest(invocation: Invocation, path: string): Promis
   }
   const varFiles: VarFile[] = [];
   for (const file of flags.all('var-file')) varFiles.push(await readInput(invocation, file, readVarFile));
-  return readInput(invocation, path, (bytes, file) => readManifest(bytes, { file, vars, varFiles, kinds: KINDS }));
+  return readInput(invocation, path, async (bytes, file) => {
+    try {
+      const { manifest, data } = readManifest(bytes, { file, vars, varFiles, kinds: KINDS, isCommand: true });
+      return sentAsWritten(manifest.stack, data);
+    } catch (error) {
+      if (error !== NEEDS_LANGUAGE) throw error;
+      return (await import('./folder/manifest.ts')).compileManifest(invocation, bytes, { file, vars, varFiles });
+    }
+  });
+}
+
+function sentAsWritten(stack: string, data: JsonObject): Configuration {
+  return { stack, round: async () => ({ data, deferred: [] }) };
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR, SECOND } from '../shared/base/index.ts';
+import { languageOfEvents } from '../shared/config/manifest/expressions/evaluator.ts';
 import { KINDS } from '../shared/providers/kinds.ts';
 import { problemsIn } from '../shared/service/events/incoming.ts';
 import { PawlError } from './error.ts';
@@ -45,7 +46,7 @@ export function createEvent<Type extends keyof EventData>(
 
 /** Everything that is wrong with an event, by intake's own rules. It needs no cloud and no deployment. */
 export function validateEvent(event: unknown): Problem[] {
-  return problemsIn(event, KINDS);
+  return problemsIn(event, KINDS, languageOfEvents);
 }
 
 /** @example const pawl = await connect({ url: 'http://127.0.0.1:8080', token }) */

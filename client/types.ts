@@ -46,7 +46,7 @@ export interface EventData {
   'pawl.stack.destroy': { stack: string } & Conditional;
   'pawl.stack.extend': { stack: string; by: string };
   'pawl.stack.mend': { stack: string } & Conditional;
-  'pawl.resource.apply': Named & Omit<Resource, 'count' | 'for_each'> & Applying & Pick<Manifest, 'vars'>;
+  'pawl.resource.apply': Named & Omit<Resource, 'count' | 'for_each' | 'when'> & Applying & Pick<Manifest, 'vars'>;
   'pawl.resource.detach': (Named | ById) & Conditional;
   'pawl.resource.delete': (Named | ById) & Conditional;
   'pawl.resource.forget': Named | ById;

@@ -1,9 +1,10 @@
 import { type Diagnostic, isObject, type JsonObject, ValidationError } from '../../shared/base/index.ts';
+import { type Language, withLanguage } from '../../shared/config/manifest/language.ts';
 import type { Path, Problems } from '../../shared/config/manifest/problems.ts';
 import { readYaml } from '../../shared/config/manifest/yaml.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { BARE_SOURCE, isCloudEvent } from '../../shared/service/events/envelope.ts';
-import { problemsIn } from '../../shared/service/events/incoming.ts';
+import { problemsIn, readEvent } from '../../shared/service/events/incoming.ts';
 import type { Review } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
 import { readInput } from '../files.ts';
@@ -22,7 +23,9 @@ import { changeLines, showLoss } from '../views/plan.ts';
 import { sendExtension } from './extend.ts';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const event = await readInput(invocation, invocation.operands[0] ?? '', readEvent);
+  const event = await readInput(invocation, invocation.operands[0] ?? '', (bytes, file) =>
+    withLanguage((language) => eventIn(bytes, file, language)),
+  );
   const configured = event.type === 'pawl.sweep' ? await withPolicies(invocation) : invocation;
   return withSession(configured, 'write', async (session) => {
     if (event.type === 'pawl.stack.extend') return sendExtension(session, event);
@@ -45,14 +48,14 @@ async function sweep(session: Session, event: JsonObject): Promise<number> {
   return 0;
 }
 
-function readEvent(bytes: Uint8Array, file: string): JsonObject {
+function eventIn(bytes: Uint8Array, file: string, language?: Language): JsonObject {
   const read = readYaml(bytes, file);
   const problems: Problems = read.problems;
   const { data } = read;
   if (isObject(data) && data.resources && !data.type) {
     problems.stop([], 'This is a manifest, not an event. Give it to "pawl apply -f"', 'invalid');
   }
-  for (const problem of problemsIn(data, KINDS)) problems.add(pathOf(problem), problem.message, problem.code);
+  for (const problem of problemsIn(data, KINDS, language)) problems.add(pathOf(problem), problem.message, problem.code);
   problems.throwIfAny();
   const event = Object.fromEntries(Object.entries(data as JsonObject).filter(([, value]) => value !== null));
   // A bare event with an id is the same event whichever way it comes.
@@ -64,9 +67,11 @@ function pathOf({ field = '' }: Diagnostic): Path {
   return [...steps].map(([, index, quoted, word]) => (index ? Number(index) : (quoted ?? word ?? '')));
 }
 
-async function prepare(session: Session, attributes: JsonObject): Promise<JsonObject> {
-  const event = outgoing(session, attributes);
-  const { origin, action } = parsed(event);
+async function prepare(session: Session, written: JsonObject): Promise<JsonObject> {
+  const event = outgoing(session, written);
+  const { origin, action, isEvaluated } = await readEvent({ id: '', body: JSON.stringify(event), queuedAt: 0 }, KINDS);
+  // Its expressions must give in the apply what they gave in the plan.
+  const attributes = isEvaluated ? event : written;
   if (await session.service.result(origin)) {
     session.terminal.say(dim(`The event ${origin.id} was seen before, so it changes nothing.`));
     return event;

@@ -8,7 +8,7 @@ import { sayWarnings } from '../views/problems.ts';
 export async function run(invocation: Invocation): Promise<number> {
   const location = locate(invocation);
   const warnings: Diagnostic[] = [];
-  if ('file' in location) await loadManifest(invocation, location.file);
+  if ('file' in location) warnings.push(...((await loadManifest(invocation, location.file)).warnings ?? []));
   else {
     const { checked, projectIn } = await import('../folder/project.ts');
     const project = await projectIn(invocation, location.folder);

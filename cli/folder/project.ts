@@ -29,7 +29,7 @@ export async function projectIn(invocation: Invocation, folder: string): Promise
 /** Compiles with no key and no plan. The result can be sent only if it has nothing sensitive. */
 export function checked(
   { flags }: Invocation,
-  project: Project,
+  project: Pick<Project, 'compile'>,
   options: Pick<CompileOptions, 'stack' | 'onlyValidates' | 'skipsProvisioners'>,
 ): ReturnType<Project['compile']> & { needsKey: boolean } {
   let needsKey = false;

@@ -40,7 +40,7 @@ const NO_KEY = new Error('There is no key yet');
 /** `first` is the project compiled with nothing known, if that can be sent. */
 export async function compileRound(
   session: Session,
-  project: Project,
+  project: Pick<Project, 'compile'>,
   stack: string,
   { first, status }: { first?: Result; status?: StackStatus } = {},
 ): Promise<Compiled> {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -10,9 +11,13 @@ import {
   partsOf,
   refuse,
 } from '../base/index.ts';
+import { eventDataOf } from '../config/compiled/write.ts';
+import { withLanguage } from '../config/manifest/language.ts';
+import { variablesIn } from '../config/manifest/mentions.ts';
 import { readManifest } from '../config/manifest/read.ts';
 import { readYaml } from '../config/manifest/yaml.ts';
 import type { Runtime } from '../service/host.ts';
+import { checkKeys, compiledIn, filledCompiled, type Variables, variablesOfCompiled } from './compiled-template.ts';
 import { durationOf, gigabytesOf, pick } from './words.ts';
 
 /** Each template's text by its name. A deployment has no folder, so its bundler defines this. */
@@ -48,16 +53,17 @@ const picksSecret = (name: string): string =>
   `The template ${name} picks a secret by a variable, which would let chat choose the secret`;
 
 /** The variables that chat may set, with their defaults. One without a default has undefined. */
-export function variablesOf(name: string, text: string): Map<string, string | number | boolean | undefined> {
+export function variablesOf(name: string, text: string): Variables {
   const { data } = readYaml(Buffer.from(text), name);
+  const compiled = compiledIn(data);
+  if (compiled) return variablesOfCompiled(compiled);
   const written = JSON.stringify(data);
   if (/\$\{(\s|\\[nt])*secret\[(\s|\\[nt])*(var|each)\./.test(written)) {
     refuse('invalid', picksSecret(name));
   }
   const defaults = isObject(data) && isObject(data.vars) ? data.vars : {};
-  const mentioned = [...written.matchAll(/[{[]\s*var\.([\w-]+)/g)].map(([, variable = '']) => variable);
   return new Map(
-    [...Object.keys(defaults), ...mentioned].flatMap((variable) => {
+    [...Object.keys(defaults), ...variablesIn(data)].flatMap((variable) => {
       const value = (Object.hasOwn(defaults, variable) ? defaults[variable] : undefined) ?? undefined;
       return typeof value === 'object' ? [] : [[variable, value] as const];
     }),
@@ -66,13 +72,20 @@ export function variablesOf(name: string, text: string): Map<string, string | nu
 
 /** The data of the template's `pawl.stack.apply`. What was typed is only ever a plain value in it. */
 export async function fillTemplate(
-  { env, kinds }: Runtime,
+  { env, kinds, clock }: Runtime,
   typed: string,
   pairs: [string, string][],
 ): Promise<JsonObject> {
   const templates = await readTemplates(env);
   const name = pick('template', typed, Object.keys(templates));
   const text = templates[name] ?? '';
+  const compiled = compiledIn(readYaml(Buffer.from(text), name).data);
+  if (compiled)
+    checkKeys(
+      name,
+      compiled,
+      pairs.map(([key]) => key),
+    );
   const known = variablesOf(name, text);
   const vars = new Map<string, string>();
   for (const [key, value] of pairs) {
@@ -85,10 +98,25 @@ export async function fillTemplate(
   }
   const missing = [...known].find(([variable, value]) => value === undefined && !vars.has(variable))?.[0];
   if (missing) refuse('invalid', `${name} needs ${missing}=VALUE`);
-  const { data, manifest } = readManifest(Buffer.from(text), { file: name, vars: Object.fromEntries(vars), kinds });
+  if (compiled) return filledCompiled(compiled, vars);
+  const options = {
+    file: name,
+    vars: Object.fromEntries(vars),
+    kinds,
+    request: { now: clock.now(), seed: randomUUID() },
+  };
+  const { data, manifest, language } = await withLanguage((language) => ({
+    ...readManifest(Buffer.from(text), { ...options, language }),
+    language,
+  }));
   // However the name of a secret was put together, the operator must have written it.
   const written = new Set(text.match(/\w+/g));
   const picked = manifest.resources.flatMap(({ spec }) => partsOf(spec).filter(isSecret));
   if (picked.some(({ secret }) => !written.has(secret))) refuse('invalid', picksSecret(name));
-  return data;
+  if (!language) return data;
+  // Evaluated once, so that what is applied is what was planned.
+  const evaluated = eventDataOf(manifest);
+  if (Buffer.byteLength(JSON.stringify(evaluated)) > MOST_BYTES)
+    refuse('too_large', `${name} comes to more than 128 KiB once its expressions are evaluated`);
+  return evaluated;
 }

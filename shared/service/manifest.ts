@@ -46,7 +46,9 @@ export function asWritten(value: Json | undefined): Json | undefined {
   if (isExpression(value))
     return value.$expr.map((it) => (typeof it === 'string' ? asWritten(it) : showPart(it))).join('');
   if (Array.isArray(value)) return value.map((item) => asWritten(item) ?? null);
-  return isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, it]) => [key, asWritten(it)])) : value;
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, it]) => [asWritten(key), asWritten(it)]))
+    : value;
 }
 
 /** A manifest can give a resource neither an address nor an instance's name, and has no sealed or computed values. */

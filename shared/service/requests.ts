@@ -5,19 +5,19 @@ import { admit } from './backlog.ts';
 import { ADMIN, actorFor, requireWriting } from './caller.ts';
 import type { CallContext } from './context.ts';
 import { BARE_SOURCE, EVENT_BYTES, envelopeSchema, SCOPE_ATTRIBUTE } from './events/envelope.ts';
-import { parseEvent } from './events/incoming.ts';
+import { type ParsedEvent, readEvent } from './events/incoming.ts';
 import { limitsOf, permit, stackNamedBy, withScope } from './rights.ts';
 import type { Submitted } from './service.ts';
 
 const MOST_SKEW_MS = 30 * SECOND;
 
 /** The event as intake will read it. Throws a `ValidationError` if it is wrong, or beyond the caller's scope. */
-export async function requestOf({ runtime, name, scope }: CallContext, event: JsonObject): Promise<Request> {
+export async function requestOf({ runtime, name, scope }: CallContext, event: JsonObject): Promise<ParsedEvent> {
   requireWriting(scope);
   if (name !== undefined && SCOPE_ATTRIBUTE in event)
     refuse('forbidden', `Only Pawl sets the attribute "${SCOPE_ATTRIBUTE}"`);
   const delivery = { id: randomUUID(), body: JSON.stringify(event), queuedAt: runtime.clock.now() };
-  const request = parseEvent(delivery, runtime.kinds);
+  const request = await readEvent(delivery, runtime.kinds);
   await permit(runtime, scope, request.action);
   const limits = limitsOf(scope, runtime.env);
   return limits ? { ...request, scope: limits } : request;
@@ -28,14 +28,18 @@ export async function submit(call: CallContext, event: JsonObject): Promise<Subm
   const request = await requestOf(call, event);
   const { id, source } = request.origin;
   const bound = (await call.shell?.bind(event, request.action)) ?? event;
-  const sender = name === undefined ? {} : senderOf(name, request, runtime.clock.now());
-  const text = JSON.stringify(withScope({ ...bound, id: event.id ?? id, ...sender }, scope, runtime.env));
+  const sender: JsonObject = name === undefined ? {} : senderOf(name, request, runtime.clock.now());
+  const fixed = request.isEvaluated && { time: event.time ?? new Date(request.time).toISOString() };
+  const text = JSON.stringify(withScope({ ...bound, id: event.id ?? id, ...fixed, ...sender }, scope, runtime.env));
   if (Buffer.byteLength(text) > EVENT_BYTES)
     refuse('too_large', 'The event is too large once its sender is noted in it');
+  // Its time may have been put back, and rights must hold for what intake will make of it.
+  const { action } = fixed && sender.time ? await readEvent({ id, body: text, queuedAt: 0 }, runtime.kinds) : request;
+  if (action !== request.action) await permit(runtime, scope, action);
   if (name !== undefined)
     await admit(runtime, { name, scope }, () => receiptOf(runtime, { source: sourceFor(name, source), id }));
   await call.publish(text);
-  return { ...request.origin, stack: stackNamedBy(request.action) };
+  return { ...request.origin, stack: stackNamedBy(action) };
 }
 
 /** Each further token has sources of its own, so that no id of its can stand for somebody else's or for Pawl's. */

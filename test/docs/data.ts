@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { parse } from 'yaml';
 import { outsider } from '../../infra/simulator/openstack/outsider.ts';
+import { languageOfEvents as language } from '../../shared/config/manifest/expressions/evaluator.ts';
 import { readManifest } from '../../shared/config/manifest/read.ts';
 import { readReleases } from '../../shared/jobs/check/releases.ts';
 import { readReport, sweepIdOf } from '../../shared/jobs/cleanup/api.ts';
@@ -27,8 +28,9 @@ const filled = (text: string) =>
 const NOT_SIMULATED: [RegExp, string][] = [[/image_source_url: https:/, 'it downloads an image from another site']];
 
 async function manifest(text: string) {
+  if (/^modules:/m.test(text)) return 'it needs files, with which test/terraform/manifests.test.ts applies it';
   const vars = Object.fromEntries(text.includes('${var.name}') ? [['name', 'alice']] : []);
-  const { data } = readManifest(Buffer.from(text), { file: 'example', kinds: KINDS, vars });
+  const { data } = readManifest(Buffer.from(text), { file: 'example', kinds: KINDS, vars, language });
   const obstacle = NOT_SIMULATED.find(([pattern]) => pattern.test(text));
   if (obstacle) return `it is read and not applied, as ${obstacle[1]}`;
   const pawl = new SimulatedPawl();

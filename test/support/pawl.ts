@@ -13,7 +13,7 @@ import { receiptOf } from '../../shared/engine/stack/receipts.ts';
 import { recover } from '../../shared/engine/stack/recover.ts';
 import { stackHistory, stackStatus } from '../../shared/engine/stack/status.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
-import { parseEvent } from '../../shared/service/events/incoming.ts';
+import { readEvent } from '../../shared/service/events/incoming.ts';
 import { MemoryQueue, MemoryStore, type Queued, seeded, VirtualClock } from './memory.ts';
 
 const HOUR = 3_600_000;
@@ -72,9 +72,9 @@ export abstract class Pawl {
     return this.request('pawl.stack.destroy', { stack });
   }
 
-  plan(data: object, type = 'pawl.stack.apply') {
+  async plan(data: object, type = 'pawl.stack.apply') {
     const body = JSON.stringify(this.event(type, data));
-    const request = parseEvent({ id: 'plan', body, queuedAt: this.runtime.clock.now() }, this.runtime.kinds);
+    const request = await readEvent({ id: 'plan', body, queuedAt: this.runtime.clock.now() }, this.runtime.kinds);
     return plan(this.runtime, request, true, this.patiently);
   }
 

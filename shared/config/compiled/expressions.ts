@@ -1,6 +1,6 @@
 import { didYouMean, type Input, isObject, isSecret, type Json, type JsonObject } from '../../base/index.ts';
 import { type Path, type Problems, quote } from '../manifest/problems.ts';
-import { type Target, UNKNOWN } from '../manifest/references.ts';
+import { type Target, UNKNOWN } from '../manifest/scope.ts';
 
 /** What the expressions in one place may refer to. */
 export interface Reachable {

@@ -4,7 +4,7 @@ import { ifManaged, type Kind, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from '../manifest/check.ts';
 import { childOf } from '../manifest/plain.ts';
 import { type Path, type Problems, quote } from '../manifest/problems.ts';
-import { isUnknown } from '../manifest/references.ts';
+import { isUnknown } from '../manifest/scope.ts';
 import { SHOWN_FIELDS } from '../manifest/spec.ts';
 import { takesSecret } from '../manifest/zod-fields.ts';
 

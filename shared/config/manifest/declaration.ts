@@ -5,9 +5,9 @@ import type { Kind } from '../../sdk/index.ts';
 import { childOf } from './plain.ts';
 import type { Path } from './problems.ts';
 import type { Kinds } from './reading.ts';
-import type { Target } from './references.ts';
 import { booleanOf } from './scalars.ts';
 import type { resourceSchema } from './schema.ts';
+import type { Target } from './scope.ts';
 
 export interface Declaration {
   name: string;

@@ -9,23 +9,27 @@ import {
   TOO_MANY_DEPENDENCIES,
 } from '../../base/index.ts';
 import { showValue } from './issues.ts';
+import type { Evaluator } from './language.ts';
 import { bytesOf, isReservedKey, reservedKeyMessage, valuesIn } from './plain.ts';
 import { type Path, type Problems, quote, showBytes } from './problems.ts';
-import { isUnknown, resolve, type Scope, UNKNOWN } from './references.ts';
-import { Mistake, parseTemplate, type Template } from './template.ts';
+import { resolveIfPlain } from './references.ts';
+import { isUnknown, type Scope, UNKNOWN } from './scope.ts';
+import { type Interpolation, Mistake, parseTemplate, type Template } from './template.ts';
 
 const ONCE_EXPANDED = 'once count, for_each and variables are expanded';
 
 /** Fills variables into the values of one manifest, turns its references into expressions, and bounds the result. */
 export class Expander {
   readonly #problems: Problems;
+  readonly #evaluator: () => Evaluator;
   readonly #templates = new Map<string, Template | Mistake>();
   #bytes = 0;
   #values = 0;
   #dependencies = 0;
 
-  constructor(problems: Problems) {
+  constructor(problems: Problems, evaluator: () => Evaluator) {
     this.#problems = problems;
+    this.#evaluator = evaluator;
   }
 
   expand(value: Json, path: Path, scope: Scope): Json {
@@ -73,6 +77,17 @@ export class Expander {
     }
   }
 
+  template(text: string): Template | Mistake {
+    return getOrAdd(this.#templates, text, () => {
+      try {
+        return parseTemplate(text, (interpolation) => this.#evaluator().parse(interpolation));
+      } catch (error) {
+        if (error instanceof Mistake) return error;
+        throw error;
+      }
+    });
+  }
+
   #key(written: string, path: Path, scope: Scope): string | undefined {
     this.charge(written.length + 3, path);
     if (!written.includes('${')) return written;
@@ -85,18 +100,23 @@ export class Expander {
   }
 
   #text(text: string, path: Path, scope: Scope): Json {
-    const template = getOrAdd(this.#templates, text, () => parseTemplate(text));
+    const template = this.template(text);
     if (template instanceof Mistake) {
-      this.#problems.add(path, template.message);
+      this.#problems.add(path, template.message, template.code, template.within);
       return UNKNOWN;
     }
-    const values = template.map((piece) => {
-      if (typeof piece === 'string') return piece;
-      const value = this.attempt(path, () => resolve(piece, scope));
-      this.charge(typeof value === 'string' ? value.length : bytesOf(value), path, valuesIn(value));
-      return value === undefined ? UNKNOWN : value;
-    });
+    const values = template.map((piece) => (typeof piece === 'string' ? piece : this.#value(piece, path, scope)));
     return values.length === 1 ? (values[0] as Json) : this.#join(values, path);
+  }
+
+  #value(piece: Interpolation, path: Path, scope: Scope): Json {
+    const { plain } = piece;
+    const resolved = plain && this.attempt(path, () => ({ value: resolveIfPlain(plain.reference, scope) }));
+    if (plain && !resolved) return UNKNOWN;
+    const value = resolved?.value;
+    if (value === undefined) return this.#evaluator().evaluate(piece, path, scope);
+    this.charge(typeof value === 'string' ? value.length : bytesOf(value), path, valuesIn(value));
+    return value;
   }
 
   #join(values: Json[], path: Path): Json {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isManaged, type Kind } from '../../sdk/index.ts';
 import type { Kinds } from './reading.ts';
 import { resourceName } from './scalars.ts';
-import { declarationSchema, IGNORED_KEYS, manifestSchema, resourceSchema } from './schema.ts';
+import { declarationSchema, IGNORED_KEYS, manifestSchema, moduleSchema, repetition, resourceSchema } from './schema.ts';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -25,7 +25,11 @@ const SPELLING_OF: Record<string, string> = {
 
 /** A JSON Schema for editors. It does not check references, or rules between fields. */
 export function manifestJsonSchema(kinds: Kinds): JsonSchema {
-  return finish({ title: 'Pawl manifest', ...withResources(manifestSchema), definitions: definitionsOf(kinds) });
+  return finish({
+    title: 'Pawl manifest',
+    ...withModules(withResources(manifestSchema)),
+    definitions: definitionsOf(kinds),
+  });
 }
 
 /** Names the draft that editors support best, and defines each set of choices once, as most of them repeat. */
@@ -60,11 +64,33 @@ export function withResources(schema: z.ZodType): JsonSchema {
   return { ...json, properties: { ...json.properties, resources }, patternProperties: { [IGNORED_KEYS.source]: {} } };
 }
 
+/** With modules, a manifest needs no resources of its own. */
+function withModules({ required = [], ...json }: JsonSchema): JsonSchema {
+  const call = loosenParts(toJsonSchema(moduleSchema().extend(repetition), 'input'));
+  const modules = {
+    description: manifestSchema.shape.modules.description,
+    type: 'object',
+    additionalProperties: { ...call, properties: { ...call.properties, depends_on: dependsOn() } },
+  } as const;
+  return {
+    ...json,
+    properties: { ...json.properties, modules },
+    required: required.filter((name) => name !== 'resources'),
+    if: { not: { required: ['modules'] } },
+    // biome-ignore lint/suspicious/noThenProperty: JSON Schema's own keyword.
+    then: { required: ['resources'] },
+  };
+}
+
+function dependsOn(): JsonSchema {
+  const schema = { description: resourceSchema.shape.depends_on.description, type: ['array', 'string', 'null'] };
+  return schema as JsonSchema;
+}
+
 /** The schema of something that holds one resource's fields. */
 export function withKind(schema: z.ZodType): JsonSchema {
   const json = loosenParts(toJsonSchema(schema, 'input'));
-  const dependsOn = { description: resourceSchema.shape.depends_on.description, type: ['array', 'string', 'null'] };
-  const properties = { ...json.properties, kind: definition('kind'), depends_on: dependsOn as JsonSchema };
+  const properties = { ...json.properties, kind: definition('kind'), depends_on: dependsOn() };
   return { ...json, properties, allOf: [definition('byKind')] };
 }
 

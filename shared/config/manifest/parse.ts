@@ -1,32 +1,32 @@
 import { isObject, type Json, type JsonObject, LIMITS } from '../../base/index.ts';
-import type { DesiredResource, Manifest } from '../../engine/index.ts';
+import { type DesiredResource, isAddress, type Manifest } from '../../engine/index.ts';
 import { check, checkFields } from './check.ts';
 import { findCycles, showCycle } from './cycles.ts';
-import { outputsOf } from './declaration.ts';
+import { withoutDeferred } from './deferred.ts';
 import { withImpliedDependencies } from './implied.ts';
-import { instancesOf, isRepeated, TOO_MANY } from './instances.ts';
+import { instancesOf, TOO_MANY } from './instances.ts';
 import { showValue } from './issues.ts';
 import { bytesOf } from './plain.ts';
 import { type Path, type Problems, quote, showBytes } from './problems.ts';
 import type { Reading } from './reading.ts';
-import { type Instance, type Scope, type Target, UNKNOWN } from './references.ts';
+import { shapeOf } from './references.ts';
 import { baseOf, checkTakeovers, earlierName } from './renames.ts';
 import { readResource } from './resource.ts';
 import { plainName, RESERVED_NAMES, resourceName } from './scalars.ts';
 import { declarationSchema, IGNORED_KEYS, manifestSchema, ONLY_VERSION_1 } from './schema.ts';
+import { ANY_INSTANCE, DEFERRED, type Instance, type Need, type Scope, type Sections, type Target } from './scope.ts';
+import { localsOf, modulesOf } from './sections.ts';
+import { targetMaker } from './targets.ts';
 
 /** The fields of each resource, by name. */
 type Declared = Map<string, JsonObject | undefined>;
-
-/** Stands for the instances of a resource whose `count` or `for_each` is wrong, so that its other mistakes are found too. */
-const ANY_INSTANCE: Instance = { index: UNKNOWN, each: { key: UNKNOWN, value: UNKNOWN } };
 
 /** After this many instances of one block had a mistake, the rest would mostly repeat it, at a cost. */
 const MOST_FAULTY = 10;
 
 /** `data` has been through `plain`. The result means nothing if a problem was added. */
 export function expandManifest(data: Json, at: Path, reading: Reading): Manifest {
-  const { problems, expander, usedVars } = reading;
+  const { problems, expander } = reading;
   if (!isObject(data)) {
     return problems.stop(at, `A manifest is a map with "stack" and "resources", not ${showValue(data)}`, 'invalid');
   }
@@ -36,52 +36,102 @@ export function expandManifest(data: Json, at: Path, reading: Reading): Manifest
   // The rest of another version's manifest may mean anything.
   if (typeof data.version !== 'object' && Number(data.version ?? 1) !== 1)
     problems.stop([...at, 'version'], ONLY_VERSION_1, 'invalid');
-  const vars = isObject(data.vars) ? data.vars : {};
-  const scope: Scope = { vars, usedVars, allows: 'values' };
+  const pathOf = (name: string): Path => [
+    ...at,
+    ...(isAddress(name) ? ['modules', moduleOf(name)] : ['resources', baseOf(name)]),
+  ];
+  const declared = declarationsOf(data.resources, [...at, 'resources'], problems);
+  const scope = scopeOf(data, at, declared, reading);
+  const { locals, modules } = scope.sections;
   const written = Object.fromEntries(Object.entries(data).filter(([key]) => !IGNORED_KEYS.test(key)));
   for (const key of ['stack', 'cloud', 'ttl', 'drift']) {
     if (written[key] !== undefined) written[key] = expander.expand(written[key], [...at, key], scope);
   }
+  if (modules.size > 0) written.resources ??= {};
   const { stack = '', cloud, ttl, drift } = checkFields(manifestSchema, written, { at, problems, advice });
 
-  const pathOf = (name: string): Path => [...at, 'resources', baseOf(name)];
-  const declared = declarationsOf(data.resources, [...at, 'resources'], problems);
-  checkVars(vars, [...at, 'vars'], declared, problems);
-  const targets = targetsOf(declared, pathOf, scope, reading);
-  const resources = [...declared]
-    .flatMap(([name, fields]) =>
-      fields ? expandResource(name, fields, pathOf(name), { ...scope, targets }, reading) : [],
-    )
+  const roots = [...declared.keys(), ...(isEmpty(locals) ? [] : ['local']), ...(modules.size > 0 ? ['module'] : [])];
+  checkVars(scope.vars, [...at, 'vars'], new Set(roots), problems);
+  for (const target of scope.targets.values()) target.shape();
+  problems.settle();
+  const deferred = new Set<string>();
+  const own = [...declared].flatMap(([name, fields]) =>
+    fields ? expandResource(name, fields, pathOf(name), scope, deferred, reading) : [],
+  );
+  const outputs = readOutputs(
+    data.outputs,
+    [...at, 'outputs'],
+    { ...scope, allows: 'outputs', takesOff: true },
+    reading,
+  );
+  const called = isEmpty(locals) && modules.size === 0 ? undefined : reading.evaluator().finish(own, scope);
+  const resources = own
+    .concat(called?.resources ?? [])
     .map((resource) => (cloud === undefined ? resource : { cloud, ...resource }));
+  if (resources.length > LIMITS.resourcesInStack) problems.stop([...at, 'modules'], TOO_MANY);
   checkTakeovers(resources, pathOf, problems);
   for (const cycle of findCycles(resources)) {
     problems.add(pathOf(cycle[0] ?? ''), showCycle(cycle));
     problems.settle();
   }
-  const outputs = readOutputs(data.outputs, [...at, 'outputs'], { ...scope, targets, allows: 'outputs' }, reading);
-  return {
+  const whole: Manifest = {
     stack,
     ...(cloud ? { cloud } : {}),
     ...(ttl ? { ttlMs: ttl } : {}),
     ...(drift ? { drift } : {}),
+    ...called,
     resources: withImpliedDependencies(resources, reading.kinds),
     outputs,
+    deferred: [...deferred, ...(called?.deferred ?? [])],
   };
+  const manifest = whole.deferred?.length ? withoutDeferred(whole) : whole;
+  for (const key of ['conditions', 'checks', 'deferred', 'forget'] as const)
+    if (!manifest[key]?.length) delete manifest[key];
+  return manifest;
+}
+
+const isEmpty = (map: JsonObject): boolean => Object.keys(map).length === 0;
+const moduleOf = (address: string): string => address.split(/[.[]/)[1] ?? '';
+
+function scopeOf(
+  data: JsonObject,
+  at: Path,
+  declared: Declared,
+  reading: Reading,
+): Scope & Required<Pick<Scope, 'targets' | 'sections'>> {
+  const targets = new Map<string, Target>();
+  const modules = new Map<string, { fields: JsonObject; target: Target }>();
+  const sections: Sections = { at, locals: localsOf(data, at, reading.problems), modules };
+  const vars = isObject(data.vars) ? data.vars : {};
+  const scope = {
+    vars,
+    usedVars: reading.usedVars,
+    needs: new Set<Need>(),
+    targets,
+    sections,
+    allows: 'values' as const,
+  };
+  const targetOf = targetMaker(scope, reading);
+  for (const [name, fields = {}] of declared) targets.set(name, targetOf(name, fields, [...at, 'resources', name]));
+  for (const [name, fields] of modulesOf(data, at, reading))
+    modules.set(name, { fields, target: targetOf(`module.${name}`, fields, [...at, 'modules', name]) });
+  return scope;
 }
 
 function advice([key]: Path): string | undefined {
   if (key === 'variables' || key === 'variable') return `Write "vars" in place of ${quote(key)}`;
+  if (key === 'local' || key === 'module') return `Write "${key}s" in place of "${key}"`;
   if (key === 'region') return 'A region goes on each resource, or in OS_REGION_NAME for all of them';
   if (key === 'allow_delete') return 'allow_delete belongs to a request, not to a manifest. Pass --allow-delete';
   return undefined;
 }
 
 /** Variables are never expanded, so whoever sets one cannot reach a secret. Say so where a reference was meant. */
-function checkVars(vars: JsonObject, at: Path, resources: Declared, problems: Problems): void {
+function checkVars(vars: JsonObject, at: Path, names: Set<string>, problems: Problems): void {
   for (const [name, value] of Object.entries(vars)) {
     check(plainName, name, { at: [...at, name], problems });
     const roots = [...JSON.stringify(value).matchAll(/\$\{ *([\w-]+)[.[]/g)].map(([, root = '']) => root);
-    if (roots.some((root) => RESERVED_NAMES.includes(root) || resources.has(root))) {
+    if (roots.some((root) => RESERVED_NAMES.includes(root) || names.has(root))) {
       problems.add([...at, name], 'A variable is a plain value, and cannot hold a reference');
     }
   }
@@ -101,31 +151,26 @@ function declarationsOf(resources: Json | undefined, at: Path, problems: Problem
   );
 }
 
-function targetsOf(
-  declared: Declared,
-  pathOf: (name: string) => Path,
-  scope: Scope,
+/** Adds the block to `deferred` if it must wait for a later round. */
+function expandResource(
+  base: string,
+  fields: JsonObject,
+  at: Path,
+  outer: Scope,
+  deferred: Set<string>,
   reading: Reading,
-): Map<string, Target> {
-  const targets = new Map<string, Target>();
-  let total = 0;
-  for (const [name, fields = {}] of declared) {
-    const instances = instancesOf(fields, pathOf(name), scope, reading);
-    total += instances?.length ?? 0;
-    if (total > LIMITS.resourcesInStack) reading.problems.stop(pathOf(name), TOO_MANY);
-    const keys = instances && new Set(instances.map(({ key = '' }) => key));
-    targets.set(name, { ...outputsOf(fields, reading.kinds), repeated: isRepeated(fields), keys });
-  }
-  reading.problems.settle();
-  return targets;
-}
-
-function expandResource(base: string, fields: JsonObject, at: Path, scope: Scope, reading: Reading): DesiredResource[] {
+): DesiredResource[] {
   const { problems } = reading;
-  const read = (name: string, instance: Instance): DesiredResource =>
-    readResource({ name, fields, at, schema: declarationSchema }, { ...scope, instance }, reading);
+  const scope = { ...outer, needs: new Set<Need>() };
+  const read = (name: string, instance: Instance): DesiredResource => {
+    const own = { ...scope, instance, needs: new Set(scope.needs) };
+    const resource = readResource({ name, fields, at, schema: declarationSchema }, own, reading);
+    if (own.needs.has(DEFERRED)) deferred.add(base);
+    return resource;
+  };
+  const target = scope.targets?.get(base);
   // Expanded a second time, now that the references in for_each can be checked.
-  const instances = scope.targets?.get(base)?.keys ? instancesOf(fields, at, scope, reading) : undefined;
+  const instances = target && shapeOf(target, scope).keys && instancesOf(fields, at, scope, reading)?.on;
   if (!instances) read(base, ANY_INSTANCE);
   let faulty = 0;
   return (instances ?? []).flatMap((instance, position) => {

@@ -2,8 +2,14 @@ import { type Code, type Diagnostic, ValidationError } from '../../base/index.ts
 
 export type Path = readonly (string | number)[];
 
+/** A place in a field's text. */
+export interface Within {
+  text: string;
+  offset: number;
+}
+
 /** Gives `file:line:column` for a field, or for the nearest one around it. */
-export type Locate = (path: Path) => string;
+export type Locate = (path: Path, within?: Within) => string;
 
 /** One that is costly to make, as one with a suggestion is, can be a function. */
 export type Message = string | (() => string);
@@ -30,13 +36,17 @@ export class Problems {
     this.#locate = locate;
   }
 
-  add(path: Path, message: Message, code: Code = 'invalid'): void {
+  placeOf(path: Path, within?: Within): string | undefined {
+    return this.#locate?.(path, within);
+  }
+
+  add(path: Path, message: Message, code: Code = 'invalid', within?: Within): void {
     this.met += 1;
     const field = showPath(path);
     const told = this.#recent.get(field) ?? 0;
     if (this.#settled.has(field) || told >= MOST_IN_A_FIELD) return;
     this.#recent.set(field, told + 1);
-    const at = this.#locate?.(path);
+    const at = this.placeOf(path, within);
     const text = (typeof message === 'string' ? message : message()) + this.note(path);
     this.addPlaced({ code, message: text, ...(at ? { at } : {}), ...(field ? { field } : {}) });
   }

@@ -1,13 +1,14 @@
 import { didYouMean, isObject, type Json, type JsonObject, refuse } from '../../base/index.ts';
 import type { Manifest } from '../../engine/index.ts';
+import { variablesIn } from './mentions.ts';
 import { expandManifest } from './parse.ts';
 import { childOf, plain } from './plain.ts';
-import { type Path, quote } from './problems.ts';
-import { type Kinds, startReading } from './reading.ts';
+import { type Path, type Problems, quote } from './problems.ts';
+import { type Kinds, type ReadingOptions, startReading } from './reading.ts';
 import { layered, overridden, type VarFile, whereSet } from './vars.ts';
 import { readYaml } from './yaml.ts';
 
-interface ReadOptions {
+export interface ReadOptions extends ReadingOptions {
   /** The name to show in problems. */
   file: string;
   /** From `--var`. */
@@ -15,15 +16,17 @@ interface ReadOptions {
   /** From `--var-file`. A later one wins, and `vars` wins over all. */
   varFiles?: VarFile[];
   kinds: Kinds;
+  /** Adds what else is wrong, so that it is told with the rest. */
+  finish?(manifest: Manifest, problems: Problems): void;
 }
 
 /**
  * Reads a manifest file. `data` is what a `pawl.stack.apply` event carries, and parses to the same manifest. Throws a
- * `ValidationError` with every mistake.
+ * `ValidationError` with every mistake, or `NEEDS_LANGUAGE`.
  */
 export function readManifest(
   bytes: Uint8Array,
-  { file, vars = {}, varFiles = [], kinds }: ReadOptions,
+  { file, vars = {}, varFiles = [], kinds, finish, language, request, isCommand }: ReadOptions,
 ): { manifest: Manifest; data: JsonObject } {
   if (/\.(tf|tofu)$/i.test(file)) {
     const advice = 'docs/terraform-import.md says how to make one from its state';
@@ -40,13 +43,13 @@ export function readManifest(
     const where = whereSet(name, vars, varFiles);
     return where ? `. The variable ${quote(name)} comes from ${where}` : '';
   };
-  problems.note = (path) => [...new Set(mentioned(textAt(written, path)))].map(origin).join('');
-  const reading = startReading(kinds, problems);
+  problems.note = (path) => [...new Set(variablesIn(textAt(written, path)))].map(origin).join('');
+  const reading = startReading(kinds, problems, { language, request, isCommand });
   const manifest = expandManifest(data, [], reading);
   const known = new Set([
     ...Object.keys(isObject(defaults) ? defaults : {}),
     ...reading.usedVars,
-    ...mentioned(written),
+    ...variablesIn(written),
   ]);
   const given = [
     ...Object.keys(vars).map((name) => [name, `--var ${quote(name)}`] as const),
@@ -55,6 +58,7 @@ export function readManifest(
   for (const [name, source] of given.filter(([name]) => !known.has(name))) {
     problems.add(['vars'], `${source} is not a variable of this manifest${didYouMean(name, known)}`);
   }
+  finish?.(manifest, problems);
   problems.throwIfAny();
   return { manifest, data: data as JsonObject };
 }
@@ -74,9 +78,4 @@ function whatElse(data: Json): string | undefined {
 function textAt(data: Json | undefined, [step, ...rest]: Path): string {
   if (typeof data === 'string') return data;
   return step === undefined ? '' : textAt(childOf(data, step), rest);
-}
-
-/** A resource with `count: 0` is never expanded, yet its variables belong to the manifest. */
-function mentioned(data: Json): string[] {
-  return [...JSON.stringify(data).matchAll(/[{[]\s*var\.([\w-]+)/g)].map(([, name = '']) => name);
 }

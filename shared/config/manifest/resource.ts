@@ -5,10 +5,11 @@ import { unknownKind } from './kind-names.ts';
 import { bytesOf } from './plain.ts';
 import { showBytes } from './problems.ts';
 import type { Reading } from './reading.ts';
-import { resolveAddress, type Scope } from './references.ts';
+import { resolveAddress } from './references.ts';
+import type { Scope } from './scope.ts';
 import { readSettings } from './settings.ts';
 import { readSpec } from './spec.ts';
-import { parseAddress } from './template.ts';
+import { Mistake, parseAddress, type Reference } from './template.ts';
 
 /** One instance of a resource. After a mistake it is given all the same, so that cycles can be found. */
 export function readResource(declaration: Declaration, scope: Scope, reading: Reading): DesiredResource {
@@ -31,6 +32,7 @@ export function readResource(declaration: Declaration, scope: Scope, reading: Re
     problems.add([...at, body], `The resource takes ${sizes}`, 'too_large');
   }
   const spec = fits ? readSpec(expanded, declaration, settings, reading) : {};
+  const conditions = [...scope.needs].filter((need) => typeof need === 'object');
   const optional = {
     cloud: settings.cloud,
     lookup,
@@ -39,17 +41,26 @@ export function readResource(declaration: Declaration, scope: Scope, reading: Re
     import: settings.import,
     movedFrom: settings.moved_from,
     ignoreChanges: settings.ignore_changes,
+    preconditions: conditions.length > 0 ? conditions : undefined,
   };
   const given = Object.entries(optional).filter(([, value]) => value !== undefined);
   return { name, kind: kind?.name ?? '', spec, dependencies, ...Object.fromEntries(given) };
 }
 
-function dependenciesOf(
+/** What the spec refers to, what `depends_on` lists, and what the scope has come to need. */
+export function dependenciesOf(
   spec: Json,
-  { fields, at }: Declaration,
+  { fields, at }: Pick<Declaration, 'fields' | 'at'>,
   scope: Scope,
-  { problems, expander }: Reading,
+  { problems, expander, evaluator }: Reading,
 ): string[] {
+  const resolved = (address: Reference): string[] => {
+    const [step, ...rest] = address.steps;
+    if (address.root !== 'module' || !scope.sections?.modules.size) return resolveAddress(address, scope);
+    if (!step || !('field' in step) || rest.length > 0) throw new Mistake('Name the whole module, as in module.net');
+    evaluator().dependOn(step.field, scope);
+    return [];
+  };
   const path = [...at, 'depends_on'];
   const listed = expander.expand(fields.depends_on ?? [], path, { ...scope, allows: 'outputs' });
   const outputs = partsOf([spec, listed]).filter(isOutput);
@@ -59,9 +70,14 @@ function dependenciesOf(
     if (isExpression(entry)) continue;
     const address = typeof entry === 'object' ? undefined : parseAddress(String(entry));
     if (!address) problems.add([...path, index], 'Must be the name of a resource, such as box or data[0]');
-    const names = address && expander.attempt([...path, index], () => resolveAddress(address, scope));
+    const names = address && expander.attempt([...path, index], () => resolved(address));
     expander.charge(bytesOf(names), path, names?.length);
     for (const name of names ?? []) dependencies.add(name);
+  }
+  for (const need of scope.needs) {
+    if (typeof need === 'string') dependencies.add(need);
+    const read = typeof need === 'object' ? partsOf([need.holds, need.message]).filter(isOutput) : [];
+    for (const { resource } of read) dependencies.add(resource);
   }
   if (dependencies.size <= LIMITS.dependencies) {
     expander.chargeDependencies(dependencies.size, at);

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { lazily } from '../../base/index.ts';
 import { cloudId, cloudName, instanceName, positiveDuration, stackName } from './scalars.ts';
 
 const anyMap = z.record(z.string(), z.unknown());
@@ -33,9 +34,19 @@ export const repetition = {
     .union([anyMap, z.array(z.unknown())])
     .optional()
     .describe('Makes `name[key]` for each entry, with `${each.key}` and `${each.value}`.'),
+  when: z.boolean().optional().describe('If false, it is left out. It is judged for each instance.'),
 };
 
 export const declarationSchema = resourceSchema.extend(repetition);
+
+/** What a module's call has besides `repetition` and `depends_on`. */
+export const moduleSchema = lazily(() =>
+  z.strictObject({
+    source: z.string().min(1).describe('A folder such as `./network`, or a source as Terraform writes one.'),
+    version: z.string().optional().describe('For a module from a registry, such as `~> 1.2`.'),
+    inputs: anyMap.optional().describe("Values for the module's variables."),
+  }),
+);
 
 export const ONLY_VERSION_1 = 'This Pawl reads only manifests of version 1';
 
@@ -49,11 +60,13 @@ export const manifestSchema = z.strictObject({
     .optional()
     .describe('What a sweep does when the cloud differs from the manifest. By default it does not look.'),
   vars: anyMap.optional().describe('Defaults for `${var.NAME}`. One with no value must be given.'),
+  locals: anyMap.optional().describe('Named values, read as `${local.NAME}`. They may hold expressions.'),
   resources: anyMap.describe('Each resource by name.'),
+  modules: anyMap.optional().describe('Terraform modules by name, read as `${module.NAME.OUTPUT}`. Not in an event.'),
   outputs: anyMap.optional().describe("Values to show in the stack's status."),
 });
 
 /** A place for YAML anchors, or a hint for an editor. */
 export const IGNORED_KEYS = /^(x-|\$schema$)/;
 
-export const countSchema = z.object({ count: repetition.count });
+export const repetitionSchema = z.object({ count: repetition.count, when: repetition.when });

@@ -4,12 +4,12 @@ import { checkFields } from './check.ts';
 import { type Declaration, kindOf, lookupOf, type Settings } from './declaration.ts';
 import { type Path, type Problems, quote } from './problems.ts';
 import type { Reading } from './reading.ts';
-import type { Scope } from './references.ts';
+import type { Scope } from './scope.ts';
 import { fieldsAt } from './zod-fields.ts';
 
 const MANAGED_ONLY = ['spec', 'import', 'protect', 'ignore_changes'];
 const EXPANDED = ['cloud', 'region', 'protect', 'timeouts', 'import', 'moved_from', 'ignore_changes'];
-const READ_ELSEWHERE = ['spec', 'lookup', 'depends_on', 'count', 'for_each'];
+const READ_ELSEWHERE = ['spec', 'lookup', 'depends_on', 'count', 'for_each', 'when'];
 
 /** What a resource has beside its spec. */
 export function readSettings({ fields, at, schema }: Declaration, scope: Scope, reading: Reading): Settings {

@@ -1,13 +1,13 @@
-import { isExpression, isObject, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import { isExpression, isObject, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
 import { ifManaged, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from './check.ts';
 import { type Declaration, kindOf, lookupOf, type Settings } from './declaration.ts';
 import { childOf } from './plain.ts';
 import { type Path, quote } from './problems.ts';
 import type { Reading } from './reading.ts';
-import { isUnknown } from './references.ts';
 import { booleanOf } from './scalars.ts';
-import { resourceSchema } from './schema.ts';
+import { repetition, resourceSchema } from './schema.ts';
+import { isUnknown } from './scope.ts';
 import { takesSecret } from './zod-fields.ts';
 
 export const SHOWN_FIELDS = ['name', 'region'];
@@ -56,7 +56,7 @@ export function readSpec(
   }
   for (const [field, value] of Object.entries(spec)) {
     const isGiven = value !== null && value !== NOT_IMPORTED && !isUnknown(value);
-    if (isGiven && takesSecret(schema, field) && !partsOf(value).some(isSecret)) {
+    if (isGiven && takesSecret(schema, field) && !partsOf(value).some((it) => isSecret(it) || isSealed(it))) {
       problems.add([...path, field], 'Must be a ${secret.NAME}, as a manifest is stored and shown', 'secret_in_clear');
     }
   }
@@ -64,7 +64,7 @@ export function readSpec(
     const name = field.filter((step) => typeof step === 'string').join('.');
     const removed = childOf(body === 'spec' ? managed?.removed : kind.lookup?.removed, name);
     if (removed) return `${kind.name} does not take ${quote(name)}. ${String(removed).replace(/\.$/, '')}`;
-    const misplaced = name === 'count' || name === 'for_each' || Object.hasOwn(resourceSchema.shape, name);
+    const misplaced = Object.hasOwn(repetition, name) || Object.hasOwn(resourceSchema.shape, name);
     return misplaced && name !== 'region' ? `${quote(name)} belongs beside "${body}", not in it` : undefined;
   };
   return check(schema, spec, { at: path, problems, advice }).written as JsonObject;

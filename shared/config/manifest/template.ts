@@ -1,5 +1,5 @@
-import { LIMITS } from '../../base/index.ts';
-import { type Message, quote } from './problems.ts';
+import { type Code, LIMITS } from '../../base/index.ts';
+import { type Message, quote, type Within } from './problems.ts';
 
 /** What stands in `${...}`: a first word and the steps after it. */
 export interface Reference {
@@ -8,16 +8,28 @@ export interface Reference {
 }
 
 /** `.name`, or in brackets: a key, a number, `*`, or a reference that gives one. */
-export type Step = { field: string } | { key: string | number | Reference } | { every: true };
+export type Step = { field: string } | { key: string | number | Reference; isBare?: boolean } | { every: true };
 
-export type Template = (string | Reference)[];
+/** One `${...}`, which starts at `start` in `text`. */
+export interface Interpolation {
+  text: string;
+  start: number;
+  /** Missing unless it has the form of a plain reference. `end` is past its `}`. */
+  plain?: { reference: Reference; end: number };
+}
+
+export type Template = (string | Interpolation)[];
 
 /** Something that cannot be expanded. Whoever knows the field reports it. */
 export class Mistake {
   readonly message: Message;
+  readonly within: Within | undefined;
+  readonly code: Code;
 
-  constructor(message: Message) {
+  constructor(message: Message, within?: Within, code: Code = 'invalid') {
     this.message = message;
+    this.within = within;
+    this.code = code;
   }
 }
 
@@ -32,6 +44,7 @@ const QUOTED = /"([^"]*)"|'([^']*)'/y;
 const COMPUTED = /(?=index\s*\]|each\.|var\.)/y;
 const BARE = /[\w.-]+/y;
 const END = /\s*\}/y;
+const SPACE = /\s*/y;
 
 class Scanner {
   readonly text: string;
@@ -67,7 +80,7 @@ class Scanner {
     const quoted = this.take(QUOTED);
     if (quoted) return { key: quoted[1] ?? quoted[2] ?? '' };
     const key = this.take(COMPUTED) ? this.reference(depth + 1) : this.take(BARE)?.[0];
-    return key === undefined ? undefined : { key: typeof key === 'string' ? asIndex(key) : key };
+    return typeof key === 'string' ? { key: asIndex(key), isBare: true } : key && { key };
   }
 }
 
@@ -75,8 +88,8 @@ export function asIndex(key: string): string | number {
   return /^(0|[1-9]\d{0,8})$/.test(key) ? Number(key) : key;
 }
 
-/** Splits text into literal pieces and references. */
-export function parseTemplate(text: string): Template | Mistake {
+/** Splits text into its pieces. `parse` gives the end of one that is no plain reference. Throws a `Mistake`. */
+export function parseTemplate(text: string, parse: (interpolation: Interpolation) => number): Template {
   const scanner = new Scanner(text);
   const template: Template = [];
   let literal = '';
@@ -86,8 +99,13 @@ export function parseTemplate(text: string): Template | Mistake {
     scanner.position = start + 2;
     if (escaped) continue;
     const reference = scanner.reference();
-    if (!reference || !scanner.take(END)) return malformed(text, start);
-    template.push(...(literal ? [literal] : []), reference);
+    const plain = reference && scanner.take(END) ? { reference, end: scanner.position } : undefined;
+    const interpolation = { text, start, plain };
+    if (!text.includes('}', start)) throw new Mistake(`${quote(text.slice(start))} has no closing "}". ${ESCAPE_HINT}`);
+    if (!plain) scanner.position = parse(interpolation);
+    if (text[start + 2] === '~') literal = literal.trimEnd();
+    if (text[scanner.position - 2] === '~') scanner.take(SPACE);
+    template.push(...(literal ? [literal] : []), interpolation);
     literal = '';
   }
   literal += text.slice(scanner.position);
@@ -99,11 +117,4 @@ export function parseAddress(text: string): Reference | undefined {
   const scanner = new Scanner(text.trim());
   const reference = scanner.reference();
   return scanner.position === scanner.text.length ? reference : undefined;
-}
-
-function malformed(text: string, start: number): Mistake {
-  const end = text.indexOf('}', start);
-  const written = quote(text.slice(start, end < 0 ? undefined : end + 1));
-  const fault = end < 0 ? 'has no closing "}"' : 'is not a reference such as ${box.id} or ${data[0].id}';
-  return new Mistake(`${written} ${fault}. ${ESCAPE_HINT}`);
 }

@@ -13,6 +13,8 @@ export class Converter {
   readonly #problems: Problems;
   readonly #offsets = new Map<unknown, Offsets>();
   readonly #itemOffsets = new Map<unknown, number[]>();
+  /** Where each text with a `${` is written, by the offset of its field. */
+  readonly #texts = new Map<number, [start: number, end: number]>();
   readonly #anchors = new Map<string, { value: Json; bytes: number }>();
   /** About how long the JSON would be so far, and how much of that is through aliases. */
   #bytes = 0;
@@ -27,6 +29,14 @@ export class Converter {
     return typeof step === 'number' ? this.#itemOffsets.get(parent)?.[step] : this.#offsets.get(parent)?.get(step);
   }
 
+  textAt(offset: number): [start: number, end: number] | undefined {
+    return this.#texts.get(offset);
+  }
+
+  #noteText(offset: number, node: ParsedNode | null): void {
+    if (isScalar(node) && String(node.value).includes('${')) this.#texts.set(offset, [node.range[0], node.range[1]]);
+  }
+
   convert(node: ParsedNode | null, path: Path): Json {
     if (node === null) return null;
     if (isAlias(node)) return this.#alias(node.source, node, path);
@@ -36,6 +46,7 @@ export class Converter {
     if (isMap(node)) value = this.#map(node, path);
     else if (isSeq(node)) {
       value = node.items.map((item, index) => this.convert(item, [...path, index]));
+      for (const item of node.items) this.#noteText(item.range[0], item);
       this.#itemOffsets.set(
         value,
         node.items.map((item) => item.range[0]),
@@ -86,6 +97,7 @@ export class Converter {
       } else {
         object[key] = value;
         offsets.set(key, keyNode.range[0]);
+        this.#noteText(keyNode.range[0], valueNode);
       }
     }
     for (const source of merged) {

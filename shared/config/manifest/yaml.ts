@@ -3,7 +3,7 @@ import { type Code, decodeText, type Json, LIMITS, ValidationError } from '../..
 import { causeOf, typoInPlain } from '../../base/syntax/yaml.ts';
 import { lexemesOf } from '../../base/syntax/yaml-lexemes.ts';
 import { childOf, TOO_DEEP, writtenPath } from './plain.ts';
-import { type Locate, Problems, printable, showBytes } from './problems.ts';
+import { type Locate, Problems, printable, showBytes, type Within } from './problems.ts';
 import { excessIn } from './yaml-size.ts';
 import { Converter, type Placer } from './yaml-values.ts';
 
@@ -39,13 +39,14 @@ export function readYaml(bytes: Uint8Array, file: string, ifOnlyComments?: Json)
     return `${name}:${line}:${col}`;
   };
   let data: Json = null;
-  const locate: Locate = (path) => {
+  const locate: Locate = (path, within) => {
     let [value, offset]: [Json | undefined, number] = [data, document?.contents?.range[0] ?? 0];
     for (const step of writtenPath(data, path)) {
       offset = converter.offsetOf(value, step) ?? offset;
       value = childOf(value, step);
     }
-    return place(offset);
+    const written = within && within.text === value && converter.textAt(offset);
+    return place(written ? written[0] + offsetIn(text.slice(...written), within) : offset);
   };
   const problems = new Problems(locate);
   const document = onlyDocument(text, lines, place, problems);
@@ -54,6 +55,17 @@ export function readYaml(bytes: Uint8Array, file: string, ifOnlyComments?: Json)
   else if (ifOnlyComments !== undefined && text.trim()) data = ifOnlyComments;
   else refuseAt(place(0), 'The file is empty');
   return { data, problems, locate };
+}
+
+/** Finds a place in a text as it is written, where quotes, escapes and indents lie between its characters. */
+function offsetIn(written: string, { text, offset }: Within): number {
+  let found = -1;
+  for (const character of text.slice(0, offset + 1).replace(/\s/g, '')) {
+    const next = written.indexOf(character, found + 1);
+    if (next < 0) break;
+    found = next;
+  }
+  return Math.max(0, found);
 }
 
 function onlyDocument(
@@ -76,6 +88,8 @@ function onlyDocument(
       told.add(line);
       const source = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]);
       const advice = ownAdvice(error, source);
+      // The lines after such a value are misread too.
+      if (advice && error.code === 'BLOCK_AS_IMPLICIT_KEY') refuseAt(place(error.pos[0]), advice);
       // Only the first error is traced, as those after it mostly follow from it.
       const cause = advice || told.size > 1 ? undefined : causeOf(error, text);
       if (cause) refuseAt(place(cause.offset), cause.message);
@@ -96,6 +110,8 @@ function onlyDocument(
 /** What only a file of Pawl's own gets wrong. */
 function ownAdvice({ code }: YAMLError, line: string): string | undefined {
   if (code === 'TAG_RESOLVE_FAILED') return 'Pawl reads no YAML tags. If "!" starts a text, put the text in quotes';
+  if (code === 'BLOCK_AS_IMPLICIT_KEY' && /\$\{[^}]{0,2000}:\s/.test(line.slice(0, 4000)))
+    return `YAML takes ": " for the end of a key. Put single quotes around this value, as in '\${a ? "b" : "c"}'`;
   const isBare =
     /^(UNEXPECTED_TOKEN|MISSING_CHAR)$/.test(code) &&
     /[:,[]\s*[\w./-]*\$\{/.test(line.slice(0, 2000).replace(/"[^"]*"|'[^']*'/g, '""'));

@@ -34,7 +34,7 @@ export function loadProject(folder: string, { env, args, workspace, cwd, now }: 
   const found = new Diagnostics();
   const given = readVariables(folder, { env, args, diagnostics: found });
   const module = loadModule(folder, { env, workspace, diagnostics: found, given: givenFrom(given) });
-  if (!isWhole(module, new Set())) found.throwIfAny();
+  if (!isWhole(module)) found.throwIfAny();
   const variables = rootValues(module, given, found);
   const world = { files: diskFiles(folder, env), now, seed: randomUUID() };
   return {
@@ -47,7 +47,8 @@ export function loadProject(folder: string, { env, args, workspace, cwd, now }: 
   };
 }
 
-function isWhole(module: Module, seen: Set<Module>): boolean {
+/** Whether every file of it, and of the modules that it calls, could be parsed. */
+export function isWhole(module: Module, seen = new Set<Module>()): boolean {
   if (seen.has(module)) return true;
   seen.add(module);
   return (

@@ -1,5 +1,14 @@
-import { type Diagnostic, didYouMean, isObject, type JsonObject, objectIn, ValidationError } from '../../base/index.ts';
+import {
+  type Diagnostic,
+  didYouMean,
+  digest,
+  isObject,
+  type JsonObject,
+  objectIn,
+  ValidationError,
+} from '../../base/index.ts';
 import { showValue } from '../../config/manifest/issues.ts';
+import { type Language, withLanguage } from '../../config/manifest/language.ts';
 import { childOf } from '../../config/manifest/plain.ts';
 import { Problems, quote } from '../../config/manifest/problems.ts';
 import { type Kinds, startReading } from '../../config/manifest/reading.ts';
@@ -9,8 +18,16 @@ import { type Limits, limitsSchema } from '../scope/limits.ts';
 import { BARE_SOURCE, EVENT_BYTES, envelopeSchema, parseObject, readEnvelope, SCOPE_ATTRIBUTE } from './envelope.ts';
 import { EVENT_TYPES } from './types.ts';
 
-/** Validates a CloudEvent or a bare `{ type, data }`. Throws a `ValidationError` with every mistake. */
-export function parseEvent(delivery: Delivery, kinds: Kinds): Request {
+/** `isEvaluated` if it has expressions, whose values may depend on its id and its time. */
+export type ParsedEvent = Request & { isEvaluated?: true };
+
+/** Like `parseEvent`, and loads the language if the event has an expression. */
+export function readEvent(delivery: Delivery, kinds: Kinds): Promise<ParsedEvent> {
+  return withLanguage((language) => parseEvent(delivery, kinds, language));
+}
+
+/** Validates a CloudEvent or a bare `{ type, data }`. Throws a `ValidationError` with every mistake, or `NEEDS_LANGUAGE`. */
+export function parseEvent(delivery: Delivery, kinds: Kinds, language?: Language): ParsedEvent {
   const problems: Problems = new Problems();
   const event = parseObject(delivery.body);
   const { type: name, time, data = {} } = readEnvelope(event, problems);
@@ -22,18 +39,23 @@ export function parseEvent(delivery: Delivery, kinds: Kinds): Request {
     problems.stop(['type'], `Unknown event type ${quote(name ?? '')}${hint}`, 'invalid');
   }
   if (!isObject(data)) problems.stop(['data'], `Must be a JSON object, not ${showValue(data)}`, 'invalid');
-  const action = type.read(data, startReading(kinds, problems));
+  const origin = originIn(event, delivery);
+  const now = time ? Date.parse(time) : delivery.queuedAt;
+  // Not the source, which the service rewrites between a plan and its apply.
+  const seed = language ? digest(origin.id, JSON.stringify([data.stack, data.name, data.vars])) : '';
+  const reading = startReading(kinds, problems, { language, request: { now, seed } });
+  const action = type.read(data, reading);
   const scope = scopeIn(event, problems);
   problems.throwIfAny();
-  const origin = originIn(event, delivery);
-  const request = { origin, time: time ? Date.parse(time) : delivery.queuedAt, action, ...(scope && { scope }) };
+  const request: ParsedEvent = { origin, time: now, action, ...(scope && { scope }) };
+  if (reading.isEvaluated()) request.isEvaluated = true;
   return isUnattended(action) ? { ...request, unattended: true } : request;
 }
 
 /** Everything that intake would find wrong with an event. */
-export function problemsIn(event: unknown, kinds: Kinds): Diagnostic[] {
+export function problemsIn(event: unknown, kinds: Kinds, language?: Language): Diagnostic[] {
   try {
-    parseEvent({ id: '', body: JSON.stringify(event) ?? '', queuedAt: 0 }, kinds);
+    parseEvent({ id: '', body: JSON.stringify(event) ?? '', queuedAt: Date.now() }, kinds, language);
     return [];
   } catch (error) {
     if (error instanceof ValidationError) return error.problems;

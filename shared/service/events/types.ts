@@ -28,9 +28,10 @@ export interface EventType {
 const at = ['data'];
 
 const { stack, cloud, ttl, drift } = manifestSchema.shape;
+const { modules: _, ...written } = manifestSchema.shape;
 const compiled = z
   .lazy(() => compiledSchemas().whole)
-  .describe('A Terraform folder as Pawl has compiled it, in place of `vars`, `resources` and `outputs`.');
+  .describe('A Terraform folder or a manifest as Pawl has compiled it, in place of `vars`, `resources` and `outputs`.');
 const allowDelete = z.boolean().optional().describe('Allow deleting or replacing what holds data.');
 const ifRevision = z.int().min(0).optional().describe('Refuse the event unless the stack is at this revision.');
 
@@ -70,7 +71,7 @@ const TYPES: Record<string, EventType> = {
   'pawl.stack.apply': takingTerms(APPLY_TERMS, {
     description: 'Brings a stack to a manifest.',
     schema: z.union([
-      z.strictObject({ ...manifestSchema.shape, ...applyOptions.shape }),
+      z.strictObject({ ...written, ...applyOptions.shape }),
       z.strictObject({ stack, cloud, ttl, drift, compiled, ...applyOptions.shape }),
     ]),
     read: stackApply,
@@ -150,12 +151,12 @@ function stackDestroy(data: JsonObject, { problems }: Reading): Action {
 function resourceApply(data: JsonObject, reading: Reading): Action {
   const { problems, usedVars } = reading;
   const { stack = '', name = '', ...options } = checkFields(resourceOptions, data, { at, problems });
-  for (const key of ['count', 'for_each'].filter((key) => data[key] !== undefined)) {
+  for (const key of ['count', 'for_each', 'when', 'locals'].filter((key) => data[key] !== undefined)) {
     problems.add([...at, key], `This event is for one resource. For "${key}", send pawl.stack.apply`);
   }
   problems.settle();
   const { vars, ...fields } = data;
-  const scope = { vars: isObject(vars) ? vars : {}, usedVars, allows: 'values' } as const;
+  const scope = { vars: isObject(vars) ? vars : {}, usedVars, needs: new Set<never>(), allows: 'values' } as const;
   const resource = readResource({ name, fields, at, schema: resourceApplySchema }, scope, reading);
   if (resource.dependencies.includes(name)) problems.add(at, showCycle([name, name]));
   if (resource.movedFrom === name) problems.add([...at, 'moved_from'], 'A resource cannot be moved from its own name');

@@ -294,6 +294,37 @@ describe('a variable', () => {
   });
 });
 
+describe('a template', () => {
+  const compiled = (spec = {}, more = {}) => {
+    const resources = [
+      { name: 'openstack_blockstorage_volume_v3.data', kind: 'openstack.volume', spec: { size: 1, ...spec } },
+    ];
+    return JSON.stringify({ type: 'pawl.stack.apply', data: { stack: 'web', compiled: { resources }, ...more } });
+  };
+
+  it('may have expressions, and reads no file', async () => {
+    const volume = (size: string) =>
+      `stack: s\nresources: { data: { kind: openstack.volume, spec: { size: '${size}' } } }`;
+    const files = { 't.yml': volume('${max(1, 2 * var.n)}'), 'f.yml': volume('${length(file("t.yml"))}') };
+    const { pawl, witness } = stage({ PAWL_CHAT_TEMPLATES: folderWith(files) });
+    expect(await pawl.say('up t')).toContain('needs n=VALUE');
+    expect(await pawl.say('up f')).toContain('Only the pawl command reads files');
+    await pawl.say('up t n=3');
+    expect(await witness.volumesNamed('s-')).toMatchObject([{ size: 6 }]);
+  });
+
+  it('may be compiled, and chat then adds to its name', async () => {
+    const sealed = { description: { $expr: [{ sealed: `v1.0.${'0'.repeat(22)}` }] } };
+    const files = { 'web.json': compiled(), 'db.json': compiled(sealed), 'day.json': compiled({}, { ttl: '1d' }) };
+    const { pawl } = stage({ PAWL_CHAT_TEMPLATES: folderWith(files) });
+    expect(await pawl.say('up web')).toContain('needs name=VALUE');
+    expect(await pawl.say('up web name=a size=2')).toContain('Chat can set only name and ttl');
+    expect(await pawl.say('up day name=a ttl=9d')).toContain('Chat can set only name');
+    expect(await pawl.say('up db name=a')).toContain('sealed for that name');
+    expect(await pawl.say('up web name=alice ttl=4h')).toMatch(/^Stack `web-alice` is ready\. It expires in 4h/);
+  });
+});
+
 it("a sweep's findings are spared, or approved and then deleted", async () => {
   const policy = 'policies: [{ name: stale, kind: openstack.volume, match: { status: available }, action: delete }]';
   const { pawl, names, stranger } = stage({ PAWL_POLICIES: policy });

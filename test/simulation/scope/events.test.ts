@@ -42,11 +42,7 @@ describe('what an event itself asks for', () => {
     ['no more than a volume', apply(volume()), 'a listed lists trusted'],
     ['a secret', apply(secret('PAYROLL')), 'trusted'],
     ['a listed secret', apply(secret('A_KEY')), 'listed trusted'],
-    [
-      'a secret by a variable',
-      apply(volume({ description: '${secret[var.s]}' }), { vars: { s: 'PAYROLL' } }),
-      'trusted',
-    ],
+    ['a secret in an expression', apply(volume({ description: '${upper(secret.PAYROLL)}' })), 'trusted'],
     [
       'a secret in one resource',
       { type: 'pawl.resource.apply', data: { stack: 'a-1', name: 'x', ...secret('PAYROLL') } },

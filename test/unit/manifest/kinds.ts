@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ValidationError } from '../../../shared/base/errors.ts';
+import { languageOfEvents as language } from '../../../shared/config/manifest/expressions/evaluator.ts';
 import { readManifest } from '../../../shared/config/manifest/read.ts';
 import { parseEvent } from '../../../shared/service/events/incoming.ts';
 
@@ -79,13 +80,13 @@ const instance = managed('google.instance', z.strictObject({}));
 export const kinds = new Map([volume, server, attachment, rule, flavor, instance].map((kind) => [kind.name, kind]));
 
 export function read(text, vars) {
-  return readManifest(Buffer.from(text), { file: 'm.yaml', vars, kinds });
+  return readManifest(Buffer.from(text), { file: 'm.yaml', vars, kinds, language });
 }
 
 /** The manifest as intake reads it from an event. */
 export function inEvent(data) {
   const body = JSON.stringify({ type: 'pawl.stack.apply', data });
-  return parseEvent({ id: '1', body, queuedAt: 0 }, kinds).action.manifest;
+  return parseEvent({ id: '1', body, queuedAt: 0 }, kinds, language).action.manifest;
 }
 
 /** A manifest whose resources start on line 3. */

@@ -76,7 +76,7 @@ test.each([
   [named('x${many[*].id}'), 'is a list, so it cannot be part of a text'],
   [named('${many[index].id}', 'count: 2000'), 'There is no "many[2]". many has 0, 1'],
   [named('${index}'), 'needs "count"'],
-  [named('${count.index}', 'count: 1'), 'Write ${index}'],
+  [named('${count.indx}', 'count: 1'), 'Write ${count.index}'],
   [named('${each.key}', 'count: 1'), 'use ${index}'],
   [named('${each.value.gig}', 'for_each: { x: { gib: 1 } }'), 'each.value has no "gig" (did you mean "gib"?)'],
   [named('${var.zon}'), 'has no value (did you mean "zone"?)'],

@@ -30,10 +30,9 @@ export interface Compiled {
   refusal?: ValidationError;
 }
 
-/** Throws a `ValidationError` with every mistake, those that `options.diagnostics` has already too. */
-export function compile(root: Module, options: CompileOptions): Compiled {
+export function startCompilation(options: CompileOptions): Compilation {
   const budget = new Budget(COMPILE_LIMITS);
-  const compilation: Compilation = {
+  return {
     typeNamed,
     ...options,
     world: { ...options.world, budget },
@@ -44,6 +43,12 @@ export function compile(root: Module, options: CompileOptions): Compiled {
     checks: [],
     env: {},
   };
+}
+
+/** Throws a `ValidationError` with every mistake, those that `options.diagnostics` has already too. */
+export function compile(root: Module, options: CompileOptions): Compiled {
+  const compilation = startCompilation(options);
+  const { budget } = compilation.world;
   const compiled = options.diagnostics.attempt(() => charging(budget, () => compileAll(compilation, nodesOf(root))));
   options.diagnostics.throwIfAny();
   return compiled as Compiled;

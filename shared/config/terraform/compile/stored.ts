@@ -6,9 +6,10 @@ import type { Range } from '../../../language/syntax/source.ts';
 import { isPoisoned } from '../../../language/values/inspect.ts';
 import { object } from '../../../language/values/make.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
-import { checkCompiled } from '../../compiled/check.ts';
+import { type CompiledMistake, checkCompiled } from '../../compiled/check.ts';
 import { lower, lowerFields } from '../../compiled/lower.ts';
 import { showPath } from '../../manifest/problems.ts';
+import type { Compilation, CompiledResource } from './compilation.ts';
 import { attemptAt } from './placed.ts';
 import type { Site } from './scope.ts';
 
@@ -32,18 +33,22 @@ export function loweredSpec({ compilation }: Site, spec: ObjectValue, range: Ran
 /** Reports, at their places in the files, the mistakes that the kinds and the limits on a stack show. */
 export function reportMistakes({ compilation, instance }: Site, manifest: Manifest): void {
   const { diagnostics, resources, kinds } = compilation;
-  for (const { resource, path, code, message } of checkCompiled(manifest, kinds)) {
-    const [part, ...inner] = path;
-    const compiled = resources.get(resource);
-    if (!compiled) {
-      const output = part === 'outputs' ? instance.module.outputs.get(String(inner[0])) : undefined;
-      diagnostics.error(output?.range, message, code);
-      continue;
-    }
-    const { desired, type, rangeOf } = compiled;
-    if (part === 'spec' && (desired.spec === MISSING || desired.spec[inner[0] ?? ''] === MISSING)) continue;
-    const argument = part === 'spec' ? type.argumentOf(inner) : [];
-    const subject = [resource, showPath(argument)].filter(Boolean).join(': ');
-    diagnostics.error(rangeOf(argument), `${subject}: ${message}`, code);
+  for (const mistake of checkCompiled(manifest, kinds)) {
+    const [part, name] = mistake.path;
+    const compiled = resources.get(mistake.resource);
+    const output = part === 'outputs' ? instance.module.outputs.get(String(name)) : undefined;
+    if (compiled) reportInResource(compilation, compiled, mistake);
+    else diagnostics.error(output?.range, mistake.message, mistake.code);
   }
+}
+
+export function reportInResource(
+  { diagnostics }: Compilation,
+  { desired, type, rangeOf }: CompiledResource,
+  { resource, path: [part, ...inner], code, message }: CompiledMistake,
+): void {
+  if (part === 'spec' && (desired.spec === MISSING || desired.spec[inner[0] ?? ''] === MISSING)) return;
+  const argument = part === 'spec' ? type.argumentOf(inner) : [];
+  const subject = [resource, showPath(argument)].filter(Boolean).join(': ');
+  diagnostics.error(rangeOf(argument), `${subject}: ${message}`, code);
 }

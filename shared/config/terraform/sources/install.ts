@@ -26,7 +26,7 @@ export interface InstallOptions extends LoadOptions {
   say?: (line: string) => void;
   signal?: AbortSignal;
   /** The calls of a manifest in the folder, in place of its Terraform files. */
-  calls?: Origin[];
+  calls?: (Origin & Pick<LoadOptions, 'given'>)[];
 }
 
 export interface Installation {
@@ -61,9 +61,10 @@ export async function installModules(folder: string, options: InstallOptions): P
       else missing.set(name, request);
       return found;
     };
-    const loader = new Loader(folder, { ...options, diagnostics: to }, locate);
-    if (calls) for (const call of calls) loader.call(call);
-    else loader.root();
+    const loader = (given = options.given): Loader =>
+      new Loader(folder, { ...options, given, diagnostics: to }, locate);
+    if (calls) for (const call of calls) loader(call.given).call(call);
+    else loader().root();
     return [...missing.values()];
   };
 
