@@ -109,8 +109,10 @@ describe('depending on a whole block', () => {
   it('cannot close a cycle, nor be written as a kind', async () => {
     const { pawl } = watched();
     const cyclic = stackOf({ a: block('a', 40, { depends_on: ['b'] }), b: volume({}, { depends_on: ['a'] }) });
-    expect(() => pawl.plan(cyclic)).toThrow('a[0] -> b -> a[0]');
-    expect(() => pawl.plan(stackOf({ g: { kind: 'pawl.group', lookup: {}, all: true } }))).toThrow('Unknown kind');
+    await expect(pawl.plan(cyclic)).rejects.toThrow('a[0] -> b -> a[0]');
+    await expect(pawl.plan(stackOf({ g: { kind: 'pawl.group', lookup: {}, all: true } }))).rejects.toThrow(
+      'Unknown kind',
+    );
     await pawl.apply(layers());
     for (const [name, need] of [
       ['a[3]', 'b[0]'],
