@@ -6,7 +6,6 @@ import { checkOperand, placeOf } from '../operands.ts';
 import { change, type Outcome } from '../request/change.ts';
 import { documentOf, report } from '../request/report.ts';
 import { reading } from '../request/review.ts';
-import { importState } from '../request/terraform.ts';
 import { type Session, withSession } from '../session.ts';
 import { bold, dim, success } from '../terminal/text.ts';
 import { toYaml } from '../views/manifest.ts';
@@ -23,7 +22,7 @@ export async function run(invocation: Invocation): Promise<number> {
   if (misplaced) refuse('invalid', `--${misplaced} goes with "pawl import --terraform-state FILE -f FOLDER"`);
   if (!stack) refuse('invalid', "Give the state's folder with -f, or else a STACK to print a manifest for");
   checkOperand('STACK', stack, stackName);
-  if (state) return importState(invocation, state);
+  if (state) return (await import('../request/terraform.ts')).importState(invocation, state);
   checkOperand('NAME', name, instanceName);
   checkKind(kind);
   const wanted = { stack, name, kind, id, ...placeOf(flags) };

@@ -4,7 +4,7 @@ import { type JsonObject, refuse, ValidationError } from '../base/index.ts';
 import { quote } from '../config/manifest/problems.ts';
 import { instanceName, stackName } from '../config/manifest/scalars.ts';
 import { fieldsAt } from '../config/manifest/zod-fields.ts';
-import { withReferences } from '../config/terraform/state/secrets.ts';
+import { withReferences } from '../config/secret-references.ts';
 import {
   ADOPTED_STACK,
   baseLogicalId,

@@ -1,8 +1,9 @@
 import { groupBy, type Json, type JsonObject, LIMITS } from '../../../base/index.ts';
+import { mapTexts } from '../../secret-references.ts';
 import { Graph } from './graph.ts';
 import type { Path } from './read.ts';
 import type { Found } from './survey.ts';
-import { mapTexts, textsIn } from './values.ts';
+import { textsIn } from './values.ts';
 
 /** An output that a text in another spec may stand for. */
 interface Target {

@@ -1,7 +1,7 @@
-import { type Host, type Json, type JsonObject, type Part, valueAt } from '../../../base/index.ts';
-import { tellingSecrets } from '../../../engine/index.ts';
+import { type Host, type Json, type JsonObject, valueAt } from '../../../base/index.ts';
+import { conceal, FREE_TEXT, holds, mapTexts, SHORTEST_PART, withReferences } from '../../secret-references.ts';
 import type { Entry, Path } from './read.ts';
-import { mapTexts, textsIn } from './values.ts';
+import { textsIn } from './values.ts';
 
 const PREFIX = 'PAWL_SECRET_';
 
@@ -19,19 +19,10 @@ const ALWAYS: Path[] = [
   ),
 ];
 
-/** A shorter secret counts only as a whole value, or "1" would be found in every id. */
-const SHORTEST_PART = 8;
-
-const holds = (text: string, secret: string): boolean =>
-  secret.length < SHORTEST_PART ? text === secret : text.includes(secret);
-
 const shows = (value: Json | undefined, secret: string): boolean =>
   textsIn(value).some(({ text }) => holds(text, secret));
 
 type Screened = { spec: JsonObject; withheld: string[] } | { reason: string };
-
-/** Where a cloud keeps any text, and so where it may hold a copy of what it was given for another resource. */
-const FREE_TEXT = ['metadata', 'labels', 'properties', 'description'];
 
 /** Every text that the state marks as sensitive, and that is long enough to be known again. */
 export function secretsIn(entries: Entry[]): string[] {
@@ -81,24 +72,4 @@ export function screen(entry: Entry, fresh: JsonObject, outputs: JsonObject, env
   }
   const concealed = mapTexts(spec, (text) => conceal(text, supplied));
   return { spec: withReferences(concealed, env), withheld: [...withheld] };
-}
-
-/** A spec that was read from a cloud, with a reference wherever its free text holds one of the operator's secrets. */
-export function withReferences(spec: JsonObject, env: Host['env']): JsonObject {
-  const known = tellingSecrets({ env }).flatMap(([name, value]) =>
-    [value, value.trim() || value].map((form) => [form, name] as const),
-  );
-  return mapTexts(spec, (text, [field]) => (FREE_TEXT.includes(String(field)) ? conceal(text, new Map(known)) : text));
-}
-
-function conceal(text: string, supplied: Map<string, string>): Json {
-  let parts: Part[] = [text];
-  for (const [value, secret] of [...supplied].sort(([a], [b]) => b.length - a.length)) {
-    parts = parts.flatMap((part): Part[] =>
-      typeof part === 'string' && holds(part, value)
-        ? part.split(value).flatMap((piece, index) => (index > 0 ? [{ secret }, piece] : [piece]))
-        : [part],
-    );
-  }
-  return parts.length === 1 ? text : { $expr: parts.filter((part) => part !== '') };
 }
