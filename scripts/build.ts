@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, type Metafile } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 import { lazyKinds } from './lazy-kinds.ts';
 import { leanZod } from './lean-zod.ts';
@@ -25,8 +25,14 @@ interface BuildOptions {
   clean?: boolean;
 }
 
-/** Bundles the command line and the client, and gives the command's path. Builds may overlap, since each file appears whole. */
-export async function buildCli({ folder, pinned, clean }: BuildOptions): Promise<string> {
+interface Built {
+  /** The command's path. */
+  command: string;
+  metafile: Metafile;
+}
+
+/** Bundles the command line and the client. Builds may overlap, since each file appears whole. */
+export async function buildCli({ folder, pinned, clean }: BuildOptions): Promise<Built> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: { pawl: 'cli/main.ts', ...(pinned ? {} : { client: 'client/index.ts' }) },
@@ -62,7 +68,7 @@ export async function buildCli({ folder, pinned, clean }: BuildOptions): Promise
   const current = new Set(outputFiles.map(({ path }) => basename(path)));
   const before = clean ? Number.POSITIVE_INFINITY : Date.now() - KEEP_OLD_MS;
   for (const place of pinned ? [folder, chunks] : [chunks]) prune(place, current, before);
-  return entry.path;
+  return { command: entry.path, metafile };
 }
 
 function replace(path: string, contents: Uint8Array, mode: number): void {

@@ -1,7 +1,7 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, type Metafile } from 'esbuild';
 import { zipSync } from 'fflate';
 import { VERSION } from '../shared/base/version.ts';
 import { readTemplates } from '../shared/chat/templates.ts';
@@ -22,8 +22,8 @@ interface GcpBundle {
   zip: string;
   /** The same files, unpacked. */
   source: string;
-  /** Every file that went into it. */
-  inputs: string[];
+  /** What went into each file. */
+  metafile: Metafile;
 }
 
 /** Builds, in `.gcp`, the one archive that all the functions are deployed from. The same code gives the same bytes. */
@@ -65,7 +65,7 @@ export async function bundleGcp(into: string = ROOT): Promise<GcpBundle> {
   await Promise.all(Object.entries(files).map(([name, bytes]) => writeFile(join(source, name), bytes)));
   const zip = join(folder, 'functions.zip');
   await writeFile(zip, zipSync(files, { mtime: new Date(2020, 0, 1) }));
-  return { zip, source, inputs: Object.keys(metafile.inputs) };
+  return { zip, source, metafile };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) console.error(`Wrote ${(await bundleGcp()).zip}`);

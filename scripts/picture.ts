@@ -17,7 +17,10 @@ const tmux = (...args: string[]): string =>
   execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', join(folder, 'socket'), ...args], { encoding: 'utf8' });
 
 async function screenAfterDemo(): Promise<string> {
-  const pawl = await buildCli({ folder: fileURLToPath(new URL('../.tools/cli', import.meta.url)), pinned: true });
+  const { command: pawl } = await buildCli({
+    folder: fileURLToPath(new URL('../.tools/cli', import.meta.url)),
+    pinned: true,
+  });
   const script = 'unset NO_COLOR; "$0" "$1" demo; echo "ended with $?"; read key';
   tmux('new-session', '-d', '-x', `${COLUMNS}`, '-y', `${ROWS}`, 'sh', '-c', script, process.execPath, pawl);
   try {

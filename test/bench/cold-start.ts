@@ -5,6 +5,7 @@ import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
+import { bundleAws } from '../../scripts/bundle-aws.ts';
 import { bundleGcp } from '../../scripts/bundle-gcp.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -29,11 +30,12 @@ const env = {
   METADATA_SERVER_DETECTION: 'none',
 };
 
-function row(name: string, folder?: string, entry = '') {
+function row(name: string, folder?: string, entry = '', handler = '') {
   const files = folder ? readdirSync(folder).map((file) => readFileSync(join(folder, file))) : [];
   const kb = (sizes: Buffer[]) => `${Math.round(sizes.reduce((sum, { length }) => sum + length, 0) / 1024)} KB`;
   const args = ['--input-type=module', '-e', PROBE, folder ? pathToFileURL(join(folder, entry)).href : ''];
-  const samples = Array.from({ length: runs }, () => JSON.parse(`${execFileSync(process.execPath, args, { env })}`));
+  const options = { env: { ...env, _HANDLER: `lambda.${handler}` } };
+  const samples = Array.from({ length: runs }, () => JSON.parse(`${execFileSync(process.execPath, args, options)}`));
   const median = (key: string) => Math.round(samples.map((sample) => sample[key]).sort((a, b) => a - b)[runs >> 1]);
   const figures = [kb(files), kb(files.map((file) => gzipSync(file))), `${median('ms')} ms`, `${median('cpuMs')} ms`];
   console.log(`| ${name} | ${figures.join(' | ')} | ${median('mb')} MB |`);
@@ -42,7 +44,7 @@ function row(name: string, folder?: string, entry = '') {
 const scratch = mkdtempSync(join(tmpdir(), 'pawl-cold-start-'));
 try {
   const aws = join(scratch, 'aws');
-  execFileSync(process.execPath, ['--import', 'tsx', 'scripts/bundle-aws.ts', aws], { cwd: ROOT, stdio: 'inherit' });
+  await bundleAws(aws);
   const gcp = await bundleGcp(scratch);
   // Google installs the functions framework beside the bundle, and it counts towards the load.
   symlinkSync(join(ROOT, 'node_modules'), join(gcp.source, '../node_modules'));
@@ -50,8 +52,10 @@ try {
   const machine = `${cpus().length} x ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)}`;
   console.log(`Median of ${runs} new processes. Node ${process.versions.node}, ${machine}.\n`);
   console.log('| Bundle | Size | Zipped | Load | CPU time | Resident |\n| --- | --- | --- | --- | --- | --- |');
-  row('AWS', aws, 'lambda.mjs');
-  row('Google Cloud', gcp.source, 'index.js');
+  row('AWS, a step', aws, 'lambda.mjs', 'create');
+  row('AWS, intake', aws, 'lambda.mjs', 'intake');
+  row('AWS, HTTP', aws, 'lambda.mjs', 'http');
+  row('Google Cloud, a step', gcp.source, 'index.js');
   row('Node alone');
 } finally {
   rmSync(scratch, { recursive: true, force: true });

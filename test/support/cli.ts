@@ -27,7 +27,8 @@ let built: Promise<string> | undefined;
 
 /** The built command's path. It is apart from `dist`, and no other build changes it. */
 export function builtCli() {
-  built ??= buildCli({ folder: fileURLToPath(new URL('../../.tools/cli', import.meta.url)), pinned: true });
+  const folder = fileURLToPath(new URL('../../.tools/cli', import.meta.url));
+  built ??= buildCli({ folder, pinned: true }).then(({ command }) => command);
   return built;
 }
 
