@@ -72,7 +72,11 @@ export interface Body {
   /**
    * Everything in it, in the order written. JSON does not tell a block from an attribute, so `blockTypes` gives the
    * names of the blocks that may be there, each with its number of labels. The caller refuses what it does not know.
+   * With `isPartial` other names may be blocks too, so they may repeat.
    */
-  content(blockTypes: Readonly<Record<string, number>>): { attributes: Attribute[]; blocks: Block[] };
+  content(
+    blockTypes: Readonly<Record<string, number>>,
+    isPartial?: boolean,
+  ): { attributes: Attribute[]; blocks: Block[] };
   range: Range;
 }

@@ -56,10 +56,10 @@ function bodyOf(file: JsonFile, node: Node): Body {
   const properties = mergedProperties(file, node).filter(({ name }) => name !== '//');
   return {
     range: rangeOf(file, node),
-    content(blockTypes) {
+    content(blockTypes, isPartial = false) {
       const isBlock = ({ name }: Property): boolean => Object.hasOwn(blockTypes, name);
       const attributes = properties.filter((property) => !isBlock(property));
-      checkDistinct(attributes);
+      if (!isPartial) checkDistinct(attributes);
       return {
         attributes: attributes.map(({ name, value, range }) => ({ name, value: expressionOf(file, value), range })),
         blocks: properties

@@ -12,7 +12,7 @@ import type { Type } from '../../../language/values/types.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
 import { quote } from '../../manifest/problems.ts';
 import type { Path, Schema } from '../resource-types/type.ts';
-import { COMPILE_LIMITS } from './compilation.ts';
+import { COMPILE_LIMITS, COSTS } from './compilation.ts';
 import { hasShape, iterator, shapedValueAt } from './expansion.ts';
 import { type Layout, type NestedBlock, ownOf } from './layout.ts';
 import { type Site, valueAt, withVariables } from './scope.ts';
@@ -45,6 +45,7 @@ export function argumentsOf(site: Site, layout: Layout, defaults: Record<string,
     }
   }
   for (const block of layout.blocks) {
+    if (!block.dynamic) site.compilation.world.budget.step(COSTS.nestedBlock);
     const sites = sitesOf(site, block);
     isWhole &&= sites !== undefined;
     const all = getOrAdd(nested, block.type, () => []);
@@ -92,9 +93,14 @@ export function converted({ compilation }: Site, value: Value, type: Type, what:
 function sitesOf(site: Site, { dynamic }: NestedBlock): Site[] | undefined {
   if (!dynamic) return [site];
   const collection = collectionAt(site, dynamic.forEach);
-  if (!collection) return undefined;
-  return entriesOf(collection).map(([key, item]) =>
-    withVariables(site, { [dynamic.iterator]: iterator(markedLike(key, collection), markedLike(item, collection)) }),
+  const { diagnostics } = site.compilation;
+  const entries = collection && entriesOf(collection);
+  for (const { range, message } of dynamic.mistakes) diagnostics[entries?.length ? 'error' : 'warn'](range, message);
+  return (
+    collection &&
+    entries?.map(([key, item]) =>
+      withVariables(site, { [dynamic.iterator]: iterator(markedLike(key, collection), markedLike(item, collection)) }),
+    )
   );
 }
 
@@ -109,7 +115,7 @@ function collectionAt(site: Site, expression: Expression): Value | undefined {
   const { length } = itemsOf(value);
   if (length > COMPILE_LIMITS.nestedBlocks)
     diagnostics.stop(expression.range, `A dynamic block makes at most ${COMPILE_LIMITS.nestedBlocks} blocks`);
-  world.budget.step(length * 16);
+  world.budget.step(length * COSTS.nestedBlock);
   return value;
 }
 
@@ -122,6 +128,7 @@ function blocksIn(site: Site, value: Value, schema: Schema, range: Range): Argum
     diagnostics.error(range, `This must be a list of objects, not ${describe(value)}`);
     return undefined;
   }
+  site.compilation.world.budget.step(value.items.length * COSTS.nestedBlock);
   const all = value.items.map((item) => {
     const given = new Map<string, Value>();
     const nested = new Map<string, Arguments[]>();

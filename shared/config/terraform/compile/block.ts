@@ -16,8 +16,8 @@ export interface Block {
   name: string;
   /** A block whose type Pawl lacks has only the reason. */
   typed: { type: TerraformType; layout: Layout; ignored: Ignored } | string;
-  repetition: Reference[];
-  listed: Reference[];
+  /** Those of its repetition and its `depends_on`. */
+  shared: Reference[];
   /** Those of each instance. */
   references: Reference[];
   triggers: Trigger[];
@@ -45,8 +45,8 @@ export function readBlock(
     ...reader.read(expressionsOf(resource.postconditions), [...bound, 'self']),
     ...triggers.map(({ reference }) => ({ ...reference, member: undefined })),
   ];
-  const repetition = reader.read([resource.count, resource.forEach, resource.enabled]);
-  return { resource, name, typed, repetition, listed: reader.read(resource.dependsOn), references, triggers };
+  const shared = reader.read([resource.count, resource.forEach, resource.enabled, ...resource.dependsOn]);
+  return { resource, name, typed, shared, references, triggers };
 }
 
 function typedOf(compilation: Compilation, module: Module, resource: Resource): Block['typed'] {

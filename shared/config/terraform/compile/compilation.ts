@@ -42,6 +42,8 @@ export interface CompiledResource {
   rangeOf(argument: Path): Range;
   /** It waits for a later round, and is only checked in this one. */
   isDeferred: boolean;
+  /** It stands for instances that are not known yet, so there may be none of its name. */
+  isStandIn: boolean;
 }
 
 export interface Compilation extends CompileOptions {
@@ -50,6 +52,8 @@ export interface Compilation extends CompileOptions {
   /** By name. */
   resources: Map<string, CompiledResource>;
   moduleInstances: number;
+  /** How many all resources have together. */
+  dependencies: number;
   /** The addresses of the blocks that wait for a later round. */
   deferred: string[];
   conditions: Condition[];
@@ -66,3 +70,6 @@ export const COMPILE_LIMITS = {
   /** Of one type in one block. */
   nestedBlocks: 10_000,
 } as const;
+
+/** The steps that each of these is charged, by the memory that it keeps, so that the limit on steps bounds that too. */
+export const COSTS = { task: 100, run: 32, reference: 16, need: 4, nestedBlock: 160, storedValue: 16 } as const;

@@ -8,7 +8,7 @@ import { diagnosticOf } from '../../../language/syntax/position.ts';
 import { isPoisoned } from '../../../language/values/inspect.ts';
 import { given } from '../../compiled/write.ts';
 import type { Module } from '../module/model.ts';
-import { typeNamed, withNullForUnreadable } from '../resource-types/index.ts';
+import { typeNamed } from '../resource-types/index.ts';
 import { COMPILE_LIMITS, type Compilation, type CompiledResource, type CompileOptions } from './compilation.ts';
 import { applyImports } from './imports.ts';
 import { addInstance, DEFERRED, type ModuleNode, nodesOf } from './instance.ts';
@@ -38,6 +38,7 @@ export function startCompilation(options: CompileOptions): Compilation {
     world: { ...options.world, budget },
     resources: new Map(),
     moduleInstances: 0,
+    dependencies: 0,
     deferred: [],
     conditions: [],
     checks: [],
@@ -72,7 +73,7 @@ function compileAll(compilation: Compilation, nodes: ModuleNode[]): Compiled {
     conditions: unlessEmpty(conditions),
     checks: unlessEmpty(checks),
     deferred: unlessEmpty(unknownImports.length > 0 ? [...deferred, 'import'] : deferred),
-    forget: unlessEmpty(forgottenBy(compilation, nodes)),
+    forget: unlessEmpty(forgottenBy(nodes)),
   });
   reportMistakes(site, { ...manifest, resources: all.map(({ desired }) => desired) });
 
@@ -88,7 +89,7 @@ function outputsOf(site: Site): JsonObject {
   const entries = [...module.outputs.values()].flatMap(({ name, range }) => {
     const output = outputs.get(name);
     if (!output || output.needs.has(DEFERRED) || isPoisoned(output.value) || output.value.kind === 'null') return [];
-    return [[name, lowered(site, withNullForUnreadable(output.value), range)]];
+    return [[name, lowered(site, output.value, range)]];
   });
   return Object.fromEntries(entries);
 }

@@ -62,17 +62,21 @@ function targetOf(site: Site, block: Import, reader: ReferenceReader): string | 
   }
 }
 
-/** False if the id is not known yet. */
+function isWithin(name: string, block: string): boolean {
+  return name.startsWith(block) && /^[.[]?$/.test(name.charAt(block.length));
+}
+
+/** False if the id is not known yet, and is needed in this round. */
 function setId(site: Site, name: string, { to, id }: Import): boolean {
   const { resources, deferred, diagnostics } = site.compilation;
   const target = resources.get(name);
   if (!target) {
-    const mayCome = diagnostics.count > 0 || deferred.some((block) => name.startsWith(block));
+    const mayCome = diagnostics.count > 0 || deferred.some((block) => isWithin(name, block));
     if (!mayCome) diagnostics.error(to.range, `The configuration has no ${name} to import into`);
     return true;
   }
   const value = converted(site, shapedValueAt(site, id), STRING, 'id', id.range);
-  if (value.kind === 'unknown') return false;
+  if (value.kind === 'unknown') return target.isDeferred;
   if (value.kind !== 'string' || value.value === '' || value.sensitive)
     diagnostics.error(id.range, 'An id must be a text that is neither empty nor sensitive');
   else if (target.desired.import !== undefined) diagnostics.error(to.range, `${name} is imported twice`);

@@ -8,7 +8,7 @@ import { quote } from '../../manifest/problems.ts';
 import type { Diagnostics } from '../diagnostics.ts';
 import { contentOf, onlyBlock, required } from '../module/content.ts';
 import type { Schema, TerraformType } from '../resource-types/type.ts';
-import type { Reference, ReferenceReader } from './references.ts';
+import type { Mistake, Reference, ReferenceReader } from './references.ts';
 
 export interface Layout {
   schema: Schema;
@@ -29,6 +29,8 @@ interface Dynamic {
   forEach: Expression;
   iterator: string;
   content: Body;
+  /** The references in it that lead nowhere. As in Terraform, they count only if it makes a block. */
+  mistakes: Mistake[];
 }
 
 interface Reading extends Pick<TerraformType, 'advice'> {
@@ -96,7 +98,9 @@ function dynamicOf(block: Block, diagnostics: Diagnostics): Dynamic | undefined 
   const written = found.attributes.get('iterator')?.value;
   const named = written && diagnostics.attempt(() => unquoted(written));
   if (named && named.type !== 'variable') diagnostics.error(named.range, 'An iterator is one name, such as item');
-  return forEach && content && { forEach, content, iterator: named?.type === 'variable' ? named.name : type };
+  return (
+    forEach && content && { forEach, content, mistakes: [], iterator: named?.type === 'variable' ? named.name : type }
+  );
 }
 
 export function referencesOfLayout(layout: Layout, reader: ReferenceReader, bound: string[]): Reference[] {
@@ -106,7 +110,9 @@ export function referencesOfLayout(layout: Layout, reader: ReferenceReader, boun
     ...layout.unsupported.map(({ value, forEach }) => value ?? forEach),
   ];
   const inner = layout.blocks.flatMap(({ layout: nested, dynamic }) =>
-    referencesOfLayout(nested, reader, dynamic ? [...bound, dynamic.iterator] : bound),
+    dynamic
+      ? referencesOfLayout(nested, reader.collecting(dynamic.mistakes), [...bound, dynamic.iterator])
+      : referencesOfLayout(nested, reader, bound),
   );
   return reader.read(own, bound).concat(inner);
 }

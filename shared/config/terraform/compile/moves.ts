@@ -4,7 +4,7 @@ import { groupBy, LIMITS } from '../../../base/index.ts';
 import { placeOf } from '../../../language/syntax/position.ts';
 import { showAddress, showKey } from '../module/address.ts';
 import type { Address, Moved } from '../module/model.ts';
-import type { Compilation } from './compilation.ts';
+import { COSTS, type Compilation } from './compilation.ts';
 import type { Key, ModuleNode } from './instance.ts';
 
 /** An address as a list: `module.NAME` or `TYPE.NAME`, each with its key. */
@@ -16,7 +16,8 @@ interface Move {
   depth: number;
   from: Steps;
   to: Steps;
-  /** The names along the way to its target, with no keys. */
+  /** The names along the way to each end, with no keys. */
+  source: string;
   target: string;
 }
 
@@ -36,37 +37,59 @@ const keyless = (steps: Steps): string => steps.map(({ name }) => name).join('.'
 export function applyMoves(compilation: Compilation, nodes: ModuleNode[]): void {
   const { diagnostics, resources, world } = compilation;
   const moves = nodes.flatMap((node) => movesIn(compilation, node));
-  const byTarget = groupBy(moves, ({ target }) => target);
-  for (const { address, desired } of resources.values()) {
-    if (desired.lookup) continue;
-    const names = new Map([[desired.name, stepsOf(address)]]);
-    for (const steps of names.values()) {
-      const candidates = steps.flatMap((_, end) => byTarget.get(keyless(steps.slice(0, end + 1))) ?? []);
-      world.budget.step(1 + (candidates.length >> 3));
-      for (const move of candidates) {
-        const former = before(steps, move);
-        if (!former) continue;
-        const name = shown(former);
-        if (resources.has(name)) {
-          const fault =
-            name === desired.name ? 'These moves go round in a circle' : `${name} is still in the configuration`;
-          diagnostics.error(move.written.range, `${fault}, so ${desired.name} cannot take its place`);
-        } else if (names.size > LIMITS.renames / 2) {
-          diagnostics.stop(
-            move.written.range,
-            `${desired.name} has been moved too often. Remove the oldest moved blocks`,
-          );
-        } else names.set(name, former);
-      }
+  const lookUp = (end: 'source' | 'target'): ((steps: Steps) => Move[]) => {
+    const byEnd = groupBy(moves, (move) => move[end]);
+    return (steps) => {
+      const found = steps.flatMap((_, last) => byEnd.get(keyless(steps.slice(0, last + 1))) ?? []);
+      world.budget.step(steps.length + (found.length >> 3));
+      return found;
+    };
+  };
+  const [movesFrom, movesTo] = [lookUp('source'), lookUp('target')];
+  const taken = new Set([...resources].flatMap(([name, { isStandIn }]) => (isStandIn ? [] : name)));
+  const managed = [...resources.values()].filter(({ desired, isStandIn }) => !desired.lookup && !isStandIn);
+  const histories = managed.map(({ address, desired }) => {
+    const steps = stepsOf(address);
+    for (const move of movesFrom(steps)) {
+      if (before(steps, { ...move, from: move.to, to: move.from }))
+        diagnostics.error(move.written.range, `${desired.name} is still in the configuration, so it cannot be moved`);
     }
-    const implied = [...names.values()].flatMap(withCountChanged).map(shown);
-    const all = [...new Set([...names.keys(), ...implied])];
-    desired.renames = all.filter((name) => !resources.has(name)).slice(0, LIMITS.renames);
-    if (desired.renames.length === 0) delete desired.renames;
+    return { desired, history: historyOf(compilation, steps, movesTo) };
+  });
+  for (const { desired, history } of histories)
+    desired.renames = [...history.keys()].filter((name) => !taken.has(name));
+  // What a `moved` block says comes before what is implied.
+  for (const { history } of histories) for (const name of history.keys()) taken.add(name);
+  for (const { desired, history } of histories) {
+    const implied = new Set([...history.values()].flatMap(withCountChanged).map(shown));
+    const all = [...(desired.renames ?? []), ...[...implied].filter((name) => !taken.has(name))];
+    for (const name of all) taken.add(name);
+    world.budget.step(all.length * COSTS.storedValue);
+    if (all.length > 0) desired.renames = all.slice(0, LIMITS.renames);
+    else delete desired.renames;
   }
 }
 
-function movesIn({ diagnostics }: Compilation, { module, prefix }: ModuleNode): Move[] {
+/** An instance's address and each that leads to it, the latest first. */
+function historyOf({ diagnostics }: Compilation, last: Steps, movesTo: (steps: Steps) => Move[]): Map<string, Steps> {
+  const history = new Map([[shown(last), last]]);
+  // A move out of a nested module into its parent would apply without end.
+  const ways = [{ steps: last, used: [] as Move[] }];
+  for (const { steps, used } of ways) {
+    for (const move of movesTo(steps)) {
+      const former = used.includes(move) ? undefined : before(steps, move);
+      if (!former || history.has(shown(former))) continue;
+      if (history.size > LIMITS.renames / 2)
+        diagnostics.stop(move.written.range, `${shown(last)} has been moved too often. Remove the oldest moved blocks`);
+      history.set(shown(former), former);
+      ways.push({ steps: former, used: [...used, move] });
+    }
+  }
+  return history;
+}
+
+function movesIn({ diagnostics, world }: Compilation, { module, prefix }: ModuleNode): Move[] {
+  world.budget.step(module.moved.length * COSTS.task);
   const seen = new Map<string, Moved>();
   return module.moved.flatMap((written) => {
     const [from, to] = [stepsOf(written.from), stepsOf(written.to)];
@@ -82,7 +105,7 @@ function movesIn({ diagnostics }: Compilation, { module, prefix }: ModuleNode): 
     // Nothing is lost when a lookup is made anew.
     if (written.to.resource?.mode === 'data') return [];
     const depth = (prefix.split('.').length - 1) / 2;
-    return { written, depth, from, to, target: prefix + keyless(to) };
+    return { written, depth, from, to, source: prefix + keyless(from), target: prefix + keyless(to) };
   });
 }
 
@@ -107,15 +130,9 @@ function withCountChanged(steps: Steps): Steps[] {
 }
 
 /** The addresses that `removed` blocks let go of. */
-export function forgottenBy({ diagnostics }: Compilation, nodes: ModuleNode[]): string[] {
-  const forgotten = nodes.flatMap((node) =>
-    node.module.removed.flatMap(({ from, destroy, range }) => {
-      const holder = from.modules.reduce<ModuleNode | undefined>((at, { name }) => at?.children.get(name), node);
-      const address = node.prefix + showAddress(from);
-      if (holder && (!from.resource || holder.module.resources.has(showAddress({ ...from, modules: [] }))))
-        diagnostics.error(range, `${address} is still in the configuration. Delete its block, or this one`);
-      return destroy ? [] : address;
-    }),
+export function forgottenBy(nodes: ModuleNode[]): string[] {
+  const forgotten = nodes.flatMap(({ module, prefix }) =>
+    module.removed.flatMap(({ from, destroy }) => (destroy ? [] : prefix + showAddress(from))),
   );
   return [...new Set(forgotten)];
 }

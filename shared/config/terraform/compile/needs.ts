@@ -8,15 +8,15 @@ import { evaluate } from '../../../language/evaluate/evaluate.ts';
 import { inputsOf } from '../../../language/evaluate/residual.ts';
 import type { Expression } from '../../../language/syntax/ast.ts';
 import type { Value } from '../../../language/values/value.ts';
-import type { Compilation } from './compilation.ts';
+import { COSTS, type Compilation } from './compilation.ts';
 import { DEFERRED, type Instances, type ModuleInstance, type Need } from './instance.ts';
 import type { Reference } from './references.ts';
 import { instanceAt, type Site, scopeOf } from './scope.ts';
 
 /** `values` are what the expressions with these references came to. */
-export function needsOf(site: Site, references: Reference[], values: Value[] = []): Set<Need> {
+export function needsOf(site: Site, references: Reference[], values: Value[] = []): ReadonlySet<Need> {
   const { compilation, instance } = site;
-  const read = values.flatMap(inputsOf).flatMap((input) => ('resource' in input ? input.resource : []));
+  const read = resourcesReadBy(values);
   const groupsRead = new Set(read.map(groupName));
   const needsOfOne = (reference: Reference): Iterable<Need> | undefined => {
     const { to, name } = reference;
@@ -33,19 +33,21 @@ export function needsOf(site: Site, references: Reference[], values: Value[] = [
   return union(compilation, [read, ...references.map((reference) => needsOfOne(reference) ?? [DEFERRED as Need])]);
 }
 
-/** What `depends_on` needs: all of each resource or module that it names, whatever attribute or output follows. */
-export function needsOfListed(site: Site, references: Reference[]): Set<Need> {
-  return needsOf(
-    site,
-    references.map((reference) => ({ ...reference, member: undefined })),
-  );
+export function resourcesReadBy(values: Value[]): string[] {
+  return values.flatMap(inputsOf).flatMap((input) => ('resource' in input ? input.resource : []));
 }
 
-export function union({ world }: Compilation, all: Iterable<Need>[]): Set<Need> {
+const NONE: ReadonlySet<Need> = new Set();
+
+/** Most values need what one other does, and then share its set. */
+export function union({ world }: Compilation, all: Iterable<Need>[]): ReadonlySet<Need> {
+  const parts = [...new Set(all)].filter((some) => !some[Symbol.iterator]().next().done);
+  const [first = NONE] = parts;
+  if (parts.length < 2 && first instanceof Set) return first;
   const needs = new Set<Need>();
-  for (const some of new Set(all)) {
+  for (const some of parts) {
     for (const need of some) {
-      world.budget.step();
+      world.budget.step(COSTS.need);
       needs.add(need);
     }
   }
@@ -56,9 +58,9 @@ function needsOfCall(site: Site, { name, key, member, rest }: Reference): Iterab
   const call = site.instance.calls.get(name);
   if (!call?.expansion.isKnown) return undefined;
   const one = rest[0]?.type === 'splat' && !key ? undefined : (call.byKey.get(undefined) ?? pickedBy(site, call, key));
-  if (!one) return call.needs();
-  if (!namesOneOutput({ key, member, rest })) return needsOfModule(site.compilation)(one);
-  return one.outputs.get(member ?? '')?.needs ?? one.needs;
+  // The rest of the module may not have been evaluated yet.
+  if (namesOneOutput({ key, member, rest })) return one?.outputs.get(member ?? '')?.needs ?? call.expansion.needs;
+  return one ? needsOfModule(site.compilation)(one) : call.needs();
 }
 
 /** Otherwise Terraform waits for all that the module holds, and projects rely on that without knowing. */
@@ -81,7 +83,7 @@ export const needsOfModule = cachePer((compilation: Compilation) =>
   cachePer((instance: ModuleInstance): ReadonlySet<Need> => {
     const blocks = [...instance.resources.values(), ...instance.calls.values()];
     const outputs = Array.from(instance.outputs.values(), ({ needs }) => needs);
-    const needs = union(compilation, [instance.needs, ...outputs, ...blocks.map((block) => block.needs())]);
+    const needs = new Set(union(compilation, [instance.needs, ...outputs, ...blocks.map((block) => block.needs())]));
     const implied = [...needs].flatMap((need) =>
       typeof need === 'string' ? (compilation.resources.get(need)?.desired.dependencies ?? []) : [],
     );

@@ -1,19 +1,20 @@
 // Which `provider` block a resource goes by, and what that says.
 
+import { tryConvert } from '../../../language/values/convert.ts';
 import { isWhollyKnown } from '../../../language/values/inspect.ts';
-import type { Value } from '../../../language/values/value.ts';
+import { STRING } from '../../../language/values/types.ts';
 import { quote } from '../../manifest/problems.ts';
 import { privately } from '../diagnostics.ts';
 import { showKey } from '../module/address.ts';
 import type { Module, ModuleCall, Provider, ProviderReference, Resource } from '../module/model.ts';
 import type { ProviderSettings, ProviderType } from '../providers/provider.ts';
 import { argumentsOf } from './arguments.ts';
-import { expand, withKnownOutputs } from './expansion.ts';
+import { expand, shapedValueAt, withKnownOutputs } from './expansion.ts';
 import { DEFERRED, type Key, type Need } from './instance.ts';
 import type { Layout } from './layout.ts';
 import { needsOf } from './needs.ts';
 import type { Reference } from './references.ts';
-import { keyOf, type Site, valueAt } from './scope.ts';
+import { keyOf, type Site } from './scope.ts';
 
 /** A node or an instance of a module. */
 interface Called<T> {
@@ -68,8 +69,8 @@ export function providerFor(site: Site, resource: Resource): { settings?: Provid
   if (!configured) return { needs: [] };
   const { parent, repeat, isStandIn } = passedTo ?? {};
   const keySite = parent ? { compilation, instance: parent, repeat, isStandIn } : site;
-  const picked: Value | undefined = reference.key && valueAt(keySite, reference.key);
-  const key = keyOf(picked);
+  const picked = reference.key && shapedValueAt(keySite, reference.key);
+  const key = keyOf(picked && tryConvert(picked, STRING));
   const isKnown = picked?.kind !== 'unknown' && !configured.needs.has(DEFERRED);
   if (isKnown && !configured.settings.has(key)) {
     const fault = picked ? 'has no instance with this key' : 'has for_each. Pick an instance with [KEY]';

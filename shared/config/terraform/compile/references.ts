@@ -1,12 +1,12 @@
 // What expressions refer to, as far as their text tells.
 
-import { didYouMean } from '../../../base/index.ts';
+import { cachePer, didYouMean } from '../../../base/index.ts';
 import type { Expression, Step } from '../../../language/syntax/ast.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import { referencesIn, type Traversal } from '../../../language/syntax/static.ts';
 import { quote } from '../../manifest/problems.ts';
 import type { Module, Resource } from '../module/model.ts';
-import type { Compilation } from './compilation.ts';
+import { COSTS, type Compilation } from './compilation.ts';
 
 export interface Reference {
   to: 'variable' | 'local' | 'resource' | 'module';
@@ -21,6 +21,11 @@ export interface Reference {
   range: Range;
 }
 
+export interface Mistake {
+  range: Range;
+  message: string;
+}
+
 const PROPERTIES: Record<string, string[]> = {
   path: ['module', 'root', 'cwd'],
   terraform: ['workspace', 'applying'],
@@ -33,22 +38,33 @@ const OUT_OF_PLACE: Record<string, string> = {
   self: 'self can be used only in a postcondition',
 };
 
+const traversalsIn = cachePer(referencesIn);
+
 /** Reads the references of one module, and reports those that lead nowhere. */
 export class ReferenceReader {
   readonly #module: Module;
   readonly #compilation: Compilation;
+  readonly #mistakes?: Mistake[];
 
-  constructor(module: Module, compilation: Compilation) {
+  constructor(module: Module, compilation: Compilation, mistakes?: Mistake[]) {
     this.#module = module;
     this.#compilation = compilation;
+    this.#mistakes = mistakes;
+  }
+
+  /** A reader that collects what this one would report. */
+  collecting(mistakes: Mistake[]): ReferenceReader {
+    return new ReferenceReader(this.#module, this.#compilation, mistakes);
   }
 
   /** `bound` are the names that the block gives, such as `each` or an iterator. */
   read(expressions: (Expression | undefined)[], bound: readonly string[] = []): Reference[] {
-    const { diagnostics } = this.#compilation;
-    return expressions
-      .flatMap((expression) => (expression && diagnostics.attempt(() => referencesIn(expression))) ?? [])
-      .flatMap((traversal) => (bound.includes(traversal.root) ? [] : (this.#referenceOf(traversal) ?? [])));
+    const { diagnostics, world } = this.#compilation;
+    const traversals = expressions.flatMap((it) => (it && diagnostics.attempt(() => traversalsIn(it))) ?? []);
+    world.budget.step(expressions.length + traversals.length * COSTS.reference);
+    return traversals.flatMap((traversal) =>
+      bound.includes(traversal.root) ? [] : (this.#referenceOf(traversal) ?? []),
+    );
   }
 
   #referenceOf({ root, steps, range }: Traversal): Reference | undefined {
@@ -112,7 +128,8 @@ export class ReferenceReader {
   }
 
   #refuse(range: Range, message: string): undefined {
-    this.#compilation.diagnostics.error(range, message);
+    if (this.#mistakes) this.#mistakes.push({ range, message });
+    else this.#compilation.diagnostics.error(range, message);
     return undefined;
   }
 }

@@ -14,10 +14,11 @@ import { argumentsOf } from './arguments.ts';
 import type { Block } from './block.ts';
 import type { CompiledResource } from './compilation.ts';
 import { pendingAmong, readBy } from './conditions.ts';
+import { dependenciesOf } from './dependencies.ts';
 import { collected, expand } from './expansion.ts';
-import { DEFERRED, type Key, type Need, type ResourceInstance } from './instance.ts';
+import { DEFERRED, type Expansion, type Key, type Need, type ResourceInstance } from './instance.ts';
 import { isProtected, timeoutsOf, triggersOf } from './lifecycle.ts';
-import { needsOf, needsOfListed, union } from './needs.ts';
+import { needsOf, resourcesReadBy, union } from './needs.ts';
 import { attemptAt } from './placed.ts';
 import { providerFor } from './providers.ts';
 import { type Site, withVariables } from './scope.ts';
@@ -27,8 +28,7 @@ export function expandBlock(site: Site, block: Block): void {
   const { compilation, instance } = site;
   const { resource, typed } = block;
   const address = instance.prefix + block.name;
-  const shared = union(compilation, [needsOf(site, block.repetition), needsOfListed(site, block.listed)]);
-  const expansion = expand(site, resource, shared);
+  const expansion = expand(site, resource, needsOf(site, block.shared));
   if (compilation.resources.size + expansion.repeats.length > LIMITS.resourcesInStack)
     compilation.diagnostics.stop(resource.range, `A stack holds at most ${LIMITS.resourcesInStack} resources`);
   if (expansion.repeats.length > 0) refuseWhatPawlLacks(site, block);
@@ -48,10 +48,16 @@ export function expandBlock(site: Site, block: Block): void {
   if (isDeferred && byKey.size > 0 && !instance.isStandIn) compilation.deferred.push(address);
 
   const names = byKey.size > SMALL_BLOCK ? [groupName(address)] : made.map(({ desired }) => desired.name);
-  const needs: ReadonlySet<Need> = isDeferred ? new Set([DEFERRED]) : byKey.size > 0 ? new Set(names) : expansion.needs;
+  const needs = byKey.size > 0 ? new Set<Need>(isDeferred ? [DEFERRED] : names) : needsOfEmpty(site, block, expansion);
   const values = (): [Key | undefined, Value][] => Array.from(byKey, ([key, { value }]) => [key, value()]);
   const value = lazily(() => collected(expansion, values()));
   instance.resources.set(block.name, { expansion, byKey, value, needs: () => needs });
+}
+
+/** Terraform's order runs through a block that has no instance, from all that its arguments name. */
+function needsOfEmpty(site: Site, { references }: Block, expansion: Expansion): ReadonlySet<Need> {
+  const named = [...needsOf(site, references)].filter((need) => typeof need === 'string');
+  return union(site.compilation, [expansion.needs, named]);
 }
 
 function refuseWhatPawlLacks({ compilation }: Site, { resource, name, typed }: Block): void {
@@ -83,12 +89,14 @@ function compileInstance(
   const { rangeOf } = written;
   const config = object([...written.config.entries].filter(([argument]) => argument !== 'timeouts'));
   const refuse = (path: Path, message: string): void => fail(rangeOf(path), message);
-  const spec = written.isWhole ? attemptAt(compilation, resource.range, () => type.specOf(config, refuse)) : undefined;
+  const beforeSpec = diagnostics.count;
+  const made = written.isWhole ? attemptAt(compilation, resource.range, () => type.specOf(config, refuse)) : undefined;
+  // The kind would tell the same mistake again in its own words.
+  const spec = diagnostics.count > beforeSpec ? undefined : made;
   const output = (field: string): Value => inputValue({ resource: name, path: [field] });
-  const value = lazily(
-    (): Value =>
-      attemptAt(compilation, resource.range, () => type.attributesOf(config, output, ignored.paths)) ?? unknown(),
-  );
+  // With blocks left out, an expression that reads them would seem mistaken.
+  const attributes = (): Value => (written.isWhole ? type.attributesOf(config, output, ignored.paths) : unknown());
+  const value = lazily(() => attemptAt(compilation, resource.range, attributes) ?? unknown());
   const hasPostconditions = resource.postconditions.length > 0;
   const postconditions = hasPostconditions
     ? pendingAmong(withVariables(site, { self: value() }), resource.postconditions, fail)
@@ -96,7 +104,9 @@ function compileInstance(
 
   const needs = [...union(compilation, [shared, provider.needs, needsOf(site, references, spec ? [spec] : [])])];
   const guards = [...preconditions, ...needs.filter((need): need is Condition => typeof need === 'object')];
-  const names = [...needs.filter((need) => typeof need === 'string'), ...readBy([...guards, ...postconditions])];
+  const replaceTriggers = triggersOf(site, triggers);
+  const read = [...resourcesReadBy(spec ? [spec] : []), ...readBy([...guards, ...postconditions])];
+  const direct = read.concat(replaceTriggers?.map((trigger) => trigger.resource) ?? []);
   const isManaged = resource.mode === 'managed';
   const leftAlone = isManaged && spec ? type.fieldsLeftAlone(config) : [];
   const ignoredFields = [...new Set([...(ignored.ignoreChanges ?? []), ...leftAlone])];
@@ -106,13 +116,13 @@ function compileInstance(
     cloud: provider.settings?.cloud,
     spec: spec ? loweredSpec(site, spec, resource.range) : MISSING,
     lookup: type.lookup,
-    dependencies: [...new Set(names)].filter((other) => other !== name),
+    dependencies: dependenciesOf(site, name, needs, direct, resource.range),
     protect: isManaged ? isProtected(site, resource) : undefined,
     timeouts: timeoutsOf(site, written),
     ignoreChanges: ignoredFields.length > 0 ? ignoredFields : undefined,
     ignoreParts: ignored.ignoreParts,
     createFirst: resource.createBeforeDestroy || undefined,
-    replaceTriggers: triggersOf(site, triggers),
+    replaceTriggers,
     preconditions: guards.length > 0 ? guards : undefined,
     postconditions: postconditions.length > 0 ? postconditions : undefined,
     optional: resource.check === undefined ? undefined : true,
@@ -120,5 +130,6 @@ function compileInstance(
   const { mode, type: typeName } = resource;
   const address = { modules: instance.path, resource: { mode, type: typeName, name: resource.name, key: repeat?.key } };
   const isDeferred = !spec || isPoisoned(spec) || needs.includes(DEFERRED);
-  return { resource: { address, desired, type, config, rangeOf, isDeferred }, value };
+  const isStandIn = site.isStandIn || instance.isStandIn;
+  return { resource: { address, desired, type, config, rangeOf, isDeferred, isStandIn }, value };
 }

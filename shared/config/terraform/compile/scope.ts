@@ -2,18 +2,20 @@
 
 import { cachePer, didYouMean } from '../../../base/index.ts';
 import { LanguageError } from '../../../language/errors.ts';
-import { evaluate, type Namespace, type Scope } from '../../../language/evaluate/evaluate.ts';
+import { evaluate, type Namespace, type Scope, start } from '../../../language/evaluate/evaluate.ts';
 import type { Expression } from '../../../language/syntax/ast.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import { tryConvert } from '../../../language/values/convert.ts';
 import { bool, object, string, unknown } from '../../../language/values/make.ts';
 import { isInteger, toDouble } from '../../../language/values/number.ts';
 import { NUMBER, STRING } from '../../../language/values/types.ts';
-import type { Value } from '../../../language/values/value.ts';
+import type { Residual, Value } from '../../../language/values/value.ts';
 import { quote } from '../../manifest/problems.ts';
 import { showKey } from '../module/address.ts';
 import type { Compilation } from './compilation.ts';
+import { hoisted } from './hoisting.ts';
 import type { Instances, Key, ModuleInstance, Repeat } from './instance.ts';
+import { attemptAt } from './placed.ts';
 
 /** Where an expression is evaluated. */
 export interface Site {
@@ -26,7 +28,23 @@ export interface Site {
 
 /** After a mistake, which is reported, the value is unknown. */
 export function valueAt(site: Site, expression: Expression): Value {
-  return site.compilation.diagnostics.attempt(() => evaluate(expression, scopeOf(site))) ?? unknown();
+  const { range } = expression;
+  const mode = { isHidden: range.source.isPrivate };
+  return attemptAt(site.compilation, range, () => start(prepared(site, expression), scopeOf(site), mode)) ?? unknown();
+}
+
+const hoistedIn = cachePer((_: ModuleInstance) => new Map<Expression, Residual | undefined>());
+
+/** Most expressions are evaluated once, so the first time is left as it is. */
+function prepared(site: Site, expression: Expression): Residual {
+  const { instance, repeat, isStandIn } = site;
+  if (!repeat || isStandIn || instance.isStandIn || Object.keys(repeat.variables).length === 0) return expression;
+  const seen = hoistedIn(instance);
+  const ready = seen.has(expression)
+    ? (seen.get(expression) ?? hoisted(expression, repeat.variables, (part) => evaluate(part, scopeOf(site))))
+    : undefined;
+  seen.set(expression, ready);
+  return ready ?? expression;
 }
 
 export function withVariables(site: Site, more: Record<string, Value>): Site {
@@ -84,10 +102,18 @@ function outputsOf(instance: ModuleInstance): Namespace {
   return { kind: 'namespace', attribute, whole: () => moduleValue(instance) };
 }
 
-export const moduleValue = cachePer(
-  ({ module, outputs }: ModuleInstance): Value =>
-    object(Array.from(module.outputs.keys(), (name) => [name, outputs.get(name)?.value ?? unknown()])),
-);
+const valueOfAll = ({ module, outputs }: ModuleInstance): Value =>
+  object(Array.from(module.outputs.keys(), (name) => [name, outputs.get(name)?.value ?? unknown()]));
+const finalValue = cachePer(valueOfAll);
+
+/** A loop over something sensitive takes a module whole even for one output, and so maybe before the rest have values. */
+export function moduleValue(instance: ModuleInstance): Value {
+  return hasAllOutputs(instance) ? finalValue(instance) : valueOfAll(instance);
+}
+
+export function hasAllOutputs({ module, outputs }: ModuleInstance): boolean {
+  return outputs.size === module.outputs.size;
+}
 
 export function instanceAt<T>({ expansion, byKey }: Instances<T>, value: Value): T | undefined {
   const key = keyOf(tryConvert(value, expansion.by === 'count' ? NUMBER : STRING));

@@ -3,13 +3,14 @@
 import type { Json, JsonObject } from '../../../base/index.ts';
 import type { Manifest } from '../../../engine/index.ts';
 import type { Range } from '../../../language/syntax/source.ts';
-import { isPoisoned } from '../../../language/values/inspect.ts';
+import { isPoisoned, sizeOf } from '../../../language/values/inspect.ts';
 import { object } from '../../../language/values/make.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
 import { type CompiledMistake, checkCompiled } from '../../compiled/check.ts';
 import { lower, lowerFields } from '../../compiled/lower.ts';
 import { showPath } from '../../manifest/problems.ts';
-import type { Compilation, CompiledResource } from './compilation.ts';
+import { withNullForUnreadable } from '../resource-types/index.ts';
+import { COSTS, type Compilation, type CompiledResource } from './compilation.ts';
 import { attemptAt } from './placed.ts';
 import type { Site } from './scope.ts';
 
@@ -18,10 +19,13 @@ export const MISSING: JsonObject = { $expr: [{ compute: 'null', inputs: [] }] };
 
 export function lowered({ compilation }: Site, value: Value, range: Range): Json {
   if (isPoisoned(value)) return MISSING;
-  return attemptAt(compilation, range, () => lower(value, compilation.seal)) ?? MISSING;
+  compilation.world.budget.step(sizeOf(value) * COSTS.storedValue);
+  const stored = attemptAt(compilation, range, () => lower(withNullForUnreadable(value), compilation.seal));
+  return stored === undefined ? MISSING : stored;
 }
 
 export function loweredSpec({ compilation }: Site, spec: ObjectValue, range: Range): JsonObject {
+  compilation.world.budget.step(sizeOf(spec) * COSTS.storedValue);
   const entries = [...spec.entries];
   const known = isPoisoned(spec) ? object(entries.filter(([, value]) => !isPoisoned(value))) : spec;
   const stored = attemptAt(compilation, range, () => lowerFields(known, compilation.seal));

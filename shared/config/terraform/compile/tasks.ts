@@ -1,12 +1,13 @@
 // What there is to evaluate in one module, and what each part waits for.
 
+import { cachePer, getOrAdd } from '../../../base/index.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import { quote } from '../../manifest/problems.ts';
-import type { ModuleCall } from '../module/model.ts';
+import type { ModuleCall, Resource } from '../module/model.ts';
 import { providerNamed } from '../providers/index.ts';
-import { readBlock } from './block.ts';
+import { type Block, readBlock } from './block.ts';
 import { expandCall } from './calls.ts';
-import type { Compilation } from './compilation.ts';
+import { COSTS, type Compilation } from './compilation.ts';
 import { expressionsOf, pendingAmong } from './conditions.ts';
 import { DEFERRED, type ModuleNode } from './instance.ts';
 import { layoutOf, referencesOfLayout } from './layout.ts';
@@ -22,6 +23,9 @@ import { evaluated, setOutput, setVariable, validateVariable } from './values.ts
 const UNCHECKED = ' (before validation)';
 const WHOLE = ' (whole)';
 
+/** A module may be called from thousands of places. */
+const blocksOf = cachePer((_: Compilation) => new Map<Resource, Block>());
+
 export function tasksOf(compilation: Compilation, node: ModuleNode): Task[] {
   const { diagnostics, world } = compilation;
   const { module, prefix, parent, call } = node;
@@ -31,16 +35,15 @@ export function tasksOf(compilation: Compilation, node: ModuleNode): Task[] {
   const add = (name: string, range: Range, after: string[], run: (site: Site) => void): void => {
     const runAll = (): void => {
       for (const instance of node.instances) {
-        world.budget.step(16);
+        world.budget.step(COSTS.run + after.length);
         run({ compilation, instance });
       }
     };
+    world.budget.step(COSTS.task + after.length * COSTS.reference);
     tasks.push({ name: prefix + name, range, after: [own, ...after], run: runAll });
   };
   const awaited = (references: Reference[], where = node): string[] =>
     references.map((reference) => taskFor(compilation, where, reference));
-  const awaitedWhole = (references: Reference[]): string[] =>
-    awaited(references.map((reference) => ({ ...reference, member: undefined })));
 
   for (const variable of module.variables.values()) {
     const name = `var.${variable.name}`;
@@ -74,30 +77,26 @@ export function tasksOf(compilation: Compilation, node: ModuleNode): Task[] {
     );
   }
   for (const entry of module.resources) {
-    const block = readBlock(compilation, module, entry, reader);
+    const block = getOrAdd(blocksOf(compilation), entry[1], () => readBlock(compilation, module, entry, reader));
     const { owner, reference } = findProvider(node, providerReferenceOf(block.resource));
     if (!owner && reference.name.includes('.'))
       diagnostics.error(reference.range, `There is no provider block for ${quote(reference.name)}`);
     const provider = owner ? [`${owner.prefix}provider.${reference.name}`] : [];
-    const after = [...awaited(block.repetition.concat(block.references)), ...awaitedWhole(block.listed), ...provider];
+    const after = [...awaited(block.shared.concat(block.references)), ...provider];
     add(block.name, block.resource.range, after, (site) => expandBlock(site, block));
   }
   for (const [name, child] of node.children) {
     const childCall = child.call as ModuleCall;
     const { count, forEach, enabled, providers, dependsOn, range } = childCall;
     const keys = Array.from(providers?.values() ?? [], ({ key }) => key);
-    const references = reader.read([count, forEach, enabled]).concat(reader.read(keys, boundBy(childCall)));
-    const listed = reader.read(dependsOn);
-    add(`module.${name}`, range, [...awaited(references), ...awaitedWhole(listed)], (site) =>
-      expandCall(site, child, childCall, references, listed),
-    );
+    const references = reader
+      .read([count, forEach, enabled, ...dependsOn])
+      .concat(reader.read(keys, boundBy(childCall)));
+    add(`module.${name}`, range, awaited(references), (site) => expandCall(site, child, childCall, references));
   }
   for (const output of module.outputs.values()) {
-    const references = reader.read([output.value, ...expressionsOf(output.preconditions)]);
-    const listed = reader.read(output.dependsOn);
-    add(`output.${output.name}`, output.range, [...awaited(references), ...awaitedWhole(listed)], (site) =>
-      setOutput(site, output, references, listed),
-    );
+    const references = reader.read([output.value, ...expressionsOf(output.preconditions), ...output.dependsOn]);
+    add(`output.${output.name}`, output.range, awaited(references), (site) => setOutput(site, output, references));
   }
   for (const { name, assertions, range } of module.checks) {
     const references = reader.read(expressionsOf(assertions));

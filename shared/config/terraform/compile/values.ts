@@ -12,7 +12,7 @@ import type { Output, Variable } from '../module/model.ts';
 import { converted } from './arguments.ts';
 import { pendingAmong } from './conditions.ts';
 import { DEFERRED, type Evaluated, type Need } from './instance.ts';
-import { needsOf, needsOfListed, union } from './needs.ts';
+import { needsOf, union } from './needs.ts';
 import type { Reference } from './references.ts';
 import { type Site, valueAt } from './scope.ts';
 
@@ -32,7 +32,10 @@ export function setVariable(site: Site, variable: Variable, references: Referenc
   const given = parent ? passed : compilation.variables.get(name);
   const value = given && valueFor(site, variable, given);
   if (given && variable.deprecated)
-    compilation.diagnostics.warn(given.range, `The variable ${quote(name)} is deprecated. ${variable.deprecated}`);
+    compilation.diagnostics.warn(
+      given.range && variable.sensitive ? privately(given.range) : given.range,
+      `The variable ${quote(name)} is deprecated. ${variable.deprecated}`,
+    );
 
   const settled = value ?? variable.default;
   // A call that lacks an argument has been reported by the loader.
@@ -63,22 +66,28 @@ function valueFor(
 }
 
 /** A validation that waits for a resource is checked by each resource that uses the variable, before it is made. */
-export function validateVariable(site: Site, { name, validations }: Variable, references: Reference[]): void {
+export function validateVariable(
+  site: Site,
+  { name, validations, sensitive }: Variable,
+  references: Reference[],
+): void {
   const { compilation, instance } = site;
   const variable = instance.variables.get(name);
   if (!variable || validations.length === 0) return;
-  const input = instance.call?.inputs.get(name)?.range;
+  const written = instance.call?.inputs.get(name)?.range;
+  const input = written && sensitive ? privately(written) : written;
   const from = instance.parent ? undefined : compilation.variables.get(name)?.from;
   const subject = `${instance.prefix}var.${name}${from ? `, from ${from},` : ''}`;
   const pending = pendingAmong(site, validations, (range, message) =>
     compilation.diagnostics.error(input ?? range, `${subject} is not valid: ${message}`),
   );
   const needs = union(compilation, [variable.needs, needsOf(site, references), pending]);
-  if (!needs.has(DEFERRED)) compilation.conditions.push(...pending);
+  // Through `each`, it may read what only the module as a whole waits for.
+  if (!needs.has(DEFERRED) && !instance.needs.has(DEFERRED)) compilation.conditions.push(...pending);
   instance.variables.set(name, { value: variable.value, needs });
 }
 
-export function setOutput(site: Site, output: Output, references: Reference[], listed: Reference[]): void {
+export function setOutput(site: Site, output: Output, references: Reference[]): void {
   const { compilation, instance } = site;
   const { diagnostics } = compilation;
   const before = diagnostics.count;
@@ -88,7 +97,7 @@ export function setOutput(site: Site, output: Output, references: Reference[], l
     const advice = 'Set sensitive = true on the output or, to show it, put nonsensitive() around the value';
     diagnostics.error(output.range, `The output ${quote(output.name)} holds a sensitive value. ${advice}`);
   }
-  const needs = union(compilation, [instance.needs, needsOf(site, references), needsOfListed(site, listed), pending]);
+  const needs = union(compilation, [instance.needs, needsOf(site, references), pending]);
   if (!needs.has(DEFERRED)) compilation.conditions.push(...pending);
   instance.outputs.set(output.name, { value: marked(value, output.sensitive), needs });
 }

@@ -64,7 +64,7 @@ export class CalledModules implements Modules {
           reading.expander.attempt(['modules', name], () => this.#call(name)?.run());
         const nodes = [...this.#calls.values()].flatMap((call) => call?.nodes ?? []);
         applyMoves(compilation, nodes);
-        return forgottenBy(compilation, nodes);
+        return forgottenBy(nodes);
       }),
     );
     const all = [...compilation.resources.values()];

@@ -33,7 +33,7 @@ const NAME = /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u;
 /** Reads a body, and reports what the schema has no place for. `where` is such as "a variable block". */
 export function contentOf(body: Body, schema: Schema, where: string, diagnostics: Diagnostics): Content {
   const { attributes: names = [], blocks: types = {}, isOpen, unsupported = {} } = schema;
-  const found = diagnostics.attempt(() => body.content(types)) ?? { attributes: [], blocks: [] };
+  const found = diagnostics.attempt(() => body.content(types, isOpen)) ?? { attributes: [], blocks: [] };
   const refuse = (what: 'argument' | 'block', name: string, range: Range): void => {
     const [isAttribute, isBlock] = [names.includes(name), Object.hasOwn(types, name)];
     if (Object.hasOwn(unsupported, name)) diagnostics.error(range, unsupported[name] ?? '', 'unsupported');
@@ -46,7 +46,8 @@ export function contentOf(body: Body, schema: Schema, where: string, diagnostics
   };
   const attributes = new Map<string, Attribute>();
   for (const attribute of found.attributes) {
-    if (names.includes(attribute.name)) addOnce(attributes, attribute.name, attribute, 'The argument', diagnostics);
+    // An open JSON body may have a name twice. That is reported when the rest of it is read.
+    if (names.includes(attribute.name)) attributes.set(attribute.name, attribute);
     else refuse('argument', attribute.name, attribute.range);
   }
   const blocks = found.blocks.filter(({ type, labels, range }) => {
