@@ -44,6 +44,7 @@ export type {
   Request,
 } from './model/request.ts';
 export type { Repeat } from './plan/findings.ts';
+export { idsAndNamesIn } from './plan/kept.ts';
 export {
   deletionsIn,
   type FieldChange,

@@ -1,12 +1,26 @@
-import { isExpression, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import { type Code, isExpression, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
 import { sensitiveRefusal } from '../../engine/index.ts';
 import { ifManaged, type Kind, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from '../manifest/check.ts';
 import { childOf } from '../manifest/plain.ts';
-import { type Path, type Problems, quote } from '../manifest/problems.ts';
+import { type Message, type Path, Problems, quote } from '../manifest/problems.ts';
 import { isUnknown } from '../manifest/scope.ts';
 import { SHOWN_FIELDS } from '../manifest/spec.ts';
 import { takesSecret } from '../manifest/zod-fields.ts';
+
+/** To a schema, an expression that stands for a whole map looks like one with the key `$expr`. */
+class OutsideExpressions extends Problems {
+  readonly #problems: Problems;
+
+  constructor(problems: Problems) {
+    super();
+    this.#problems = problems;
+  }
+
+  override add(path: Path, message: Message, code?: Code): void {
+    if (!path.includes('$expr')) this.#problems.add(path, message, code);
+  }
+}
 
 /** Checks the arguments, or the filters of a lookup, against the kind. Each expression in them has been checked. */
 export function readSpec(spec: JsonObject, kind: Kind, isLookup: boolean, at: Path, problems: Problems): JsonObject {
@@ -31,5 +45,5 @@ export function readSpec(spec: JsonObject, kind: Kind, isLookup: boolean, at: Pa
     const removed: Json | undefined = childOf(isLookup ? kind.lookup?.removed : managed?.removed, name);
     return removed ? `${kind.name} does not take ${quote(name)}. ${String(removed).replace(/\.$/, '')}` : undefined;
   };
-  return check(schema, spec, { at, problems, advice }).written as JsonObject;
+  return check(schema, spec, { at, problems: new OutsideExpressions(problems), advice }).written as JsonObject;
 }

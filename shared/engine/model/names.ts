@@ -35,6 +35,12 @@ export function prefixesOf(address: string): string[] {
   return steps.map((_, last) => steps.slice(0, last + 1).join('.'));
 }
 
+/** Tells whether a resource is in one of these blocks or modules, whatever the keys. */
+export function within(blocks: string[] = []): (name: string) => boolean {
+  const all = new Set(blocks.map(withoutKeys));
+  return (name) => all.size > 0 && prefixesOf(name).some((it) => all.has(it));
+}
+
 /** What advice calls things. */
 interface Words {
   source: string;

@@ -143,6 +143,8 @@ interface Progress {
   queuedFor?: string;
   /** It must go before its successor is made. These are the successor's outputs that are known already. */
   replacing?: JsonObject;
+  /** What went along with its last instance is seen to before a successor is made, as a dependency waits for that. */
+  clearing?: boolean;
   /** A deposed instance has become the current one again, which may happen once. */
   tookBack?: boolean;
   /** Holders were found, so `detach` comes before `delete`. */

@@ -37,7 +37,8 @@ export function nextToDelete({ desired, progress, current, deposed }: ResourceRe
   const duplicate = deposed.find((instance) => instance.source === 'duplicate');
   if (duplicate || isForgetting(desired)) return duplicate;
   if (current && (current.deleteSent || progress.replacing)) return current;
-  if (desired.action === 'apply' && !progress.converged) return undefined;
+  if (desired.action === 'apply' && !progress.converged)
+    return progress.clearing ? deposed.find(({ source }) => source === 'owned') : undefined;
   return deposed[0] ?? (desired.action === 'delete' ? current : undefined);
 }
 

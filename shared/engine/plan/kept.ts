@@ -1,10 +1,12 @@
 // What a request names as something to keep or to build on. No request may delete any of that.
 
-import { groupBy, isExpression, isObject, isUuid, type Json } from '../../base/index.ts';
+import { groupBy, isExpression, isObject, isUuid, type Json, type JsonObject } from '../../base/index.ts';
 import { ifManaged, type Reference } from '../../sdk/index.ts';
 import { groupName } from '../model/groups.ts';
 import { wordsFor } from '../model/names.ts';
+import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
+import { Keyring } from '../resource/keyring.ts';
 import type { Deletion, Findings } from './findings.ts';
 
 /** How a desired state names a resource. */
@@ -40,18 +42,35 @@ export function textsIn(value: Json | undefined, path: string): { text: string; 
 const appliedBy = ({ proposal }: Findings): DesiredState[] =>
   proposal.desiredStates.filter(({ action }) => action === 'apply');
 
+/** The ids in a spec, and the texts that are where a kind may be named. */
+export function idsAndNamesIn(kinds: Runtime['kinds'], spec: JsonObject): string[] {
+  const paths = new Set([...kinds.values()].flatMap((kind) => ifManaged(kind)?.namedBy ?? []));
+  return Object.entries(spec)
+    .filter(([field]) => !FREE_TEXT.includes(field))
+    .flatMap(([field, value]) => textsIn(value, field))
+    .flatMap(({ text, path }) => (isUuid(text) || paths.has(path) ? text : []));
+}
+
+/** An id or a name may be sensitive. */
+function openerFor({ runtime, proposal }: Findings): (fields: JsonObject) => JsonObject {
+  const keyring = new Keyring(runtime, proposal.stack);
+  return (fields) => keyring.openIfAble(fields);
+}
+
 export function mentionsIn(findings: Findings): Mention[] {
+  const open = openerFor(findings);
   return appliedBy(findings).flatMap((desired) => {
     const change = findings.changes.get(desired.logicalId);
     const id = findings.proposal.records.get(desired.logicalId)?.current?.id ?? '';
     // A successor is made from the whole spec.
     const isChanged = (name: string): boolean =>
       change?.action === 'replace' || !!change?.fields.some(({ field }) => field === name);
-    return Object.keys(desired.spec)
+    const spec = open(desired.spec);
+    return Object.keys(spec)
       .filter((field) => !FREE_TEXT.includes(field))
       .flatMap((field) => {
         const named = { desired, how: `names it in ${field}`, holder: isChanged(field) ? undefined : id };
-        return textsIn(desired.spec[field], field).map((text) => ({ ...text, ...named }));
+        return textsIn(spec[field], field).map((text) => ({ ...text, ...named }));
       });
   });
 }
@@ -70,14 +89,16 @@ export function keptById(findings: Findings, mentions: Mention[]): Kept[] {
 export function keptByName(findings: Findings, mentions: Mention[], leaving: Leaving[]): Kept[] {
   const byName = groupBy(mentions, ({ text }) => lastPart(text));
   const fields = [...new Set(leaving.map(([, , field = 'name']) => field))];
+  const open = openerFor(findings);
+  const fieldOf = (object: JsonObject, field: string): Json | undefined => open({ it: object[field] }).it;
   const heirs = new Map(
-    appliedBy(findings).flatMap((it) => fields.map((field) => [`${it.kind} ${field} ${it.spec[field]}`, it])),
+    appliedBy(findings).flatMap((it) => fields.map((field) => [`${it.kind} ${field} ${fieldOf(it.spec, field)}`, it])),
   );
   return leaving.flatMap(([{ kind, id }, { desired, instance, order }, field = 'name']) => {
     const { namedBy = [], holdsData } = ifManaged(findings.runtime.kinds.get(kind)) ?? {};
-    const name = String((instance.id === id && instance.outputs[field]) || lastPart(id));
+    const name = String((instance.id === id && fieldOf(instance.outputs, field)) || lastPart(id));
     // The name may pass to a new resource. Where data is at stake, it means that one only to those who wait for it.
-    const keepsName = order && desired.spec[field] === instance.applied[field];
+    const keepsName = order && fieldOf(desired.spec, field) === instance.applied[field];
     const heir = heirs.get(`${kind} ${field} ${name}`) ?? (keepsName ? desired : undefined);
     const meansHeir = ({ dependencies }: DesiredState): boolean =>
       !!heir && (!holdsData || dependencies.some(({ logicalId }) => logicalId === heir.logicalId));

@@ -1,4 +1,5 @@
 import { equal, isAboutResource, type JsonObject, partsOf } from '../../base/index.ts';
+import { isAddress } from '../model/names.ts';
 import type { DesiredState } from '../model/records.ts';
 import { isAboutSettings, placeOf } from '../resource/binding.ts';
 import type { Sources } from '../resource/evaluate.ts';
@@ -16,8 +17,11 @@ export async function planLookup(
   try {
     return await read(findings, desired, sources);
   } catch (error) {
-    if (!desired.optional || !isAboutResource(error) || error.handling !== 'final' || isAboutSettings(error))
-      throw error;
+    if (!isAboutResource(error) || error.handling !== 'final' || isAboutSettings(error)) throw error;
+    // Terraform would not have read it yet.
+    const isEarly = isAddress(desired.name) && awaitsChange(findings, desired);
+    if (isEarly && ['not_found', 'ambiguous'].includes(error.problem.code)) return undefined;
+    if (!desired.optional) throw error;
     findings.warn(desired, error.problem);
     return undefined;
   }

@@ -3,6 +3,7 @@
 import { equal, isAboutResource, type JsonObject } from '../../base/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { certainOutputs, shownOutputs } from '../model/hidden.ts';
+import { within } from '../model/names.ts';
 import type { Manifest } from '../model/request.ts';
 import { type Sources, sourcesFor } from '../resource/evaluate.ts';
 import { kindNamed } from '../runtime/context.ts';
@@ -31,11 +32,23 @@ export async function planStack(
   );
   await noteConditions(findings, sources, manifest);
   const { deferred = [] } = manifest;
+  if (deferred.length > 0) spareForgotten(findings, manifest);
   if (!findings.thorough) return deferred.length > 0 ? { deferred } : {};
   return {
     ...(deferred.length > 0 && { deferred, known: knownIn(findings, outputs) }),
     ...(await planOutputs(findings, sources, manifest)),
   };
+}
+
+/** A round keeps what is to be forgotten, and would have it follow its dependencies like anything else that it keeps. */
+function spareForgotten(findings: Findings, { forget, resources }: Manifest): void {
+  const isListed = within(forget);
+  const asked = new Set(resources.map(({ name }) => name));
+  for (const { resource, action } of findings.changes.values()) {
+    if ((action !== 'replace' && action !== 'create') || asked.has(resource) || !isListed(resource)) continue;
+    const message = `${resource} is to be forgotten once no block is deferred, and this round would ${action} it. Let go of it first with "pawl forget"`;
+    findings.refusals.push({ resource, code: 'invalid', message });
+  }
 }
 
 async function noteConditions(

@@ -28,6 +28,8 @@ import type { Step } from './step.ts';
 import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from './successor.ts';
 import { countChange, firedTriggers, hasPredecessor, triggersNow } from './triggers.ts';
 
+const LARGE_OUTPUT = 16 * 1024;
+
 export interface Resolved {
   spec: Prepared;
   uses: string[];
@@ -176,6 +178,7 @@ async function replace(
   if (warning) step.warn(warning);
   if (order === 'last') {
     current.deposedBy = kind.createFirst ? undefined : record.desired.revision;
+    current.outputs = withoutLarge(current.outputs);
     record.deposed.push(current);
     record.current = undefined;
     record.place = context.place;
@@ -184,6 +187,13 @@ async function replace(
     record.progress.replacing = knownOutputs(kind, context, spec);
   }
   return proceed(cause === 'failed-create' ? 'replacing what failed to be created' : `replacing it, as ${reason}`);
+}
+
+/** Two instances with a large script in both their specs and their outputs would not fit in one record. */
+function withoutLarge(outputs: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(outputs).filter(([, it]) => JSON.stringify(it ?? null).length <= LARGE_OUTPUT),
+  );
 }
 
 /** An id that the cloud picked is still ours when somebody has wiped the mark. A name may be theirs now. */

@@ -18,6 +18,7 @@ import { managedKind } from '../runtime/context.ts';
 import { dependents, resources, stacks } from '../runtime/tables.ts';
 import { checkSecrets } from './binding.ts';
 import { failureOf } from './conditions.ts';
+import { avoidDeadlock } from './deadlock.ts';
 import { evaluate, type OutputsOf, sourcesFor } from './evaluate.ts';
 import { mayLeave, standsAside } from './group-steps.ts';
 import { takeBackEarly } from './marks.ts';
@@ -51,14 +52,15 @@ async function load({ runtime, record: { stack } }: Step, dependency: Dependency
 
 /** The way up: a resource is made or changed only when everything that it needs is ready. */
 export async function awaitDependencies(step: Step): Promise<Supplied | Outcome> {
-  const { desired, progress, current } = step.record;
+  const { desired, progress, current, deposed } = step.record;
   const awaited = desired.dependencies.find(({ logicalId }) => logicalId === progress.waitingFor);
   if (awaited && desired.dependencies.length > MANY_DEPENDENCIES) {
     const first = await load(step, awaited);
     // Another may be waiting for this one to make way, which can keep for as long as the awaited one gets on.
     const { record } = first;
     const getsOn = !record || !(record.progress.waitingFor || record.progress.replacing || isTroubled(record));
-    if (!isUsable(first) && (!current || isGroup(desired) || getsOn)) return waitForDependency(first);
+    const holdsNothing = !current && deposed.length === 0;
+    if (!isUsable(first) && (holdsNothing || isGroup(desired) || getsOn)) return waitForDependency(first);
   }
 
   const loaded = await mapSome(desired.dependencies, (dependency) => load(step, dependency));
@@ -67,7 +69,10 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
   if (first) {
     // What the store does not know of would stay in the way of a dependency that is to go first.
     const own = current ?? (lacking.some(({ record }) => record?.progress.replacing) && (await takeBackEarly(step)));
-    return (own && (await makeWay(step, own, loaded))) || waitForDependency(first);
+    const records = lacking.map(({ record }) => record);
+    return (
+      (own && (await makeWay(step, own, loaded))) || (await avoidDeadlock(step, records)) || waitForDependency(first)
+    );
   }
 
   if (current?.recovered) {

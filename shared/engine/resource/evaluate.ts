@@ -14,6 +14,7 @@ import {
   isSecret,
   type Json,
   type JsonObject,
+  lazily,
   ProviderError,
   partsOf,
   showPart,
@@ -50,6 +51,8 @@ type OutputPart = Extract<Input, { resource: string }>;
 
 /** Shorter text that is made from a secret, such as "1", would be found in every error. */
 const SHORTEST_DERIVED = 4;
+
+export const loadLanguage = lazily(() => import('./compute.ts'));
 
 export function sourcesFor(
   host: Host,
@@ -94,7 +97,7 @@ function noValue(sources: Sources, part: OutputPart): ProviderError {
 /** Fills in the outputs that are known, and computes whatever needs no more. */
 export async function evaluate(sources: Sources, object: JsonObject): Promise<Evaluated> {
   const { host, keyring } = sources;
-  const language = partsOf(object).some(isCompute) ? await import('./compute.ts') : undefined;
+  const language = partsOf(object).some(isCompute) ? await loadLanguage() : undefined;
   /** What also needs a secret, by the digest that stands in for its text and its other inputs. */
   const postponed = new Map<string, () => Json>();
 

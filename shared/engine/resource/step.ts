@@ -196,7 +196,7 @@ export class Step {
 
   async #lockParent(target: Call<Sent>['target']): Promise<void> {
     const kind = managedKind(this.runtime, target.kind);
-    const parent = await kind.parent?.(plainFields(target.applied), this.context(target), target.id);
+    const parent = await kind.parent?.(this.lastSent(target), this.context(target), target.id);
     if (parent === undefined) return;
     if (!(await lockParent(this.runtime, this.record, parent))) throw new ParentLocked(parent);
     this.record.parentLock = parent;

@@ -1,7 +1,7 @@
 import { type Diagnostic, getOrAdd, isOutput, partsOf, refuse, ValidationError } from '../../base/index.ts';
 import { ifManaged } from '../../sdk/index.ts';
 import { byBlock, groupName, isGroup, isGroupName, SMALL_BLOCK } from '../model/groups.ts';
-import { hasKey, isAddress, prefixesOf, wordsFor } from '../model/names.ts';
+import { hasKey, isAddress, within, wordsFor } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { ById, DesiredResource, Manifest, Request, Terms } from '../model/request.ts';
@@ -84,7 +84,10 @@ export class Draft {
   applyAll({ resources, deferred = [], forget = [] }: Manifest, allowDelete: boolean | undefined): void {
     const unmatched = this.#live();
     const leaving = new Map(this.#leaving().map((desired) => [desired.name, desired]));
-    for (const desired of this.#leaving()) this.#touch(desired, { unattended: desired.unattended });
+    // A later round may want it again, so this one gives its delete no further try.
+    const isDeferred = within(deferred);
+    for (const desired of this.#leaving().filter(({ name, action }) => action !== 'delete' || !isDeferred(name)))
+      this.#touch(desired, { unattended: desired.unattended });
     const names = new Set(resources.map(({ name }) => name));
     const blocks = byBlock(unmatched.values());
     const heirs = new Map<string, DesiredResource>();
@@ -104,14 +107,10 @@ export class Draft {
       this.#want(wanted, previous, allowDelete, earlier);
     }
     for (const [block, heir] of heirs) this.#checkKeys(heir, blocks.get(block) ?? [], unmatched);
-    if (deferred.length > 0) {
-      this.#keep([...unmatched.values()], names, allowDelete);
-      return;
-    }
-    const forgotten = new Set(forget);
-    const isForgotten = ({ name, lookup }: DesiredState): boolean =>
-      forgotten.size > 0 && !lookup && !names.has(name) && prefixesOf(name).some((it) => forgotten.has(it));
-    for (const desired of unmatched.values()) this.#remove(desired, isForgotten(desired) ? 'forget' : 'delete');
+    const isListed = within(forget);
+    const isForgotten = ({ name, lookup }: DesiredState): boolean => !lookup && !names.has(name) && isListed(name);
+    if (deferred.length > 0) this.#keep([...unmatched.values()], names, allowDelete);
+    else for (const desired of unmatched.values()) this.#remove(desired, isForgotten(desired) ? 'forget' : 'delete');
     for (const desired of [...leaving.values()].filter(isForgotten)) this.#remove(desired, 'forget');
   }
 

@@ -43,7 +43,8 @@ export async function disagreement(runtime: Runtime, stack: string, lenient: boo
   const records = await resources(runtime, stack).all();
   const instances = records.flatMap(instancesOf).filter(({ source }) => source !== 'lookup');
   const hashes = new Set(records.map(({ desired }) => nameHash(stack, desired.logicalId)));
-  const comparison = { runtime, startedAt, references: new Set(records.flatMap(referencesOf)), instances, hashes };
+  const references = new Set(records.flatMap((record) => referencesOf(runtime, record)));
+  const comparison = { runtime, startedAt, references, instances, hashes };
   const sites: Site[] = [];
   for (const { kind, place } of [...instances, ...records.flatMap(({ pendingCreates }) => pendingCreates)])
     addSite(sites, kind, place);

@@ -1,7 +1,9 @@
 import { once } from '../../base/http/once.ts';
-import { cachePer, DAY, digest, type Json, MINUTE, newToken, ProviderError } from '../../base/index.ts';
+import { cachePer, DAY, digest, holdsSealed, type Json, MINUTE, newToken, ProviderError } from '../../base/index.ts';
 import {
+  idsAndNamesIn,
   instancesOf,
+  Keyring,
   type ResourceRecord,
   type Runtime,
   resources,
@@ -63,7 +65,15 @@ export function othersIn(...objects: Observed['fields'][]): string[] {
   );
 }
 
-export function referencesOf(record: ResourceRecord): string[] {
+/** Only these are taken from what is sealed, as a password could be guessed from its digest. */
+function sealedNamesIn(runtime: Runtime, record: ResourceRecord): string[] {
+  const keyring = new Keyring(runtime, record.stack);
+  return [record.desired.spec, ...[...instancesOf(record), ...record.pendingCreates].map(({ applied }) => applied)]
+    .filter(holdsSealed)
+    .flatMap((spec) => textsIn(idsAndNamesIn(runtime.kinds, keyring.openIfAble(spec))));
+}
+
+export function referencesOf(runtime: Runtime, record: ResourceRecord): string[] {
   const { desired, pendingCreates } = record;
   const instances = instancesOf(record);
   // A sweep's copy names what it was made from, which is to go.
@@ -72,6 +82,7 @@ export function referencesOf(record: ResourceRecord): string[] {
     ...(isCopy
       ? []
       : othersIn(desired.spec, ...instances.flatMap(({ applied, outputs }) => [applied, shownOutputs(outputs)]))),
+    ...sealedNamesIn(runtime, record),
     ...instances.flatMap(({ id, takesWith = [] }) => [id, ...takesWith.map((other) => other.id)]),
     // What a create without a mark may have made is known only by its name.
     ...pendingCreates.flatMap(({ applied }) => othersIn(applied).concat(textsIn(applied.name))),
@@ -115,7 +126,8 @@ export async function referencesSince(runtime: Runtime, time: number): Promise<R
     // These sort last.
     if (isAdHoc(id)) break;
     if (value.updatedAt < time - MINUTE && value.due === undefined) continue;
-    for await (const row of resources(runtime, id).scan()) for (const it of referencesOf(row.value)) references.add(it);
+    for await (const row of resources(runtime, id).scan())
+      for (const it of referencesOf(runtime, row.value)) references.add(it);
   }
   return references;
 }

@@ -65,7 +65,7 @@ export const survey: Stage = async (runtime, run) => {
       for await (const { id: logicalId, value: record } of resources(runtime, stack).scan(start)) {
         if (reads++ >= READS_IN_A_STEP + STACK_COST) return { stack, logicalId };
         if (isGroup(record.desired)) continue;
-        for (const reference of referencesOf(record)) entries.add(reference);
+        for (const reference of referencesOf(runtime, record)) entries.add(reference);
         for (const { kind, place } of [...instancesOf(record), ...record.pendingCreates])
           addSite(run.sites, kind, place);
         if (record.place) addSite(run.sites, record.desired.kind, record.place);
