@@ -55,8 +55,18 @@ function priorArgument(schema: AttributeSchema, recorded: Json | undefined, writ
   if (!value || !known) return value;
   // The providers' SDK does not tell an argument that is left out from one that is empty.
   if (isZero(value) && isZero(known) && !schema.default) return known;
-  const isSame = NO_NAME.includes(String(recorded)) || withLf(toJson(value)) === withLf(toJson(known));
+  const isSame =
+    NO_NAME.includes(String(recorded)) ||
+    isOfFamily(recorded, known) ||
+    withLf(toJson(value)) === withLf(toJson(known));
   return isSame && !isLeftOut ? known : value;
+}
+
+/** Google's provider records the image that a family gave, which may have been deleted since. It goes by the name too. */
+function isOfFamily(recorded: Json, written: Value): boolean {
+  const image = typeof recorded === 'string' ? /\/global\/images\/([^/]+)$/.exec(recorded)?.[1] : undefined;
+  if (!image || written.kind !== 'string' || /\/images\/[^/]+$/.test(written.value)) return false;
+  return image.startsWith(`${written.value.replace(/^.*\/|-lts$/g, '')}-`);
 }
 
 const isNoText = (value: Value): boolean => value.kind === 'string' && value.value === '';
