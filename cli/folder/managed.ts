@@ -3,7 +3,7 @@
 import type { Diagnostic } from '../../shared/base/index.ts';
 import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
 import type { Module } from '../../shared/config/terraform/module/model.ts';
-import { blocksOf, match } from '../../shared/config/terraform/state/match.ts';
+import { blocksOf, isAmong, match } from '../../shared/config/terraform/state/match.ts';
 import { type Entry, textOf } from '../../shared/config/terraform/state/read.ts';
 import type { Provenance } from '../../shared/service/index.ts';
 import { readingIfAble } from '../request/review.ts';
@@ -53,7 +53,8 @@ export async function whyNotApplied(session: Session, subject: Subject): Promise
     );
   }
   if (entries.length === 0) return undefined;
-  if (isOfState(held, entries)) {
+  const isHeld = holding(held);
+  if (entries.some((entry) => isHeld(textOf(entry, 'id')))) {
     const [more] = await madeSince(session, subject, held, entries);
     const ways = `Take it over with "${command}", or with an import block`;
     return more && objection(`Terraform manages ${more.address} in ${file}, and Pawl would make it again. ${ways}`);
@@ -61,23 +62,27 @@ export async function whyNotApplied(session: Session, subject: Subject): Promise
   return objection(`Terraform manages what is in ${file}, and Pawl would make it all again. ${advice}`);
 }
 
-/** What the configuration, the state and the cloud have, and the stack lacks. */
+/** What the configuration, the state and the cloud have, and the stack lacks. Terraform has added or replaced it. */
 async function madeSince(
   session: Session,
   { stack, compiled }: Subject,
   held: Provenance[],
   entries: Entry[],
 ): Promise<Entry[]> {
-  const names = new Set(held.map(({ name }) => name));
-  const sought = match(entries, compiled).matches.flatMap(({ entry, cloud, resource }) => {
-    if (!resource || resource.isDeferred || resource.desired.import !== undefined) return [];
-    const { name, renames = [] } = resource.desired;
-    return [name, ...renames].some((it) => names.has(it)) ? [] : { entry, cloud };
+  const [names, isHeld] = [new Set(held.map(({ name }) => name)), holding(held)];
+  const suspects = match(entries, compiled).matches.filter(({ entry, name, resource }) => {
+    const isWanted = resource ? resource.desired.import === undefined : isAmong(name, compiled.manifest.deferred);
+    return isWanted && !isHeld(textOf(entry, 'id'));
   });
-  if (sought.length === 0) return [];
+  if (suspects.length === 0) return [];
   if (session.platform.work) Object.assign(session.env, compiled.env);
-  const located = await readingIfAble(session, session.service.locateState({ stack, sought }));
-  return sought.flatMap(({ entry }, at) => ('missing' in (located?.[at] ?? {}) ? [] : entry));
+  const sought = suspects.map(({ entry, cloud }) => ({ entry, cloud }));
+  const answers = await readingIfAble(session, session.service.locateState({ stack, sought }));
+  return suspects.flatMap(({ entry, name, resource }, at) => {
+    const located = answers?.[at];
+    if (located && !('reason' in located)) return 'id' in located && !isHeld(located.id) ? entry : [];
+    return [name, ...(resource?.desired.renames ?? [])].some((it) => names.has(it)) ? [] : entry;
+  });
 }
 
 /** A stack of the right name may be another folder's, or a manifest's. */
@@ -87,9 +92,9 @@ function isOfConfiguration(held: Provenance[], { resources }: Compiled): boolean
   return [...blocksOf(held.map(({ name }) => name))].some((block) => blocks.has(block));
 }
 
-/** Pawl's id and Terraform's may differ in what they say of the parent. */
-function isOfState(held: Provenance[], entries: Entry[]): boolean {
+/** Tells whether the stack has an id. Pawl's and Terraform's may differ in what they say of the parent. */
+function holding(held: Provenance[]): (id: string) => boolean {
   const lastPart = (id: string): string => id.slice(id.lastIndexOf('/') + 1);
-  const ids = new Set(entries.map((entry) => lastPart(textOf(entry, 'id'))));
-  return held.some((it) => it.ids.some((id) => ids.has(lastPart(id))));
+  const ids = new Set(held.flatMap((it) => it.ids.map(lastPart)));
+  return (id) => ids.has(lastPart(id));
 }

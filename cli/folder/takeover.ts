@@ -123,7 +123,10 @@ export async function takeoverOf(session: Session, subject: Subject): Promise<Ta
     }
   }
 
-  const gone = found.flatMap(({ located, ...it }) => ('missing' in located ? { ...it, place: located.missing } : []));
+  // A deposed object shares its address with the instance that succeeded it.
+  const gone = found.flatMap(({ located, ...it }) =>
+    'missing' in located && it.entry.standing !== 'deposed' ? { ...it, place: located.missing } : [],
+  );
   for (const { entry, place } of gone) leftOut.push({ address: entry.address, reason: `It is gone from ${place}` });
   return { manifest: adoptionOf(adopted, compiled.manifest, KINDS, seal), compiled, adopted, gone, leftOut };
 }

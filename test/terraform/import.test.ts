@@ -296,8 +296,16 @@ test('an import that is cut short keeps the guard up, even against --fresh, unti
   expect(await planned()).toEqual({});
 });
 
-test('what Terraform makes after the import is not made again', async () => {
-  const { rig, folder, pawl, refusal, planned, imported, instances, state } = await managed();
+test.each([
+  ['a block', {}, {}],
+  [
+    'a block that waits for a later round',
+    { [DISK]: resource(DISK, `count = length(${PORT}.all_fixed_ips)\nsize = 1`) },
+    { index_key: 0 },
+  ],
+])('what Terraform makes of %s after the import is not made again', async (_, changed, key) => {
+  const { rig, folder, pawl, refusal, planned, imported, instances, state } = await managed(changed);
+  Object.assign(instances[DISK], key);
   const whole = state();
   delete instances[DISK];
   await imported();
@@ -306,4 +314,37 @@ test('what Terraform makes after the import is not made again', async () => {
   expect(await refusal(pawl('apply'))).toContain(`Terraform manages ${DISK}`);
   await imported(whole);
   expect(await planned()).toEqual({});
+});
+
+test('what Terraform replaces after the import is not made again, and what Pawl replaces raises no alarm', async () => {
+  const { rig, folder, pawl, refusal, planned, imported, instances, state, configure } = await managed();
+  await imported();
+  const maker = join(rig.folder, 'maker');
+  const asTerraform = async (disk: string) => {
+    writeFiles(maker, { 'main.tf': Object.values({ ...BLOCKS, [DISK]: disk }).join('') });
+    const env = { PAWL_STATE: join(maker, 'state') };
+    return (await rig.start(['apply', '-f', maker, '--yes', '--json'], { env }).done).json.resources;
+  };
+  rig.simulator.openstack.cinder.volumes.clear();
+  Object.assign(instances[DISK].attributes, { id: (await asTerraform(BLOCKS[DISK]))[DISK].id });
+  writeFiles(folder, { 'terraform.tfstate': state() });
+  rig.simulator.calls.length = 0;
+  expect(await refusal(pawl('apply'))).toContain(`Terraform manages ${DISK}`);
+  await imported();
+  expect(await planned()).toEqual({});
+
+  configure({ [BOX]: server('', 'bind') });
+  expect((await pawl('apply', '--yes')).status).toBe(0);
+  expect(await planned()).toEqual({});
+});
+
+test('a deposed object that is gone is no obstacle', async () => {
+  const { imported, planned, instances, state } = await managed();
+  const deposed = { deposed: '0a', attributes: { id: '00000000-0000-4000-8000-000000000000' } };
+  const { resources, ...rest } = state();
+  const result = await imported({
+    ...rest,
+    resources: [...resources.slice(0, -1), block(DISK, instances[DISK], deposed)],
+  });
+  expect([result.imported.length, result.left_out, await planned()]).toEqual([5, [], {}]);
 });
