@@ -4,6 +4,7 @@
 import {
   equal,
   fill,
+  HIDDEN,
   type Input,
   isSealed,
   type Json,
@@ -32,7 +33,7 @@ type Known = Record<string, JsonObject>;
 type Result = ReturnType<Project['compile']>;
 
 /** What a status has in place of an output that it may not show. */
-const MASKS: unknown[] = ['(hidden)', SENSITIVE];
+const MASKS: unknown[] = [HIDDEN, SENSITIVE];
 
 /** Thrown by a compilation that meets a sensitive value before the key has been asked for. */
 const NO_KEY = new Error('There is no key yet');

@@ -40,6 +40,9 @@ export function isCompute(part: Part): part is ComputePart {
 /** What people see in place of a sealed value. */
 export const SENSITIVE = '(sensitive)';
 
+/** What people see in place of an output that was left out for a secret. */
+export const HIDDEN = '(hidden)';
+
 /** What people see in place of a value that waits to be computed. */
 export const NOT_KNOWN = '(known after apply)';
 

@@ -16,6 +16,7 @@ export {
   type ComputePart,
   type Expression,
   fill,
+  HIDDEN,
   holdsSealed,
   type Input,
   isCompute,

@@ -1,4 +1,5 @@
 import {
+  HIDDEN,
   holdsSealed,
   isCompute,
   isExpression,
@@ -16,9 +17,6 @@ const HIDDEN_KEY = '$hidden';
 
 /** Only in a plan: lists the outputs that are not known yet, or is `true` for all that have no value. */
 const AWAITED_KEY = '$awaited';
-
-/** What people see in place of a hidden output. */
-export const HIDDEN = '(hidden)';
 
 export function hiddenIn(stored: JsonObject): string[] {
   const names = stored[HIDDEN_KEY];

@@ -5,6 +5,7 @@ import {
   canonical,
   digest,
   fill,
+  HIDDEN,
   type Host,
   holdsSealed,
   type Input,
@@ -20,7 +21,7 @@ import {
   showPart,
   valueAt,
 } from '../../base/index.ts';
-import { HIDDEN, hiddenIn, isAwaited } from '../model/hidden.ts';
+import { hiddenIn, isAwaited } from '../model/hidden.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { Account, Operand } from './compute.ts';
 import { type Concealed, concealedIn, leavesOf, secretValue } from './conceal.ts';
