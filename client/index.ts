@@ -23,6 +23,7 @@ export type {
   Destination,
   EventData,
   Manifest,
+  Module,
   Outcome,
   PawlEvent,
   Problem,

@@ -18,6 +18,13 @@ export interface Resource {
   ignore_changes?: string[] | 'all';
 }
 
+/** A call of a Terraform module. docs/expressions.md describes the fields. */
+export interface Module extends Pick<Resource, 'count' | 'for_each' | 'when' | 'depends_on'> {
+  source: string;
+  version?: string;
+  inputs?: Record<string, unknown>;
+}
+
 export interface Manifest {
   version?: 1;
   stack: string;
@@ -27,6 +34,8 @@ export interface Manifest {
   vars?: Record<string, unknown>;
   locals?: Record<string, unknown>;
   resources: Record<string, Resource>;
+  /** Only in a file for the command. An event carries what `pawl compile` makes of it. */
+  modules?: Record<string, Module>;
   outputs?: Record<string, unknown>;
 }
 
@@ -42,7 +51,7 @@ type Applying = Conditional & { allow_delete?: boolean; fresh?: boolean; may_del
 
 /** The `data` of each type of event. */
 export interface EventData {
-  'pawl.stack.apply': (Manifest | CompiledStack) & Applying;
+  'pawl.stack.apply': (Omit<Manifest, 'modules'> | CompiledStack) & Applying;
   'pawl.stack.destroy': { stack: string } & Conditional;
   'pawl.stack.extend': { stack: string; by: string };
   'pawl.stack.mend': { stack: string } & Conditional;
