@@ -3,12 +3,13 @@ import { refuse, VERSION } from '../shared/base/index.ts';
 import { printable } from '../shared/config/manifest/problems.ts';
 import type { Command, Flag, Flags } from './command.ts';
 import { COMMANDS, COMMON_FLAGS, usageOf } from './table.ts';
+import { OTHER_COMMANDS } from './terraform-flags.ts';
 
 export type CommandLine =
   | { asks: 'version' }
   /** Without a name, the help is that of the whole program. */
   | { asks: 'help'; name: string | undefined; text: string }
-  | { asks: 'run'; command: Command; operands: string[]; flags: Flags };
+  | { asks: 'run'; name: string; command: Command; operands: string[]; flags: Flags };
 
 /** Each flag that has a value, in the order given. */
 type Values = [name: string, value: string][];
@@ -35,7 +36,8 @@ export function readArguments(argv: string[]): CommandLine {
     return refuse('invalid', describe(error, parser, argv));
   }
   const command = COMMANDS[parser.name()];
-  if (command) return { asks: 'run', command, operands: parser.args, flags: flagsOf(parser, values) };
+  if (command)
+    return { asks: 'run', name: parser.name(), command, operands: parser.args, flags: flagsOf(parser, values) };
   if (parser.name() === 'version') return { asks: 'version' };
   return helpOn(program.commands.find((it) => it.name() === parser.args[0]) ?? program);
 }
@@ -112,12 +114,17 @@ function flagsOf(parser: Parser, values: Values): Flags {
   };
 }
 
-function describe({ message }: CommanderError, parser: Parser, argv: string[]): string {
+function describe({ code, message }: CommanderError, parser: Parser, argv: string[]): string {
+  const [name = ''] = parser.args;
+  if (code === 'commander.unknownCommand' && OTHER_COMMANDS.has(name))
+    return `Pawl has no command "${name}". ${OTHER_COMMANDS.get(name)}`;
   const cause = message.replace(/^error: /, '').replace(/\n(?=\(Did you mean)/, ' ');
   // Terraform's options have one dash, and commander reads `-file` as `-f ile`.
   const dashes = argv.some((word) => /^-[a-z][a-z-]{2,}(=|$)/.test(word))
     ? 'A long option starts with two dashes. '
     : '';
   const usage = parser.parent ? `Usage: pawl ${parser.name()} ${parser.usage()}` : '"pawl help" lists the commands';
-  return printable(`${cause.replace(/\.$/, '')}. ${dashes}${usage.trim()}`);
+  const isAsTerraform = parser.name() === 'import' && parser.args.length === 2 && name.includes('.');
+  const block = isAsTerraform ? '. In a Terraform folder, write an import block and apply' : '';
+  return printable(`${cause.replace(/\.$/, '')}. ${dashes}${usage.trim()}${block}`);
 }

@@ -1,11 +1,12 @@
 // What `-f` names, or the current folder: a YAML manifest, or a Terraform root module.
 
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Diagnostic, type JsonObject, refuse } from '../shared/base/index.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
 import type { StackStatus } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
+import { hasTerraformFiles, isFolder } from './folder/find.ts';
 import { loadManifest } from './manifest.ts';
 import type { Session } from './session.ts';
 
@@ -44,10 +45,9 @@ export async function loadConfiguration(invocation: Invocation): Promise<Configu
 
 export function locate({ flags }: Invocation): Location {
   const path = flags.get('file') ?? '.';
-  const isFolder = path !== '-' && existsSync(path) && statSync(path).isDirectory();
-  if (isFolder && readdirSync(path).some((name) => /^[^.#].*\.(tf|tofu)(\.json)?$/.test(name))) return { folder: path };
-  const file = isFolder ? join(path, MANIFEST) : path;
-  if (isFolder && !existsSync(file)) {
+  if (hasTerraformFiles(path)) return { folder: path };
+  const file = isFolder(path) ? join(path, MANIFEST) : path;
+  if (file !== path && !existsSync(file)) {
     const where = path === '.' ? 'This folder' : `The folder ${quote(path)}`;
     refuse('invalid', `${where} has no .tf file and no ${MANIFEST}. Name a manifest or another folder with -f`);
   }

@@ -1,33 +1,70 @@
-import { refuse, VERSION } from '../shared/base/index.ts';
+import { refuse, ValidationError, VERSION } from '../shared/base/index.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
-import { readArguments } from './arguments.ts';
+import { type CommandLine, readArguments } from './arguments.ts';
 import { reportFailure } from './failure.ts';
+import { hasTerraformFiles } from './folder/find.ts';
 import { describeCommands } from './table.ts';
 import { type Streams, Terminal } from './terminal/terminal.ts';
-import { withPawlSpellings } from './terraform-flags.ts';
+import { argumentsInEnvironment, hasArgumentsInEnvironment, withPawlSpellings } from './terraform-flags.ts';
 
 /** Runs one command line, and gives its exit status. It never throws. */
-export async function run(argv: string[], streams: Streams): Promise<number> {
-  // Looked for first, so that they hold for a mistake in the other arguments too.
-  const options = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
-  const has = (name: string): boolean =>
-    options.some((word) => [`-${name}`, `--${name}`, `-${name}=true`].includes(word));
+export async function run(given: string[], streams: Streams): Promise<number> {
   const { env, signal } = streams;
-  const style = { json: has('json'), isPlain: has('no-color'), neverAsks: has('no-input') || has('input=false') };
-  const terminal = new Terminal(streams, style);
+  let argv = given;
+  // Looked for first, so that they hold for a mistake in the other arguments too.
+  const has = (name: string): boolean =>
+    (argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv).some((word) =>
+      [name, `${name}=true`].some((it) => word === `-${it}` || word === `--${it}`),
+    );
+  const newTerminal = (): Terminal =>
+    new Terminal(streams, {
+      json: has('json'),
+      isPlain: has('no-color'),
+      neverAsks: has('no-input') || has('input=false'),
+    });
+  let terminal = newTerminal();
   try {
-    const line = readArguments(withPawlSpellings(argv));
+    let line = readArguments(withPawlSpellings(argv));
+    const startedIn = line.asks === 'run' ? enter(line.flags.get('chdir')) : '';
+    if (line.asks === 'run' && hasArgumentsInEnvironment(line.name, env) && isOnFolder(line)) {
+      argv = argv.toSpliced(indexOfCommand(argv, line.name) + 1, 0, ...argumentsInEnvironment(line.name, env));
+      terminal = newTerminal();
+      line = readWithAdded(argv);
+    }
     if (line.asks === 'run') {
       const { command, operands, flags } = line;
-      const startedIn = enter(flags.get('chdir'));
       return await (await command.load()).run({ operands, flags, terminal, env, signal, startedIn });
     }
     if (line.asks === 'version') terminal.result({ version: VERSION }, () => [`pawl ${VERSION}`]);
-    else terminal.result({ commands: describeCommands(line.name) }, () => line.text.trimEnd().split('\n'));
+    else {
+      const { name, text } = line;
+      terminal.result({ commands: describeCommands(name) }, () => text.trimEnd().split('\n'));
+    }
     return 0;
   } catch (error) {
     const status = reportFailure(terminal, error);
     return status === 2 && has('detailed-exitcode') ? 1 : status;
+  }
+}
+
+/** Terraform's settings are not meant for a manifest, nor for a stack that is given by name. */
+function isOnFolder({ name, operands, flags }: Extract<CommandLine, { asks: 'run' }>): boolean {
+  const namesStack = operands.length > (name === 'output' ? 1 : 0);
+  const isOfFolder = name === 'import' ? flags.has('file') : !namesStack;
+  return isOfFolder && hasTerraformFiles(flags.get('file') ?? '.');
+}
+
+function indexOfCommand(argv: string[], name: string): number {
+  return argv.findIndex((word, at) => word === name && !/^--?chdir$/.test(argv[at - 1] ?? ''));
+}
+
+/** The rest of the line has been read already, so a mistake comes of what the environment adds. */
+function readWithAdded(argv: string[]): CommandLine {
+  try {
+    return readArguments(withPawlSpellings(argv));
+  } catch (error) {
+    if (!(error instanceof ValidationError)) throw error;
+    throw new ValidationError(error.problems.map((it) => ({ ...it, message: `In TF_CLI_ARGS: ${it.message}` })));
   }
 }
 

@@ -90,8 +90,9 @@ export const COMMANDS: Record<string, Command> = {
   },
   history: {
     about: "Show a stack's requests, and where the time went",
-    operands: ['STACK'],
-    flags: { steps: { about: 'List every step, with its time' } },
+    details: ['Without STACK, it is that of the manifest or the folder.'],
+    operands: ['[STACK]'],
+    flags: { ...named, steps: { about: 'List every step, with its time' } },
     load: () => import('./commands/history.ts'),
   },
   delete: {

@@ -37,15 +37,18 @@ async function applyRounds(session: Session, configuration: Configuration): Prom
       refuse('invalid', `Everything else is made, and it is still not known what ${which} should be`);
     }
     const isLast = round.deferred.length === 0;
-    const renamed = new Set<string>();
+    const planned = new Map<string, string>();
     const outcome = await change(isLast ? session : waiting, async () => {
-      const event = await prepare(session, { ...round.data, fresh: flags.has('fresh') || undefined }, renamed);
+      const event = await prepare(session, { ...round.data, fresh: flags.has('fresh') || undefined }, planned);
       configuration.remember?.();
       return event;
     });
-    // A rename takes no step, so only the plan knows of it.
-    for (const part of outcome.parts)
-      if (part.result === 'unchanged' && renamed.has(part.name)) part.result = 'renamed';
+    // A rename takes no step, and an import may end as an update, so only the plan knows of them.
+    for (const part of outcome.parts) {
+      const action = planned.get(part.name);
+      if (part.result === 'unchanged' && action === 'rename') part.result = 'renamed';
+      if (part.result === 'updated' && action === 'import') part.result = 'imported';
+    }
     last = { round, outcome: last ? together(last.outcome, outcome) : outcome };
     if (isLast || outcome.result !== 'done') return last.outcome;
   }
@@ -57,13 +60,13 @@ function together(earlier: Outcome, later: Outcome): Outcome {
   return { ...later, parts: [...parts.values()], tookMs: earlier.tookMs + later.tookMs };
 }
 
-/** Adds to `renamed` the new names that the plan gives. */
-async function prepare(session: Session, data: JsonObject, renamed: Set<string>): Promise<JsonObject> {
+/** Adds to `actions` what the plan does with each resource. */
+async function prepare(session: Session, data: JsonObject, actions: Map<string, string>): Promise<JsonObject> {
   const { flags, terminal, service } = session;
   // Deletions are asked about below, and are no reason to refuse.
   const planned = outgoing(session, { type, data: { ...data, allow_delete: true } });
   const { plan, deletions, terms } = await reviewOf(session, planned, { strict: true });
-  for (const { action, resource } of plan.changes) if (action === 'rename') renamed.add(resource);
+  for (const { action, resource } of plan.changes) actions.set(resource, action);
   const isAllowed = flags.has('allow-delete') || flags.has('yes');
   const mustAsk = !isAllowed && deletions.length > 0;
   const isUnfinished = (await service.stack(plan.stack))?.phase === 'working';

@@ -1,9 +1,10 @@
 import type { Invocation } from '../command.ts';
+import { stackMeant } from '../configuration.ts';
 import { existingStack, withSession } from '../session.ts';
 import { historyLines } from '../views/timeline.ts';
 
-export function run(invocation: Invocation): Promise<number> {
-  const [stack = ''] = invocation.operands;
+export async function run(invocation: Invocation): Promise<number> {
+  const stack = await stackMeant(invocation, invocation.operands[0]);
   return withSession(invocation, 'read', async (session) => {
     const { service, terminal, flags } = session;
     await existingStack(session, stack);

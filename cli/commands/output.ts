@@ -1,4 +1,4 @@
-import { didYouMean, type Json, refuse, SENSITIVE } from '../../shared/base/index.ts';
+import { didYouMean, type Json, type JsonObject, refuse, SENSITIVE } from '../../shared/base/index.ts';
 import { quote } from '../../shared/config/manifest/problems.ts';
 import type { Invocation } from '../command.ts';
 import { stackMeant } from '../configuration.ts';
@@ -13,11 +13,11 @@ export async function run(invocation: Invocation): Promise<number> {
   const outputs = await withSession(invocation, 'read', async (session) => {
     const shown = (await existingStack(session, stack)).outputs;
     // Without the key, what is not sensitive can still be read.
-    const isSealed = name !== undefined && JSON.stringify(shown[name] ?? '').includes(SENSITIVE);
+    const isSealed = name !== undefined && isSensitive(shown[name]);
     return (isSealed && (await session.service.outputs(stack, { reveal: true }))) || shown;
   });
   if (name === undefined) {
-    terminal.result(outputs, () => outputLines(outputs).slice(2));
+    terminal.result(described(outputs), () => outputLines(outputs).slice(2));
     return 0;
   }
   const value = Object.hasOwn(outputs, name) ? outputs[name] : undefined;
@@ -26,6 +26,20 @@ export async function run(invocation: Invocation): Promise<number> {
   if (flags.has('raw')) terminal.raw(rawText(name, value));
   else terminal.verbatim(`${escapeHidden(JSON.stringify(value, null, 2))}\n`);
   return 0;
+}
+
+function isSensitive(shown: Json | undefined): boolean {
+  return JSON.stringify(shown ?? '').includes(SENSITIVE);
+}
+
+/** In Terraform's form, which scripts read. They would take a stand-in for the value, so a sensitive one has none. */
+function described(outputs: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(outputs).map(([name, value]): [string, Json] => [
+      name,
+      isSensitive(value) ? { sensitive: true } : { sensitive: false, value },
+    ]),
+  );
 }
 
 /** One operand alone is an output of the folder's stack, as in Terraform, unless it can only be a stack. */

@@ -1,5 +1,7 @@
 import { ValidationError } from '../../shared/base/index.ts';
 import { eventDataOf } from '../../shared/config/compiled/write.ts';
+import type { Project } from '../../shared/config/terraform/project.ts';
+import { referencesIn } from '../../shared/language/syntax/static.ts';
 import type { Invocation } from '../command.ts';
 import type { Configuration } from '../configuration.ts';
 import { warning } from '../terminal/text.ts';
@@ -34,9 +36,19 @@ export async function logIn(invocation: Invocation, folder: string): Promise<voi
     const project = await projectIn(invocation, folder);
     const compiled = checked(invocation, project, { stack: 'stack', onlyValidates: true, skipsProvisioners: true });
     sayWarnings(terminal, compiled.warnings);
+    for (const name of unsetInProviders(project))
+      terminal.say(warning(`A provider block is not used, as var.${name} has no value. Set it if the login fails`));
     Object.assign(env, compiled.env);
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;
     terminal.say(warning('The folder has mistakes, so its provider blocks are not used. "pawl validate" shows them'));
   }
+}
+
+function unsetInProviders({ module, unset }: Project): string[] {
+  const read = [...module.providers.values()]
+    .flatMap(({ body }) => body.content({}, true).attributes)
+    .flatMap(({ value }) => referencesIn(value))
+    .flatMap(({ root, steps: [step] }) => (root === 'var' && step?.type === 'attribute' ? step.name : []));
+  return unset.filter((name) => read.includes(name));
 }

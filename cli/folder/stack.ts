@@ -1,6 +1,16 @@
 // Which stack a Terraform folder is.
 
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { decodeText, digest, jsonIn, LIMITS, refuse } from '../../shared/base/index.ts';
@@ -19,6 +29,7 @@ const DEFAULT_WORKSPACE = 'default';
 
 /** `folder` is relative to the folder around the state, so that the two can be moved together. */
 const ownerSchema = z.object({ folder: z.string(), workspace: z.string() });
+type Owner = z.infer<typeof ownerSchema>;
 
 /** The one that was asked for, or else the one that `terraform workspace select` chose. */
 export function workspaceOf({ flags, env }: Invocation, folder: string): string {
@@ -42,9 +53,10 @@ export function stackOfFolder(invocation: Invocation, folder: string): FolderSta
   const state = resolve(env.PAWL_STATE || '.pawl');
   const base = existsSync(state) ? dirname(realpathSync(state)) : dirname(state);
   const notes = join(state, 'folders');
-  const own = { folder: relative(base, realpathSync(folder)) || '.', workspace };
+  const own = ownerOf(base, realpathSync(folder), workspace);
   const owners = ownersIn(notes);
-  const noted = [...owners].find(([, it]) => it.folder === own.folder && it.workspace === workspace)?.[0];
+  const noted = stackOf(owners, own);
+  if (!noted && !env.PAWL_STATE) refuseIfKeptElsewhere(realpathSync(folder), workspace);
   const name = noted ?? asName(basename(realpathSync(folder)) + suffix);
   const other = noted ? undefined : owners.get(name);
   if (other && existsSync(resolve(base, other.folder))) {
@@ -61,7 +73,35 @@ export function stackOfFolder(invocation: Invocation, folder: string): FolderSta
   return { name, remember };
 }
 
-function ownersIn(notes: string): Map<string, z.infer<typeof ownerSchema>> {
+/** The store is in the current folder, so `-f shop` and `cd shop` use two. The one without the stack would make it again. */
+function refuseIfKeptElsewhere(folder: string, workspace: string): void {
+  for (let base = folder, below = ''; base !== below; [base, below] = [dirname(base), base]) {
+    const state = join(base, '.pawl');
+    const stack = isReadable(state) && stackOf(ownersIn(join(state, 'folders')), ownerOf(base, folder, workspace));
+    if (!stack) continue;
+    const advice = `Run the command in ${quote(base)}, or set PAWL_STATE. For another stack, give --stack`;
+    refuse('invalid', `The state of this project, the stack ${stack}, is in ${quote(state)}. ${advice}`);
+  }
+}
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function ownerOf(base: string, folder: string, workspace: string): Owner {
+  return { folder: relative(base, folder) || '.', workspace };
+}
+
+function stackOf(owners: Map<string, Owner>, { folder, workspace }: Owner): string | undefined {
+  return [...owners].find(([, it]) => it.folder === folder && it.workspace === workspace)?.[0];
+}
+
+function ownersIn(notes: string): Map<string, Owner> {
   const names = existsSync(notes) ? readdirSync(notes).filter((name) => stackName.safeParse(name).success) : [];
   return new Map(
     names.flatMap((name) => {

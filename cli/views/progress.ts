@@ -7,7 +7,8 @@ import { paintOf, showDuration, showPhase, showTally, signOf } from './words.ts'
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const FRAME_MS = 100;
 const BAR = 24;
-const LONGEST_NAME = 40;
+/** What a row needs besides the name, and what the name gets however narrow the window is. */
+const ROOM = { others: 60, name: 40 };
 
 /** Shows a request's resources as they move: redrawn in place on a terminal, and as plain lines elsewhere. */
 export class Progress {
@@ -23,7 +24,9 @@ export class Progress {
     this.#started = started;
   }
 
-  update(parts: ResourceProgress[]): void {
+  update(all: ResourceProgress[]): void {
+    // Nothing is deleted when a lookup goes, and it must not look so.
+    const parts = all.filter(({ isLookup, phase }) => !(isLookup && phase === 'deleted'));
     this.#parts = parts;
     if (!this.#terminal.isLive) {
       this.#terminal.say(...this.#news());
@@ -42,7 +45,11 @@ export class Progress {
 
   tick(now: number): void {
     if (!this.#terminal.isLive || this.#parts.length === 0) return;
-    this.#terminal.draw([...rows(this.#shown, now), '', [this.#footer, dim(`  ${showDuration(now - this.#started)}`)]]);
+    this.#terminal.draw([
+      ...rows(this.#shown, now, this.#terminal.size.width),
+      '',
+      [this.#footer, dim(`  ${showDuration(now - this.#started)}`)],
+    ]);
   }
 
   /** Leaves what was changed on the screen. */
@@ -52,7 +59,7 @@ export class Progress {
     const touched = this.#parts.filter(({ isUntouched }) => !isUntouched);
     const shown = mostTelling(touched, Math.max(10, height - 8));
     const more = touched.length > shown.length ? [dim(`    and ${touched.length - shown.length} more`)] : [];
-    const lines = rows(shown, now).map((line) => clip(line, width - 1));
+    const lines = rows(shown, now, width).map((line) => clip(line, width - 1));
     this.#terminal.say(...paragraph([...lines, ...more]));
   }
 
@@ -90,14 +97,22 @@ function mostTelling(parts: ResourceProgress[], room: number): ResourceProgress[
   return parts.filter((part) => chosen.has(part));
 }
 
-function rows(parts: ResourceProgress[], now: number): Line[] {
+/** An address loses its middle, as its module and its end are what tell it from the others. */
+function shortened(name: string, room: number): string {
+  const characters = [...name];
+  if (characters.length <= room) return name;
+  const start = Math.floor(room / 2);
+  return `${characters.slice(0, start).join('')}…${characters.slice(start + 1 - room).join('')}`;
+}
+
+function rows(parts: ResourceProgress[], now: number, width: number): Line[] {
   const spinner = SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length);
   return columns(
     parts.map(({ name, kind, id, phase, note, began, ended, isTroubled }) => [
       [
         ended === undefined && phase !== 'waiting' ? paintOf(phase)(spinner) : signOf(phase),
         ' ',
-        clip(name, LONGEST_NAME),
+        shortened(name, Math.max(ROOM.name, width - ROOM.others)),
       ],
       dim(kind.replace(/^\w+\./, '')),
       paintOf(phase)(phase.padEnd('detaching'.length)),

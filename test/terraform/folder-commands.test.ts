@@ -65,6 +65,63 @@ describe('a folder', () => {
     expect(names()).toEqual(['first']);
   });
 
+  test('is not made again from a folder whose store lacks it', async () => {
+    const { root, folder, env, names } = await folderRig({ 'main.tf': volume('data', 'name = "first"') });
+    const pawl = async (cwd: string, ...args: string[]) =>
+      (await startCli(args, { cwd, env: { ...env, PAWL_STATE: '' } })).done;
+    await pawl(folder, 'apply', '-f', 'shop');
+    const { status, stderr } = await pawl(root, 'apply', '--fresh');
+    expect([status, stderr]).toEqual([
+      2,
+      expect.stringMatching(/the stack shop, is in ".*\.pawl"\. Run the command in/),
+    ]);
+    expect(names()).toEqual(['first']);
+  });
+
+  test('takes arguments from TF_CLI_ARGS, which a manifest does not', async () => {
+    const { root, start, web } = await folderRig({
+      'main.tf': `${['a', 'b', 'c'].map((it) => `variable "${it}" {}\n`).join('')}output "all" { value = [var.a, var.b, var.c] }`,
+    });
+    const env = {
+      TF_CLI_ARGS_plan: `-var 'a=one two' -var b=plan -json`,
+      TF_CLI_ARGS: '-var=b="all \\"of\\" them" -var c=all',
+      TF_CLI_ARGS_apply: '-target=x',
+    };
+    const pawl = (...args: string[]) => start(args, { env }).done;
+    const { stdout } = await pawl('plan', '-f', root, '-var', 'c=line');
+    expect(JSON.parse(stdout).outputs.all).toEqual(['one two', 'all "of" them', 'line']);
+    expect((await pawl('apply', '-f', root)).stderr).toContain('In TF_CLI_ARGS: Pawl does not take -target');
+    expect((await pawl('apply', ...web({}))).status).toBe(0);
+  });
+
+  test("gives its outputs in Terraform's form, and its history, with no stack named", async () => {
+    const { must } = await folderRig({
+      'main.tf': 'output "a" { value = [1] }\noutput "b" {\n value = "word"\n sensitive = true\n}',
+    });
+    await must('apply');
+    expect(await must('output')).toEqual({ a: { sensitive: false, value: [1] }, b: { sensitive: true } });
+    expect((await must('history')).stack).toBe('shop');
+  });
+
+  test('says at a destroy which variable a provider block lacks', async () => {
+    const { must, inFolder } = await folderRig({
+      'main.tf': `variable "region" {}\nvariable "other" {}\nprovider "openstack" { region = var.region }\n${volume('a')}`,
+    });
+    await must('apply', '-var', 'region=RegionOne', '-var', 'other=1');
+    const { stderr } = await inFolder('destroy');
+    expect(stderr.match(/var\.\w+ has no value/g)).toEqual(['var.region has no value']);
+  });
+
+  test('does not say that a data source is deleted, nor that an import is an update', async () => {
+    const lookup = 'data "openstack_networking_network_v2" "n" { name = "private" }\n';
+    const { must, inFolder, write, held } = await folderRig({ 'main.tf': lookup + volume('a') });
+    await must('apply');
+    write({ 'main.tf': `removed {\n from = ${VOLUME}.a\n lifecycle { destroy = false }\n}` });
+    expect((await inFolder('apply')).stderr).not.toContain('deleted');
+    write({ 'main.tf': `import {\n to = ${VOLUME}.b\n id = "${held()[0].id}"\n}\n${volume('b', 'name = "new"')}` });
+    expect((await inFolder('apply')).stdout).toContain('1 imported');
+  });
+
   test('needs --stack on a shared store', async () => {
     const { start, root } = await folderRig({ 'main.tf': volume('data') });
     const { stderr } = await start(['plan', '-f', root], { env: { PAWL_PLATFORM: 'aws' } }).done;

@@ -28,8 +28,8 @@ export function readManifest(
   bytes: Uint8Array,
   { file, vars = {}, varFiles = [], kinds, finish, language, request, isCommand }: ReadOptions,
 ): { manifest: Manifest; data: JsonObject } {
-  if (/\.(tf|tofu)$/i.test(file)) {
-    const advice = 'docs/terraform-import.md says how to make one from its state';
+  if (/\.(tf|tofu)(\.json)?$/i.test(file)) {
+    const advice = 'To run its project, name the folder that it is in';
     refuse('invalid', `${quote(file)} is Terraform's language, and a manifest is YAML or JSON. ${advice}`);
   }
   const { data: written, problems } = readYaml(bytes, file);

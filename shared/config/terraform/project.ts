@@ -23,6 +23,8 @@ export interface ProjectOptions {
 /** A Terraform root module with its variables. Its files are read once, however often it is compiled. */
 export interface Project {
   module: Module;
+  /** The variables that have neither a value nor a default. */
+  unset: string[];
   /** Throws a `ValidationError` with every mistake, those that were found in reading it too. */
   compile(
     options: Omit<CompileOptions, 'diagnostics' | 'world' | 'variables' | 'workspace' | 'cwd'>,
@@ -39,6 +41,7 @@ export function loadProject(folder: string, { env, args, workspace, cwd, now }: 
   const world = { files: diskFiles(folder, env), now, seed: randomUUID() };
   return {
     module,
+    unset: [...module.variables].flatMap(([name, it]) => (it.default || variables.has(name) ? [] : name)),
     compile(options) {
       const diagnostics = found.count > 0 ? found : new Diagnostics();
       const compiled = compile(module, { ...options, diagnostics, world, variables, workspace, cwd });

@@ -166,7 +166,7 @@ function describesOwnCloud(variables: Values, entry: Entry): boolean {
 
 /** How to name settings to whoever must set them. */
 export function settingName({ cloud, source, block }: Config, ...keys: string[]): string {
-  if (block) return `${keys.map(argumentFor).join(', ')} of ${block}`;
+  if (block) return `${[...new Set(keys.map(argumentFor))].join(', ')} of ${block}`;
   if (cloud === undefined) return keys.map((key) => `OS_${key.toUpperCase()}`).join(', ');
   return `${keys.join(', ')} for cloud "${cloud}" in ${source}`;
 }

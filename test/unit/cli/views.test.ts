@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { clip, columns, escapeHidden, type Line, red, render } from '../../../cli/terminal/text.ts';
-import { changeLines } from '../../../cli/views/plan.ts';
+import { changeLines, noteLines } from '../../../cli/views/plan.ts';
+import { Progress } from '../../../cli/views/progress.ts';
+import { outputLines } from '../../../cli/views/status.ts';
 import { historyLines } from '../../../cli/views/timeline.ts';
 import { showDuration } from '../../../cli/views/words.ts';
 
@@ -70,4 +72,25 @@ test('a timeline draws each phase in proportion', () => {
     '          0s             10.0s',
     '    ✗ box: No room',
   ]);
+});
+
+test('an output of several lines keeps them', () => {
+  expect(plain(outputLines({ hosts: 'a\r\nb\n', n: 1 })).slice(2)).toEqual(['  hosts  a', '         b', '  n      1']);
+});
+
+test('an output that may wait for a later round is not called removed', () => {
+  const line = (deferred) => plain(noteLines({ changed_outputs: ['ids'], deferred }))[1];
+  expect([line([]), line(['a.b'])]).toEqual(['  ids  (removed)', '  ids  (left for a later round)']);
+});
+
+test.each([
+  [80, 'module.node["db"].op…e_attach_v2.data[1]'],
+  [140, 'module.node["db"].openstack_compute_volume_attach_v2.data[1]'],
+])('progress in %d columns keeps both ends of an address', (width, shown) => {
+  const said = [];
+  const progress = new Progress({ isLive: true, size: { width, height: 20 }, say: (...it) => said.push(...it) }, 0);
+  const name = 'module.node["db"].openstack_compute_volume_attach_v2.data[1]';
+  progress.update([{ name, kind: 'openstack.volume', phase: 'ready', note: '', steps: [], ended: 1 }]);
+  progress.finish(1);
+  expect(plain(said)[0]).toContain(` ${shown} `);
 });

@@ -44,7 +44,9 @@ export function readCliConfig(env: Host['env']): CliConfig {
   return config;
 }
 
-export function tokenVariable(host: string): string {
+/** Where a token for the host belongs. A shell cannot set a variable with a port in its name. */
+export function tokenPlace(host: string): string {
+  if (host.includes(':')) return `a credentials "${host}" block of ~/.terraformrc`;
   return TOKEN_PREFIX + host.replaceAll('-', '__').replaceAll('.', '_');
 }
 
@@ -55,7 +57,8 @@ function hostOf(written: string): string {
 
 function configFiles(env: Host['env']): string[] {
   const chosen = env.TF_CLI_CONFIG_FILE || env.TERRAFORM_CONFIG;
-  if (chosen) return [chosen];
+  // Terraform goes on without one that is missing, and a public registry needs none.
+  if (chosen) return [chosen].filter(existsSync);
   const home = env.HOME || homedir();
   const xdg = env.XDG_CONFIG_HOME ? [join(env.XDG_CONFIG_HOME, 'opentofu')] : [];
   const main = [join(home, '.tofurc'), join(home, '.terraformrc'), ...xdg.map((it) => join(it, 'tofurc'))].find(

@@ -4,7 +4,7 @@ import { httpUrl } from '../../../base/http/url.ts';
 import { decodeUnchecked, type Host, jsonIn } from '../../../base/index.ts';
 import { LanguageError } from '../../../language/errors.ts';
 import { FETCH_LIMITS } from '../limits.ts';
-import { type CliConfig, readCliConfig, tokenVariable } from './cli-config.ts';
+import { type CliConfig, readCliConfig, tokenPlace } from './cli-config.ts';
 import { PUBLIC_REGISTRY, type RegistrySource, showSource, showUrl } from './source.ts';
 import { type Constraint, newest, showConstraint } from './version.ts';
 import { type Answer, checkSuccess, type Web } from './web.ts';
@@ -76,7 +76,7 @@ export class Registries {
     const answer = await this.#web.get(url, FETCH_LIMITS.answerBytes, token && `Bearer ${token}`);
     if (answer.status !== 401 && answer.status !== 403) return answer;
     const missing = isOwn
-      ? `Set a token in ${tokenVariable(host)}`
+      ? `Set a token in ${tokenPlace(host)}`
       : `To send it the token for ${host}, name it in a host block`;
     throw new LanguageError(
       `${showUrl(answer.url)} refuses access. ${token ? `Check the token for ${host}` : missing}`,
