@@ -4,7 +4,6 @@ import { devNull, homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { getOrAdd } from '../../base/index.ts';
 import { LanguageError } from '../../language/errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the rule means the top-level folder, and these are the language's.
 import type { Files } from '../../language/functions/builtin.ts';
 import { filesMatching } from './glob.ts';
 

@@ -1,9 +1,7 @@
 import { createHash } from 'node:crypto';
 import { getOrAdd } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import type { CallContext } from '../functions/builtin.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import { builtinNamed, callFunction } from '../functions/call.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { parseTemplate } from '../syntax/parse.ts';

@@ -1,6 +1,5 @@
 import { getOrAdd, type Input } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import { FUNCTIONS } from '../functions/index.ts';
 import type { Step } from '../syntax/ast.ts';
 import { holdsAny, sameType, settledType } from '../values/inspect.ts';

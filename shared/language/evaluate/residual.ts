@@ -1,7 +1,6 @@
 import { getOrAdd, type Input } from '../../base/index.ts';
 import { Budget } from '../budget.ts';
 import { LanguageError } from '../errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import type { World } from '../functions/builtin.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { parseExpression } from '../syntax/parse.ts';

@@ -1,4 +1,3 @@
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import type { World } from '../functions/builtin.ts';
 import type { Range } from '../syntax/source.ts';
 import type { Value } from '../values/value.ts';

@@ -1,6 +1,5 @@
 import type { Input } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import type { World } from '../functions/builtin.ts';
 import type { Expression, Step } from '../syntax/ast.ts';
 import { parseExpression } from '../syntax/parse.ts';

@@ -1,6 +1,5 @@
 import { LanguageError } from '../errors.ts';
 import { evaluate } from '../evaluate/evaluate.ts';
-// biome-ignore lint/style/noRestrictedImports: the language's own functions, not the layer of that name
 import type { World } from '../functions/builtin.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { unquoted } from '../syntax/static.ts';

@@ -1,4 +1,5 @@
 import { spend } from '../budget.ts';
+import { normalized } from '../syntax/normalize.ts';
 import { parseNumber } from './decimal.ts';
 import { holdsSensitive, marked, unmarkedDeep } from './marks.ts';
 import { factsOf, residualsIn, withinLimits } from './measure.ts';
@@ -25,7 +26,7 @@ const TRUE: BoolValue = { kind: 'bool', value: true };
 const FALSE: BoolValue = { kind: 'bool', value: false };
 
 /** Text is kept in Unicode's composed form, so that what looks the same is equal. */
-export const string = (text: string): StringValue => ({ kind: 'string', value: text.normalize() });
+export const string = (text: string): StringValue => ({ kind: 'string', value: normalized(text) });
 
 export const bool = (value: boolean): BoolValue => (value ? TRUE : FALSE);
 
@@ -52,7 +53,7 @@ export const tuple = (items: readonly Value[]): TupleValue => withinLimits({ kin
 
 /** Of entries with the same key, the last one stays. */
 function sorted(entries: Entries): Map<string, Value> {
-  const all = Array.from(entries, ([key, value]) => [key.normalize(), value] as const);
+  const all = Array.from(entries, ([key, value]) => [normalized(key), value] as const);
   spend(all.reduce((steps, [key]) => steps + 1 + (key.length >> 8), 0));
   return new Map(all.sort(([a], [b]) => compareText(a, b)));
 }

@@ -1,10 +1,11 @@
 import { getOrAdd } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { LanguageError } from '../errors.ts';
-import type { Step } from '../syntax/ast.ts';
+import type { Expression } from '../syntax/ast.ts';
+import { childrenOf } from '../syntax/tree.ts';
 import { VALUE_LIMITS } from './limits.ts';
 import type { Type } from './types.ts';
-import type { Residual, ResidualNode, Value } from './value.ts';
+import type { Residual, Value } from './value.ts';
 
 /** What is true of a type at any depth. Each is worked out once, so that asking never walks. */
 export interface TypeFacts {
@@ -130,42 +131,10 @@ export function factsOf(value: Value): Facts {
   }
 }
 
-function keysIn(steps: readonly Step<ResidualNode>[]): Residual[] {
-  return steps.flatMap((step) =>
-    step.type === 'index' ? [step.key] : step.type === 'splat' ? keysIn(step.steps) : [],
-  );
-}
-
 /** The residuals directly inside one, in the order written. Those inside a `value` node are not among them. */
 export function residualsIn(node: Residual): readonly Residual[] {
-  switch (node.type) {
-    case 'template':
-      return node.parts;
-    case 'join':
-    case 'attribute':
-    case 'convert':
-      return [node.of];
-    case 'index':
-      return [node.of, node.key];
-    case 'splat':
-      return [node.of, ...keysIn(node.steps)];
-    case 'call':
-      return node.args;
-    case 'unary':
-      return [node.operand];
-    case 'binary':
-      return [node.left, node.right];
-    case 'conditional':
-      return [node.condition, node.ifTrue, node.ifFalse];
-    case 'tuple':
-      return node.items;
-    case 'object':
-      return node.entries.flatMap(({ key, value }) => [key, value]);
-    case 'for':
-      return [node.collection, node.key, node.value, node.condition].filter((part) => part !== undefined);
-    default:
-      return [];
-  }
+  if ('range' in node) return childrenOf(node as Expression);
+  return node.type === 'convert' ? [node.of] : [];
 }
 
 function depthOf(node: Residual): number {

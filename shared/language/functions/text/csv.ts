@@ -1,6 +1,7 @@
 import { positionOf } from '../../../base/index.ts';
 import type { Budget } from '../../budget.ts';
 import { ArgumentError } from '../../errors.ts';
+import { normalized } from '../../syntax/normalize.ts';
 import { list, object, string } from '../../values/make.ts';
 import { objectOf, STRING } from '../../values/types.ts';
 import type { Value } from '../../values/value.ts';
@@ -10,7 +11,7 @@ export function decodeCsv(source: string, budget: Budget): Value {
   const text = source.replace(/\r(?=\n|$)/g, '');
   const [header, ...rows] = rowsOf(text, budget);
   if (!header) throw new ArgumentError(0, 'The CSV has no line of column names');
-  const names = header.fields.map((name) => name.normalize());
+  const names = header.fields.map(normalized);
   if (new Set(names).size < names.length) throw wrong(text, header.start, 'two columns have the same name');
   const items = rows.map(({ start, fields }) => {
     if (fields.length !== names.length) {

@@ -2,6 +2,7 @@ import { printParseErrorCode, visit } from 'jsonc-parser';
 import { positionOf } from '../../../base/index.ts';
 import type { Budget } from '../../budget.ts';
 import { ArgumentError, LanguageError } from '../../errors.ts';
+import { normalized } from '../../syntax/normalize.ts';
 import { parseNumber, showNumber } from '../../values/decimal.ts';
 import { sameType, typeOf } from '../../values/inspect.ts';
 import { bool, nullOf, number, object, string, tuple } from '../../values/make.ts';
@@ -67,7 +68,7 @@ export function decodeJson(text: string, budget: Budget): Value {
     {
       onArrayBegin: begin,
       onObjectBegin: begin,
-      onObjectProperty: (name, offset) => void open.at(-1)?.keys.push({ name: wellFormed(name).normalize(), offset }),
+      onObjectProperty: (name, offset) => void open.at(-1)?.keys.push({ name: normalized(wellFormed(name)), offset }),
       onArrayEnd: () => add(tuple(open.pop()?.items ?? [])),
       onObjectEnd() {
         const { items = [], keys = [] } = open.pop() ?? {};
