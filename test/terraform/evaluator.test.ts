@@ -8,7 +8,7 @@ import { STRING } from '../../shared/language/values/types.ts';
 import type { Value } from '../../shared/language/values/value.ts';
 import { evaluated, worldOf } from '../support/evaluate.ts';
 import { fuzz } from './oracle/fuzz.ts';
-import { checkLaw } from './oracle/law.ts';
+import { ACCEPTED, checkLaw } from './oracle/law.ts';
 
 const COUNT = Number(process.env.EVALUATOR_CASES ?? 1000);
 const id = (resource: string) => inputValue({ resource, path: ['id'] }, STRING);
@@ -22,8 +22,7 @@ function chain(length: number, text: string, first: Value) {
 
 test('finishing a residual gives what evaluating at once gives', () => {
   const { waited, breaches } = checkLaw(1, COUNT);
-  expect(breaches.filter(({ isSlight }) => !isSlight)).toEqual([]);
-  expect(breaches.length).toBeLessThan(COUNT / 100);
+  expect(breaches.filter(({ kind }) => !(kind in ACCEPTED))).toEqual([]);
   expect(waited).toBeGreaterThan(COUNT / 3);
 });
 

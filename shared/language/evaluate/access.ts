@@ -28,28 +28,34 @@ function missing(of: Value, name: string | undefined, frame: Frame): LanguageErr
   if (name === undefined) return new LanguageError(`${lacks} of this name, which is sensitive`);
   const names = 'entries' in of ? of.entries : type.kind === 'object' ? type.attributes : undefined;
   // Where a mistake is likely to be dropped, a hint is not worth its cost.
-  const isShown = names && !of.sensitive && !frame.isHidden && !frame.mistakes && !frame.risks;
+  const isSensitive = of.sensitive || (type.kind === 'object' && type.sensitive);
+  const isShown = names && !isSensitive && !frame.isHidden && !frame.mistakes && !frame.risks;
   return new LanguageError(
     `${lacks} ${JSON.stringify(name.slice(0, 200))}${isShown ? didYouMean(name, names.keys()) : ''}`,
   );
 }
 
 export function attributeOf(of: Value, name: string, range: Range, frame: Frame): Value {
-  if (of.kind === 'null') throw new LanguageError(`This value is null, so it has no attribute "${name}"`);
+  // It may be written in a template that is itself sensitive.
+  const shown = frame.isHidden && range.source.isPrivate ? undefined : name;
+  const lacks = `has no ${shown === undefined ? 'such attribute' : `attribute "${shown}"`}`;
+  if (of.kind === 'null') throw new LanguageError(`This value is null, so it ${lacks}`);
   if ('entries' in of) {
     const item = of.entries.get(name);
-    if (!item) throw missing(of, name, frame);
+    if (!item) throw missing(of, shown, frame);
     return markedLike(item, of);
   }
   const type = typeOf(of);
   if (type.kind !== 'object' && type.kind !== 'map' && type.kind !== 'any') {
-    const hint =
-      type.kind === 'list' || type.kind === 'tuple' ? `. Write [0].${name} for one item's, or [*].${name} for all` : '';
-    throw new LanguageError(`This is ${describeType(type)}, which has no attribute "${name}"${hint}`);
+    const isSequence = type.kind === 'list' || type.kind === 'tuple';
+    const hint = shown && isSequence ? `. Write [0].${shown} for one item's, or [*].${shown} for all` : '';
+    throw new LanguageError(`This is ${describeType(type)}, which ${lacks}${hint}`);
   }
   const result = type.kind === 'object' ? type.attributes.get(name) : itemType(type);
-  if (!result) throw missing(of, name, frame);
-  return markedLike(narrowed(of, name, frame) ?? unknown(result, { type: 'attribute', of: held(of), name, range }), of);
+  if (!result) throw missing(of, shown, frame);
+  const later = (): Value =>
+    unknown(result, { type: 'attribute', of: held(of), name, range });
+  return markedLike(narrowed(of, name, frame) ?? later(), of);
 }
 
 /** In `servers[unknown].id` the residual keeps each server's id alone, so that it waits for nothing else of them. */

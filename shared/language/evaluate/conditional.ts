@@ -1,17 +1,18 @@
-import { LanguageError } from '../errors.ts';
+import { spend } from '../budget.ts';
+import { isMistake, LanguageError } from '../errors.ts';
 import { isGuess, unify } from '../values/convert.ts';
-import { describeType, holdsAny, typeOf } from '../values/inspect.ts';
+import { describeType, holdsAny, isUntyped, isWhollyKnown, itemsOf, sameType, typeOf } from '../values/inspect.ts';
 import { bool, held, nullOf, unknown } from '../values/make.ts';
-import { markedLike } from '../values/marks.ts';
-import { factsOf } from '../values/measure.ts';
+import { markedLike, mayGainMark } from '../values/marks.ts';
+import { residualsIn } from '../values/measure.ts';
 import { ANY, BOOL, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
-import { attemptNode, converted, type Frame, forLater, type NodeOf, required } from './frame.ts';
+import { attemptNode, converted, type Frame, forLater, type NodeOf, rangeOf, required } from './frame.ts';
 import { recover } from './recover.ts';
 
+type Conditional = NodeOf<'conditional'>;
+
 const isBareNull = (value: Value): boolean => value.kind === 'null' && value.type.kind === 'any' && !value.sensitive;
-/** A stand-in for a mistake gets no type later either. */
-const isUntyped = (value: Value): boolean => factsOf(value).holdsUntyped && !factsOf(value).isPoisoned;
 const familyOf = ({ kind }: Type): string =>
   kind === 'list' || kind === 'set' ? 'tuple' : kind === 'map' ? 'object' : kind;
 
@@ -39,37 +40,85 @@ function conditionOf(node: Residual, frame: Frame): Value | undefined {
 }
 
 /** Both results are evaluated, as both decide the type and the mark. Only the chosen one's mistakes count. */
-export function conditional(node: NodeOf<'conditional'>, frame: Frame): Value {
+export function conditional(node: Conditional, frame: Frame): Value {
   const condition = conditionOf(node.condition, frame);
-  if (condition?.kind !== 'bool') {
-    const [ifTrue, ifFalse] = [attemptNode(node.ifTrue, frame), attemptNode(node.ifFalse, frame)];
-    const type = commonType(ifTrue.value, ifFalse.value);
-    if (!condition) return unknown(type);
-    const isSure = type && !isUntyped(ifTrue.value) && !isUntyped(ifFalse.value);
-    const residual = { ...node, condition: held(condition), ifTrue: forLater(ifTrue), ifFalse: forLater(ifFalse) };
-    const isNull = ifTrue.value.kind === 'null' && ifFalse.value.kind === 'null' && !ifTrue.mistake && !ifFalse.mistake;
-    const result =
-      isNull && type && !holdsAny(type) && !frame.risks ? nullOf(type) : unknown(isSure ? type : ANY, residual);
-    return markedLike(result, condition, ifTrue.value, ifFalse.value);
-  }
+  if (condition?.kind !== 'bool') return undecided(node, condition, frame);
   const [taken, skipped] = condition.value ? [node.ifTrue, node.ifFalse] : [node.ifFalse, node.ifTrue];
   const value = frame.evaluate(taken, frame);
-  const other = attemptNode(skipped, frame).value;
-  const type = condition.value ? commonType(value, other) : commonType(other, value);
-  const result = needsOwnType(value, other, type)
-    ? // The other's type is all that is left of it, so the result does not wait for its inputs.
-      unknown(ANY, {
-        ...node,
-        condition: held(bool(condition.value)),
-        ifTrue: held(condition.value ? value : nullOf(typeOf(other))),
-        ifFalse: held(condition.value ? nullOf(typeOf(other)) : value),
-      })
-    : converted(value, type ?? ANY, "This does not fit the other result's type", taken, frame);
+  const { value: other, mistake } = attemptNode(skipped, frame);
+  let result = value;
+  try {
+    result = fitted(node, condition.value, value, other, frame);
+  } catch (error) {
+    if (!(frame.valueFor && mistake && isMistake(error) && mayBeLeftOfCall(skipped))) throw error;
+  }
   return markedLike(result, condition, value, other);
 }
 
-/** Whether the conversion depends on a type in the chosen result that is not known yet. */
-function needsOwnType(value: Value, other: Value, type: Type | undefined): boolean {
+/** Of `tolist([f(x)])` only a list is left. If `f` fails, that has a type, where the call would have had none. */
+function mayBeLeftOfCall(node: Residual): boolean {
+  if (node.type === 'convert') return node.of.type !== 'fail';
+  if (node.type !== 'value') return node.type === 'tuple' || node.type === 'object';
+  return node.value.kind !== 'unknown' || (node.value.residual !== undefined && mayBeLeftOfCall(node.value.residual));
+}
+
+function undecided(node: Conditional, condition: Value | undefined, frame: Frame): Value {
+  const [ifTrue, ifFalse] = [attemptNode(node.ifTrue, frame), attemptNode(node.ifFalse, frame)];
+  let type: Type | undefined;
+  try {
+    type = commonType(ifTrue.value, ifFalse.value);
+  } catch (error) {
+    if (!(condition && isMistake(error) && (mayLoseType(ifTrue.value) || mayLoseType(ifFalse.value)))) throw error;
+  }
+  if (!condition) return unknown(type);
+  const isSure = type && !isUntyped(ifTrue.value) && !isUntyped(ifFalse.value);
+  const residual = { ...node, condition: held(condition), ifTrue: forLater(ifTrue), ifFalse: forLater(ifFalse) };
+  const isNull = [ifTrue, ifFalse].every(({ value, mistake }) => value.kind === 'null' && !mistake);
+  const isSettled = isNull && type && !holdsAny(type) && !frame.risks && !mayGainMark(condition);
+  const result = isSettled ? nullOf(type) : unknown(isSure ? type : ANY, residual);
+  return markedLike(result, condition, ifTrue.value, ifFalse.value);
+}
+
+/** A call or a traversal that fails has no type, so as the skipped result it fits any other. */
+function mayLoseType(value: Value): boolean {
+  if (isWhollyKnown(value)) return false;
+  spend();
+  if (value.kind !== 'unknown') return itemsOf(value).some(mayLoseType);
+  const node = value.residual;
+  if (node?.type === 'conditional') return residualsIn(node).some((it) => it.type === 'value' && mayLoseType(it.value));
+  if (node?.type === 'convert') return node.of.type === 'value' && mayLoseType(node.of.value);
+  return node !== undefined && ['call', 'attribute', 'index', 'splat', 'for'].includes(node.type);
+}
+
+/** The chosen result, converted to the type that it has in common with the other. */
+function fitted(node: Conditional, isTrue: boolean, value: Value, other: Value, frame: Frame): Value {
+  const type = isTrue ? commonType(value, other) : commonType(other, value);
+  if (needsOwnType(value, other, type, frame)) {
+    // The other's type is all that is left of it, so the result does not wait for its inputs.
+    const [chosen, rest] = [held(value), held(nullOf(typeOf(other)))];
+    const [ifTrue, ifFalse] = isTrue ? [chosen, rest] : [rest, chosen];
+    return unknown(ANY, { ...node, condition: held(bool(isTrue)), ifTrue, ifFalse });
+  }
+  const [what, taken] = ["This does not fit the other result's type", isTrue ? node.ifTrue : node.ifFalse];
+  if (type && isLeftUnlike(value, other, type)) {
+    throw new LanguageError(`${what}: all items of a ${type.kind} must have the same type`, rangeOf(taken));
+  }
+  return converted(value, type ?? ANY, what, taken, frame);
+}
+
+/** Terraform does not make the items of a tuple or an object alike when the other result is a collection of `any`. */
+function isLeftUnlike(value: Value, other: Value, type: Type): boolean {
+  const isOpen = (it: Type): boolean => it.kind === type.kind && 'element' in it && it.element.kind === 'any';
+  if ('element' in value || type.kind === 'set' || !isOpen(type) || !isOpen(typeOf(other))) return false;
+  const [first = ANY, ...rest] = itemsOf(value)
+    .filter((item) => !isUntyped(item))
+    .map(typeOf)
+    .filter(({ kind }) => kind !== 'any');
+  return !rest.every((it) => sameType(it, first));
+}
+
+/** Whether the conversion depends on a type in the chosen result that is not known yet. To `try` it may fail. */
+function needsOwnType(value: Value, other: Value, type: Type | undefined, frame: Frame): boolean {
   if (!isUntyped(value) || typeOf(other).kind === 'any') return false;
-  return !type || typeOf(value).kind === 'any' || isGuess(value, type);
+  return !type || typeOf(value).kind === 'any' || frame.risks !== undefined || isGuess(value, type);
 }

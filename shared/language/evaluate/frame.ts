@@ -4,8 +4,9 @@ import { NOWHERE } from '../nowhere.ts';
 import type { Range } from '../syntax/source.ts';
 import { convert, tryConvert } from '../values/convert.ts';
 import { typeOf } from '../values/inspect.ts';
-import { held, recording, unknown } from '../values/make.ts';
+import { held, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
+import { recording } from '../values/recording.ts';
 import type { Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { keepingRisks } from './risks.ts';
@@ -66,7 +67,8 @@ export const attemptNode = (node: Residual, frame: Frame): Attempt => attempt(fr
 export function forLater({ value, mistake }: Attempt): Residual {
   if (!mistake) return held(value);
   if (mistake.code !== 'invalid') throw mistake;
-  const fail: Residual = { type: 'fail', message: mistake.message };
+  const isPrivate = mistake.range?.source.isPrivate;
+  const fail: Residual = { type: 'fail', message: isPrivate ? 'A sensitive template has a mistake' : mistake.message };
   return held(
     markedLike(
       recording(undefined, () => unknown(typeOf(value), fail)),

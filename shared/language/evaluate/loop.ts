@@ -1,7 +1,7 @@
 import { getOrAdd } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
 import { describe, entriesOf, typeOf } from '../values/inspect.ts';
-import { held, nullOf, number, object, tuple, unknown } from '../values/make.ts';
+import { held, noteRisk, nullOf, number, object, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
 import { hasKnownOrder } from '../values/order.ts';
 import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
@@ -50,14 +50,19 @@ function symbolic(node: Loop, collection: Value, frame: Frame): Value {
   const keyType = { list: NUMBER, tuple: NUMBER, map: STRING, object: STRING, set: item }[type.kind as string] ?? ANY;
   const inner = bound(node, variable(keyName, keyType), variable(valueName, item), frame, undefined);
   const part = (written: Residual): Residual => forLater(attemptNode(written, inner));
+  const [key, value, condition] = [
+    node.key && part(node.key),
+    part(node.value),
+    node.condition && part(node.condition),
+  ];
   return unknown(ANY, {
     ...node,
     keyName: node.keyName && keyName,
     valueName,
     collection: held(collection),
-    key: node.key && part(node.key),
-    value: part(node.value),
-    condition: node.condition && part(node.condition),
+    key,
+    value,
+    condition,
   });
 }
 
@@ -68,8 +73,9 @@ function unrolled(node: Loop, collection: Value, frame: Frame): Value {
   if (entries.length === 0 && node.condition) {
     // Terraform checks the condition even so.
     const inner = bound(node, unknown(), unknown(), frame, frame.turn);
-    const { mistake } = attempt(inner, (it) => (node.condition ? conditionOf(node.condition, it) : nullOf()));
+    const { value, mistake } = attempt(inner, (it) => (node.condition ? conditionOf(node.condition, it) : nullOf()));
     if (mistake) throw mistake;
+    if (value.kind === 'unknown' && value.residual) noteRisk(value.residual);
   }
   const yields: Yield[] = [];
   let isSensitive = false;

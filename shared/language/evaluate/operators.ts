@@ -2,9 +2,10 @@ import { LanguageError } from '../errors.ts';
 import type { BinaryOperator } from '../syntax/ast.ts';
 import { sameNumber } from '../values/decimal.ts';
 import { equals, typeOf } from '../values/inspect.ts';
-import { bool, held, number, recording, unknown } from '../values/make.ts';
-import { holdsSensitive, marked, markedLike } from '../values/marks.ts';
+import { bool, held, number, unknown } from '../values/make.ts';
+import { holdsSensitive, marked, markedLike, mayGainMark } from '../values/marks.ts';
 import { add, type BigFloat, compare, divide, modulo, multiply, negate, subtract } from '../values/number.ts';
+import { recording } from '../values/recording.ts';
 import { differsFrom, isNeverNull } from '../values/refinements.ts';
 import { BOOL, NUMBER, type Type } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
@@ -63,6 +64,7 @@ export function binary(node: NodeOf<'binary'>, frame: Frame): Value {
     const isSame = equals(left, right) ?? (isRuledOut(left, right) || isRuledOut(right, left) ? false : undefined);
     if (isSame !== undefined) result = bool(isSame === (operator === '=='));
   }
+  if (mayGainMark(left) || mayGainMark(right)) result = undefined;
   result ??= unknown(resultType(operator), { ...node, left: held(left), right: held(right) });
   return marked(result, holdsSensitive(left) || holdsSensitive(right));
 }
@@ -92,7 +94,9 @@ function logical(node: NodeOf<'binary'>, frame: Frame): Value {
     value.kind !== 'unknown' && (value.kind === 'bool' && value.value) === decisive;
   const waits = ({ value, mistake }: Attempt): boolean => value.kind === 'unknown' && !mistake;
 
-  const isRisky = frame.risks && [left, right].some((side) => waits(side) && typeOf(side.value).kind !== 'bool');
+  const stillCounts = ({ value }: Attempt): boolean =>
+    mayGainMark(value) || (frame.risks !== undefined && typeOf(value).kind !== 'bool');
+  const isRisky = [left, right].some((side) => waits(side) && stillCounts(side));
 
   if (decides(left) && (left.mistake || !isRisky)) return done(bool(decisive), left.mistake);
   if (decides(right) && !isRisky && !(right.mistake && waits(left))) return done(bool(decisive), right.mistake);

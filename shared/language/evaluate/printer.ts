@@ -4,6 +4,7 @@ import { FUNCTIONS } from '../functions/index.ts';
 import type { Step } from '../syntax/ast.ts';
 import { holdsAny, sameType, settledType } from '../values/inspect.ts';
 import { unmarked } from '../values/marks.ts';
+import { factsOfType } from '../values/measure.ts';
 import { type BigFloat, isInteger, isNegative, PRECISION } from '../values/number.ts';
 import { compareText } from '../values/order.ts';
 import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
@@ -53,7 +54,10 @@ export class Printer {
 
   #converted(text: string, type: Type, wanted: Type): string {
     const isImplied = type.kind === 'any' || (sameType(type, wanted) && !holdsAny(type));
-    return isImplied ? text : `convert(${text}, ${this.#type(type)})`;
+    if (isImplied) return text;
+    const { holdsSensitive } = factsOfType(type);
+    this.holdsSensitive ||= holdsSensitive;
+    return `convert(${text}, ${holdsSensitive ? `sensitive(${this.#type(type)})` : this.#type(type)})`;
   }
 
   #type(type: Type): string {

@@ -1,9 +1,10 @@
 import { spend } from '../budget.ts';
 import { NOWHERE } from '../nowhere.ts';
-import { isWhollyKnown, itemsOf, typeOf } from '../values/inspect.ts';
+import { holdsAny, isWhollyKnown, itemsOf, typeOf } from '../values/inspect.ts';
 import { held, number, tuple, unknown } from '../values/make.ts';
-import { markedLike } from '../values/marks.ts';
+import { marked, markedLike } from '../values/marks.ts';
 import { residualsIn } from '../values/measure.ts';
+import { MARKING } from '../values/recording.ts';
 import { ANY } from '../values/types.ts';
 import { canConvert } from '../values/unify.ts';
 import type { Residual, Value } from '../values/value.ts';
@@ -28,7 +29,10 @@ export function walk(root: Residual, seen: Set<object>, visit?: (node: Residual)
 
 /** Whether this operation itself can fail, whatever its operands do. */
 export function mayFail(node: Residual): boolean {
-  if (node.type === 'convert' && node.of.type === 'value') return !canConvert(typeOf(node.of.value), node.to, false);
+  if (node.type === 'convert' && node.of.type === 'value') {
+    const from = typeOf(node.of.value);
+    return (holdsAny(from) && holdsAny(node.to)) || !canConvert(from, node.to, false);
+  }
   return node.type !== 'input' && node.type !== 'variable';
 }
 
@@ -41,10 +45,11 @@ export function keepingRisks(value: Value, risks: Residual[]): Value {
   if (real.length === 0) return value;
   const seen = new Set<object>();
   walk(held(value), seen);
+  const isSensitive = risks.includes(MARKING);
   const dropped: Value[] = [];
   for (const risk of real.reverse()) {
     if (seen.has(risk)) continue;
-    dropped.push(unknown(ANY, risk));
+    dropped.push(marked(unknown(ANY, risk), isSensitive));
     walk(risk, seen);
   }
   if (dropped.length === 0) return value;

@@ -4,6 +4,7 @@ import type { World } from '../functions/builtin.ts';
 import type { Expression, Step } from '../syntax/ast.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { held, number } from '../values/make.ts';
+import { markedType } from '../values/marks.ts';
 import { factsOf } from '../values/measure.ts';
 import { PRECISION } from '../values/number.ts';
 import { readType } from '../values/type-syntax.ts';
@@ -26,7 +27,8 @@ const SHALLOW = 24;
 
 /**
  * Any value, as an expression of the language with five more forms: `input[N]`, `convert(x, TYPE)`, `sensitive(x)`,
- * `fail("…")` and `precision(number, bits)`. The text is stored, so a change to it changes every such spec.
+ * `fail("…")` and `precision(number, bits)`. A type may be `sensitive(TYPE)` too. The text is stored, so a change to it
+ * changes every such spec.
  */
 export function printResidual(value: Value): StoredResidual {
   let printer = new Printer(false);
@@ -75,7 +77,9 @@ function read(root: Expression, inputs: Value[], run: (node: Residual) => Value)
     if (it.name === 'sensitive' && first && !second && !it.expands) return { ...it, args: [node(first)] };
     if (it.name === 'fail' && first?.type === 'string' && !second) return { type: 'fail', message: first.value };
     if (it.name === 'convert' && first && second && !extra) {
-      return { type: 'convert', of: node(first), to: readType(second, (fallback) => run(node(fallback))) };
+      const hidden = second.type === 'call' && second.name === 'sensitive' ? second.args[0] : undefined;
+      const to = readType(hidden ?? second, (fallback) => run(node(fallback)));
+      return { type: 'convert', of: node(first), to: hidden ? markedType(to) : to };
     }
     const bits = it.name === 'precision' && second?.type === 'number' && !extra ? Number(second.text) : 0;
     const given = first && Number.isInteger(bits) && bits >= 53 && bits <= 8 * PRECISION && run(node(first));

@@ -1,6 +1,7 @@
 import { isMistake, LanguageError } from '../errors.ts';
 import { isPoisoned, sameType, typeOf } from '../values/inspect.ts';
-import { bool, held, recording, unknown } from '../values/make.ts';
+import { bool, held, unknown } from '../values/make.ts';
+import { recording } from '../values/recording.ts';
 import { ANY, BOOL, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { type Frame, MISTAKE_STEPS, type NodeOf } from './frame.ts';

@@ -6,7 +6,7 @@ import type { Range } from '../syntax/source.ts';
 import { convert } from '../values/convert.ts';
 import { isWhollyKnown } from '../values/inspect.ts';
 import { held, unknown } from '../values/make.ts';
-import { holdsSensitive, marked, unmarkedDeep } from '../values/marks.ts';
+import { holdsSensitive, marked, mayGainMark, unmarkedDeep } from '../values/marks.ts';
 import { withinLimits } from '../values/measure.ts';
 import { hasKnownOrder } from '../values/order.ts';
 import type { Value } from '../values/value.ts';
@@ -63,7 +63,9 @@ export function callFunction(
       isSensitive = args.some((value, index) => !parameterAt(index).takesSensitive && holdsSensitive(value));
       isWithheld ||= isSensitive;
       const seen = args.map((value, index) => (parameterAt(index).takesSensitive ? value : unmarkedDeep(value)));
-      const result = args.some((value, index) => mustWait(value, parameterAt(index)))
+      const isWaiting = args.some((value, index) => mustWait(value, parameterAt(index)));
+      isSensitive ||= isWaiting && args.some((value, index) => passesMarkOn(value, parameterAt(index)));
+      const result = isWaiting
         ? unknown(typeof builtin.returns === 'function' ? builtin.returns(seen) : builtin.returns)
         : withinLimits(builtin.call(seen, context));
       if (result.kind !== 'unknown' || result.residual || args.every(isWhollyKnown)) return marked(result, isSensitive);
@@ -98,7 +100,12 @@ function prepared(value: Value, { type, takesNull }: Parameter, index: number): 
   }
 }
 
-function mustWait(value: Value, { takesUnknown }: Parameter): boolean {
+/** The mark on a collection that a function reads ends up on its result. That on a default may not. */
+const passesMarkOn = ({ kind, sensitive }: Value, { takesUnknown }: Parameter): boolean =>
+  sensitive === true && kind !== 'null' && takesUnknown !== 'whole';
+
+function mustWait(value: Value, { takesUnknown, takesSensitive }: Parameter): boolean {
+  if (!takesSensitive && mayGainMark(value)) return true;
   if (takesUnknown === 'whole' || isWhollyKnown(value)) return false;
   return takesUnknown !== 'inside' || value.kind === 'unknown' || !hasKnownOrder(value);
 }

@@ -3,7 +3,7 @@ import { spend } from '../budget.ts';
 import { ArgumentError, LanguageError } from '../errors.ts';
 import { itemsOf, sameType, typeOf } from '../values/inspect.ts';
 import { list, map, object, string, tuple, unknown } from '../values/make.ts';
-import { marked, markedLike } from '../values/marks.ts';
+import { marked, markedLike, mayGainMark } from '../values/marks.ts';
 import { compareText } from '../values/order.ts';
 import { ANY, listOf, mapOf, STRING, type Type, tupleOf } from '../values/types.ts';
 import type { MapValue, ObjectValue, Value } from '../values/value.ts';
@@ -72,8 +72,10 @@ export const MAP_FUNCTIONS: Record<string, Builtin> = {
     call(args) {
       if (args[0]?.kind !== 'unknown') return keysOf(valueAt(args, 0, 'map', 'object'));
       const type = typeAt(args, 0, 'map', 'object');
-      if (type.kind !== 'object') return markedLike(unknown(type.kind === 'map' ? listOf(STRING) : ANY), args[0]);
-      return markedLike(tuple(attributesOf(type).map(([name]) => string(name))), args[0]);
+      if (type.kind !== 'object' || mayGainMark(args[0])) {
+        return markedLike(unknown(type.kind === 'map' ? listOf(STRING) : ANY), args[0]);
+      }
+      return marked(tuple(attributesOf(type).map(([name]) => string(name))), type.sensitive === true);
     },
   },
   lookup: {

@@ -6,7 +6,7 @@ import { ArgumentError } from '../errors.ts';
 import { unify } from '../values/convert.ts';
 import { equals, isWhollyKnown, itemsOf, typeOf } from '../values/inspect.ts';
 import { bool, list, number, unknown } from '../values/make.ts';
-import { markedLike } from '../values/marks.ts';
+import { markedLike, mayGainMark } from '../values/marks.ts';
 import { factsOfType } from '../values/measure.ts';
 import { hasKnownOrder, identityOf } from '../values/order.ts';
 import { ANY, BOOL, listOf, NUMBER, type Type } from '../values/types.ts';
@@ -48,7 +48,10 @@ function lengthOf(args: Value[], budget: Budget): number | undefined {
   if ('entries' in value) return value.entries.size;
   if ('items' in value) return hasKnownOrder(value) ? value.items.length : undefined;
   const type = typeAt(args, 0, 'string', 'list', 'tuple', 'set', 'map', 'object');
-  return type.kind === 'tuple' ? type.elements.length : type.kind === 'object' ? type.attributes.size : undefined;
+  if (mayGainMark(value)) return undefined;
+  if (type.kind === 'tuple') return type.elements.length;
+  if (type.kind === 'object') return type.attributes.size;
+  return undefined;
 }
 
 function typeOfKeys(args: Value[]): Type {

@@ -2,7 +2,7 @@
 
 import { ArgumentError, LanguageError } from '../errors.ts';
 import { tryConvert, unify } from '../values/convert.ts';
-import { sameType, typeOf } from '../values/inspect.ts';
+import { isUntyped, sameType, typeOf } from '../values/inspect.ts';
 import { nullOf, unknown } from '../values/make.ts';
 import { markedLike } from '../values/marks.ts';
 import { hasKnownOrder } from '../values/order.ts';
@@ -38,8 +38,8 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
     returns: ANY,
     call(args) {
       const common = unify(args.map(typeOf));
+      if (common ? isTentative(common, args) : args.some(isUntyped)) return unknown();
       if (!common) throw new LanguageError('All arguments must have the same type');
-      if (isTentative(common, args)) return unknown();
       for (const arg of args) {
         const value = tryConvert(arg, common);
         if (!value || value.kind === 'null') continue;

@@ -3,7 +3,7 @@ import { LanguageError } from '../errors.ts';
 import { unify } from '../values/convert.ts';
 import { itemsOf, sameType, typeOf } from '../values/inspect.ts';
 import { list, set, tuple, unknown } from '../values/make.ts';
-import { marked } from '../values/marks.ts';
+import { marked, mayGainMark } from '../values/marks.ts';
 import { hasKnownOrder, identityOf } from '../values/order.ts';
 import { ANY, listOf, setOf, type Type, tupleOf } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
@@ -63,10 +63,14 @@ const joined = (name: string): Parameter => ({ ...aSet(name), takesUnknown: 'who
 const FACTOR: Parameter = { ...passedOn('sets'), takesUnknown: 'whole' };
 
 /** The arguments of `setproduct`, each tuple as a list, and the type of their product. */
-function factorsOf(args: Value[]): { factors: Value[]; type: Type } {
-  const factors = args.map((arg, index) =>
-    typeAt(args, index, 'list', 'tuple', 'set').kind === 'tuple' ? convertedAt(args, index, listOf(ANY)) : arg,
-  );
+function factorsOf(args: Value[], isEmpty: boolean): { factors: Value[]; type: Type } {
+  const factors = args.map((arg, index) => {
+    const type = typeAt(args, index, 'list', 'tuple', 'set');
+    if (type.kind !== 'tuple') return arg;
+    // For an empty product nothing is converted, so the items need only have a type in common.
+    const element = isEmpty && unify(type.elements);
+    return element ? list(element, []) : convertedAt(args, index, listOf(ANY));
+  });
   const types = factors.map((_, index) => typeAt(factors, index, 'list', 'set'));
   if (types.some(({ kind }) => kind === 'any')) return { factors, type: ANY };
   const element = tupleOf(types.map((type) => ('element' in type ? type.element : ANY)));
@@ -96,10 +100,12 @@ export const SET_FUNCTIONS: Record<string, Builtin> = {
     rest: FACTOR,
     returns: ANY,
     call(args) {
-      const { factors, type } = factorsOf(args);
+      const isEmpty = args.some((arg) => 'items' in arg && arg.items.length === 0);
+      const { factors, type } = factorsOf(args, isEmpty);
       const isSensitive = args.some(({ sensitive }) => sensitive);
-      const isEmpty = factors.some((factor) => 'items' in factor && factor.items.length === 0);
-      const isKnown = isEmpty || factors.every((factor) => factor.kind !== 'unknown' && hasKnownOrder(factor));
+      const isKnown = isEmpty
+        ? !args.some((arg) => arg.kind === 'unknown' && mayGainMark(arg))
+        : factors.every((factor) => factor.kind !== 'unknown' && hasKnownOrder(factor));
       if (!isKnown || !('element' in type)) return marked(unknown(type), isSensitive);
       return marked((type.kind === 'set' ? set : list)(type.element, combinations(factors.map(itemsOf))), isSensitive);
     },

@@ -2,9 +2,9 @@ import { didYouMean } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { isMistake, LanguageError } from '../errors.ts';
 import { parseNumber, showNumber } from './decimal.ts';
-import { describeType, holdsAny, itemsOf, sameType, typeOf } from './inspect.ts';
-import { bool, held, list, map, nullOf, number, object, set, string, tuple, unknown } from './make.ts';
-import { markedLike, unmarked } from './marks.ts';
+import { describeType, holdsAny, isUntyped, itemsOf, sameType, typeOf } from './inspect.ts';
+import { bool, held, list, map, noteRisk, nullOf, number, object, set, string, tuple, unknown } from './make.ts';
+import { markedLike } from './marks.ts';
 import { factsOf, typesIn } from './measure.ts';
 import { hasKnownOrder } from './order.ts';
 import type { Type } from './types.ts';
@@ -58,10 +58,15 @@ function convertAt(value: Value, to: Type, place: Place): Value {
   if (to.kind === 'any' || sameType(typeOf(value), to)) return value;
   spend();
   if (value.kind === 'null' || value.kind === 'unknown') {
-    if (!canConvert(value.type, to)) throw required(place, to, value.type);
+    if (!canConvert(value.type, to) && !mayYetFit(value, to)) throw required(place, to, value.type);
     return value.kind === 'null' ? markedLike(nullOf(convertedType(value.type, to)), value) : later(value, to);
   }
   return markedLike(convertKnown(value, to, value.sensitive ? { ...place, isHidden: true } : place), value);
+}
+
+/** Items that have no type in common may get one, once all their own are known. */
+function mayYetFit(value: Value, to: Type): boolean {
+  return isUntyped(value) && 'element' in to && holdsAny(to) && fitsCollection(typeOf(value).kind, to.kind);
 }
 
 function later(value: Value, to: Type): Value {
@@ -94,14 +99,15 @@ function convertKnown(value: Value, to: Type, place: Place): Value {
 const inside = (parent: Place, key: Place['key']): Place => ({ parent, key, isHidden: parent.isHidden });
 
 /** Terraform forgets that a null was sensitive when it converts what holds it. */
-const plainIfNull = (value: Value): Value => (value.kind === 'null' ? unmarked(value) : value);
+const plainIfNull = (value: Value): Value => (value.kind === 'null' && value.sensitive ? nullOf(typeOf(value)) : value);
 
 function toObject(entries: ReadonlyMap<string, Value>, to: Type & { kind: 'object' }, place: Place): Value {
   return object(
     Array.from(to.attributes, ([name, type]) => {
       const given = entries.get(name);
-      if (given) return [name, plainIfNull(convertAt(given, type, inside(place, name)))];
+      if (given) return [name, plainIfNull(convertAt(given, type, inside(place, to.sensitive ? undefined : name)))];
       if (to.optional?.has(name)) return [name, nullOf(withoutOptional(type))];
+      if (to.sensitive) throw mismatch(place, 'an attribute is required whose name is sensitive');
       const others = place.isHidden ? [] : [...entries.keys()].filter((key) => !to.attributes.has(key));
       const hint = didYouMean(name, others).replace(/did you mean (.*)\?/, '$1 is given');
       throw mismatch(place, `the attribute ${JSON.stringify(name)} is required${hint}`);
@@ -129,6 +135,10 @@ function toCollection(value: Value, to: Collection, place: Place): Value {
     if (!alike && items.some((item) => factsOf(item).holdsUntyped)) return later(value, to);
     if (!alike) throw mismatch(place, `all items of a ${to.kind} must have the same type`);
     [items, element] = [alike, typeOf(alike[0] as Value)];
+    // Their types may yet turn out to have none in common.
+    if (!('element' in value) && items.length > 1 && items.some((item) => factsOf(item).holdsUntyped)) {
+      noteRisk({ type: 'convert', of: held(value), to });
+    }
   }
   if (keys) return map(element, new Map(keys.map((key, i) => [key, items[i] as Value])));
   if (to.kind === 'set') return set(element, items.map(plainIfNull));

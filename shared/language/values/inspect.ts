@@ -2,6 +2,7 @@ import { getOrAdd } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { sameNumber } from './decimal.ts';
 import { number, string } from './make.ts';
+import { markedType } from './marks.ts';
 import { factsOf, factsOfType } from './measure.ts';
 import { compareText } from './order.ts';
 import { ANY, BOOL, NUMBER, objectOf, STRING, type Type, tupleOf } from './types.ts';
@@ -10,6 +11,10 @@ import type { ListValue, MapValue, Value } from './value.ts';
 const types = new WeakMap<object, Type>();
 
 export function typeOf(value: Value): Type {
+  return value.sensitive ? markedType(unmarkedTypeOf(value)) : unmarkedTypeOf(value);
+}
+
+function unmarkedTypeOf(value: Value): Type {
   switch (value.kind) {
     case 'string':
       return STRING;
@@ -88,6 +93,9 @@ export const isWhollyKnown = (value: Value): boolean => !factsOf(value).holdsUnk
 
 /** Whether it holds an unknown value that nothing can give, as after a mistake. */
 export const isPoisoned = (value: Value): boolean => factsOf(value).isPoisoned;
+
+/** Whether it holds an unknown value whose type will be known later. A stand-in for a mistake never gets one. */
+export const isUntyped = (value: Value): boolean => factsOf(value).holdsUntyped && !isPoisoned(value);
 
 /** About how many steps a walk over all of it takes. */
 export const sizeOf = (value: Value): number => factsOf(value).size;

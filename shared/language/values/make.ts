@@ -5,6 +5,7 @@ import { holdsSensitive, marked, unmarkedDeep } from './marks.ts';
 import { factsOf, residualsIn, withinLimits } from './measure.ts';
 import { type BigFloat, fromDouble, fromInteger } from './number.ts';
 import { compareText, inSetOrder } from './order.ts';
+import { record } from './recording.ts';
 import { ANY, type Type } from './types.ts';
 import type {
   BoolValue,
@@ -67,23 +68,15 @@ function isPoisoned(node: Residual): boolean {
   return node.type === 'value' ? factsOf(node.value).isPoisoned : residualsIn(node).some(isPoisoned);
 }
 
-let record: Residual[] | undefined;
-
-/** Runs `work`, and adds to `residuals` that of each unknown value that it makes. `try` asks what may still fail. */
-export function recording<T>(residuals: Residual[] | undefined, work: () => T): T {
-  const outer = record;
-  record = residuals;
-  try {
-    return work();
-  } finally {
-    record = outer;
-  }
+/** For an operation that may still fail, though no unknown value stands for it. */
+export function noteRisk(residual: Residual): void {
+  if (!isPoisoned(residual)) record(residual);
 }
 
 /** It gets no residual if the one given holds an unknown value that has none. */
 export function unknown(type: Type = ANY, residual?: Residual): UnknownValue {
   if (!residual || isPoisoned(residual)) return withinLimits({ kind: 'unknown', type });
-  record?.push(residual);
+  record(residual);
   return withinLimits({ kind: 'unknown', type, residual });
 }
 

@@ -1,10 +1,13 @@
 import { getOrAdd } from '../../base/index.ts';
 import { spend } from '../budget.ts';
-import { factsOf } from './measure.ts';
+import { factsOf, factsOfType } from './measure.ts';
+import { MARKING, record } from './recording.ts';
+import { objectOf, type Type, tupleOf } from './types.ts';
 import type { Value } from './value.ts';
 
 /** The value marked as sensitive, or as it is if `isSensitive` is false. */
 export function marked<V extends Value>(value: V, isSensitive = true): V {
+  if (isSensitive) record(MARKING);
   return !isSensitive || value.sensitive ? value : { ...value, sensitive: true };
 }
 
@@ -26,6 +29,30 @@ export function unmarked<V extends Value>(value: V): V {
 /** Whether it or anything in it is marked. */
 export function holdsSensitive(value: Value): boolean {
   return value.sensitive === true || factsOf(value).holdsMark;
+}
+
+/** Whether it bears no mark yet and may once it is known, as `merge(secrets, unknown).a`. What it decides must wait. */
+export function mayGainMark(value: Value): boolean {
+  return factsOf(value).mayGainMark && !holdsSensitive(value);
+}
+
+const markedTypes = new WeakMap<Type, Type>();
+
+/** The type of a sensitive value, in which every object's names are sensitive. */
+export function markedType(type: Type): Type {
+  if (!factsOfType(type).holdsObject || (type.kind === 'object' && type.sensitive)) return type;
+  return getOrAdd(markedTypes, type, (): Type => {
+    if ('element' in type) return { kind: type.kind, element: markedType(type.element) };
+    if (type.kind === 'tuple') return tupleOf(type.elements.map(markedType));
+    if (type.kind !== 'object') return type;
+    return {
+      ...type,
+      ...objectOf(
+        Array.from(type.attributes, ([name, it]) => [name, markedType(it)]),
+        true,
+      ),
+    };
+  });
 }
 
 const cleared = new WeakMap<object, Value>();

@@ -13,6 +13,8 @@ export interface TypeFacts {
   depth: number;
   holdsAny: boolean;
   holdsOptional: boolean;
+  holdsObject: boolean;
+  holdsSensitive: boolean;
   /** The same for types that are the same. */
   hash: number;
 }
@@ -29,11 +31,15 @@ export interface Facts {
   /** It holds an unknown value with no residual. */
   isPoisoned: boolean;
   holdsMark: boolean;
+  /** It holds an unknown value whose residual holds a mark. */
+  mayGainMark: boolean;
 }
+
+type ResidualFacts = Pick<Facts, 'residualDepth' | 'mayGainMark'>;
 
 const typeFacts = new WeakMap<Type, TypeFacts>();
 const valueFacts = new WeakMap<object, Facts>();
-const residualDepths = new WeakMap<Residual, number>();
+const residualFacts = new WeakMap<Residual, ResidualFacts>();
 
 const SIMPLE: Facts = {
   size: 1,
@@ -43,6 +49,7 @@ const SIMPLE: Facts = {
   holdsUntyped: false,
   isPoisoned: false,
   holdsMark: false,
+  mayGainMark: false,
 };
 
 export function typesIn(type: Type): readonly Type[] {
@@ -65,6 +72,8 @@ export function factsOfType(type: Type): TypeFacts {
     depth: 0,
     holdsAny: type.kind === 'any',
     holdsOptional: type.kind === 'object' && (type.optional?.size ?? 0) > 0,
+    holdsObject: type.kind === 'object',
+    holdsSensitive: type.kind === 'object' && type.sensitive === true,
     hash: hashOf(type.kind, 1),
   };
   const names = type.kind === 'object' ? [...type.attributes.keys()] : [];
@@ -73,6 +82,8 @@ export function factsOfType(type: Type): TypeFacts {
     facts.depth = Math.max(facts.depth, inner.depth + 1);
     facts.holdsAny ||= inner.holdsAny;
     facts.holdsOptional ||= inner.holdsOptional;
+    facts.holdsObject ||= inner.holdsObject;
+    facts.holdsSensitive ||= inner.holdsSensitive;
     // A sum, as attributes are in no order.
     facts.hash = (facts.hash + hashOf(names[index] ?? String(index), inner.hash)) | 0;
   }
@@ -98,6 +109,7 @@ function factsOfAll(values: Iterable<Value>, keys: Iterable<string> = []): Facts
     facts.holdsUntyped ||= inner.holdsUntyped;
     facts.isPoisoned ||= inner.isPoisoned;
     facts.holdsMark ||= inner.holdsMark || value.sensitive === true;
+    facts.mayGainMark ||= inner.mayGainMark;
   }
   for (const key of keys) facts.size += key.length >> 6;
   spend(count >> 2);
@@ -115,9 +127,17 @@ export function factsOf(value: Value): Facts {
       return factsOfEmpty(value.type, 0);
     case 'unknown': {
       const { size, depth, holdsAny } = factsOfType(value.type);
-      const residualDepth = value.residual ? 1 + depthOf(value.residual) : 0;
-      const isPoisoned = !value.residual;
-      return { size, depth, residualDepth, holdsUnknown: true, holdsUntyped: holdsAny, isPoisoned, holdsMark: false };
+      const inner = value.residual && factsOfResidual(value.residual);
+      return {
+        size,
+        depth,
+        residualDepth: inner ? 1 + inner.residualDepth : 0,
+        holdsUnknown: true,
+        holdsUntyped: holdsAny,
+        isPoisoned: !inner,
+        holdsMark: false,
+        mayGainMark: inner?.mayGainMark === true,
+      };
     }
     case 'map':
     case 'object': {
@@ -137,12 +157,21 @@ export function residualsIn(node: Residual): readonly Residual[] {
   return node.type === 'convert' ? [node.of] : [];
 }
 
-function depthOf(node: Residual): number {
-  if (node.type === 'value') return factsOf(node.value).residualDepth;
-  if (node.type === 'input') return 0;
-  return getOrAdd(residualDepths, node, () =>
-    residualsIn(node).reduce((most, inner) => Math.max(most, depthOf(inner) + (inner.type === 'value' ? 0 : 1)), 0),
-  );
+function factsOfResidual(node: Residual): ResidualFacts {
+  if (node.type === 'input') return SIMPLE;
+  if (node.type === 'value') {
+    const { residualDepth, holdsMark, mayGainMark } = factsOf(node.value);
+    return { residualDepth, mayGainMark: mayGainMark || holdsMark || node.value.sensitive === true };
+  }
+  return getOrAdd(residualFacts, node, () => {
+    const facts = { residualDepth: 0, mayGainMark: false };
+    for (const part of residualsIn(node)) {
+      const inner = factsOfResidual(part);
+      facts.residualDepth = Math.max(facts.residualDepth, inner.residualDepth + (part.type === 'value' ? 0 : 1));
+      facts.mayGainMark ||= inner.mayGainMark;
+    }
+    return facts;
+  });
 }
 
 export function tooDeep(): LanguageError {

@@ -121,7 +121,11 @@ function unifyParts(types: Type[], mayFail: boolean): Type | undefined {
     parts.push(part);
   }
   if (model.kind !== 'object') return tupleOf(parts);
-  return objectOf(Array.from(model.attributes.keys(), (name, index) => [name, parts[index] as Type]));
+  const isSensitive = types.every((type) => type.kind === 'object' && type.sensitive);
+  return objectOf(
+    Array.from(model.attributes.keys(), (name, index) => [name, parts[index] as Type]),
+    isSensitive,
+  );
 }
 
 const PREFERRED: Partial<Record<Type['kind'], Type['kind'][]>> = {
@@ -180,5 +184,8 @@ export function convertedType(from: Type | undefined, to: Type): Type {
   if (to.kind !== 'object') return from;
   const given = (name: string): Type | undefined =>
     from.kind === 'object' ? from.attributes.get(name) : typesIn(from)[0];
-  return objectOf(Array.from(to.attributes, ([name, attribute]) => [name, convertedType(given(name), attribute)]));
+  return objectOf(
+    Array.from(to.attributes, ([name, attribute]) => [name, convertedType(given(name), attribute)]),
+    to.sensitive,
+  );
 }

@@ -1,4 +1,5 @@
 // Generated expressions with parts swapped at random, so that operators and functions get what they do not expect.
+import { lower } from '../../../shared/config/compiled/lower.ts';
 import { Budget } from '../../../shared/language/budget.ts';
 import { LanguageError } from '../../../shared/language/errors.ts';
 import { inputValue, substitute } from '../../../shared/language/evaluate/residual.ts';
@@ -36,6 +37,12 @@ const ODD = [
     '[secret]',
     '{ a = secret }',
     '{ (secret) = [] }',
+    '[secrets]',
+    '(true ? [] : [secrets])',
+    '[secrets, secrets][u2]',
+    '[for x in secrets : x[u0]]',
+    'try([[for k, x in secrets : "${k}${u0}"], 1][1], 0)',
+    'merge({ a = secrets }, u0).a',
     'poison',
     '[poison]',
   ],
@@ -79,6 +86,8 @@ export function fuzz(seed: number, count: number): { values: number; mistakes: n
       const stored = printResidual(value);
       if (!mayShow && !stored.holdsSensitive && stored.text.includes(SECRET))
         result.faults.push(`${text} stores the secret`);
+      if (!mayShow && JSON.stringify(lower(value, () => 'sealed')).includes(SECRET))
+        result.faults.push(`${text} is lowered with the secret`);
       if (random() < 0.5) substitute(value, () => pick([...answers, undefined]), worldOf({ budget: budget() }));
       else {
         const inputs = stored.inputs.map(() => pick(answers));

@@ -3,7 +3,14 @@ import type { Input } from '../../../shared/base/index.ts';
 import { LanguageError } from '../../../shared/language/errors.ts';
 import { inputValue, substitute } from '../../../shared/language/evaluate/residual.ts';
 import { evaluateStored, printResidual } from '../../../shared/language/evaluate/stored.ts';
-import { isWhollyKnown, showType, typeOf } from '../../../shared/language/values/inspect.ts';
+import {
+  entriesOf,
+  holdsAny,
+  isWhollyKnown,
+  itemsOf,
+  showType,
+  typeOf,
+} from '../../../shared/language/values/inspect.ts';
 import { bool } from '../../../shared/language/values/make.ts';
 import { holdsSensitive, unmarkedDeep } from '../../../shared/language/values/marks.ts';
 import { showValue } from '../../../shared/language/values/show.ts';
@@ -23,25 +30,50 @@ export interface Breach {
   expected: string;
   got: string;
   stored?: string;
-  /**
-   * Only the type of what is null or empty differs, or a mark, or an error is missed. That is so where values whose
-   * types are not known yet would have been unified, and only a part of the result is used.
-   */
-  isSlight: boolean;
+  kind: keyof typeof ACCEPTED | 'wrong';
 }
+
+/** The ways in which the two may differ. OpenTofu's plan has both, and loses them when it evaluates again to apply. */
+export const ACCEPTED = {
+  openType: `Something empty or null lacks the type that it would take from a value whose own type is not known yet, as
+    in setproduct([], [x]) or tolist([{ a = x }, { a = y }])[0].a. OpenTofu's plan has "dynamic" there.`,
+  extraMark: `A condition's result is sensitive because of the other result, which is skipped and turns out to fail.
+    OpenTofu's plan marks it too, as it cannot know that either.`,
+};
 
 const ERROR = 'error';
 
-function outcome(work: () => Value): string {
+function outcome(work: () => Value): Value | string {
   try {
-    const value = work();
-    return [showValue(value), showValue(unmarkedDeep(value)), showType(typeOf(value))]
-      .join(' | ')
-      .replace(/\n\s*/g, ' ');
+    return work();
   } catch (error) {
     if (error instanceof LanguageError) return error.code === 'invalid' ? ERROR : error.code;
     throw error;
   }
+}
+
+const bare = (value: Value) => `${showValue(unmarkedDeep(value))} | ${showType(typeOf(value))}`;
+const shown = (it: Value | string) =>
+  typeof it === 'string' ? it : `${showValue(it)} | ${bare(it)}`.replace(/\n\s*/g, ' ');
+
+/** Without the types of what is null or empty. */
+function content(value: Value): string {
+  if (value.kind === 'null') return 'null';
+  if (!('items' in value || 'entries' in value)) return showValue(unmarkedDeep(value));
+  const parts = entriesOf(value).map((entry) => entry.map(content).join('='));
+  return `${parts.length > 0 ? value.kind : 'items' in value}(${parts})`;
+}
+
+function keepsMarks(expected: Value, got: Value): boolean {
+  if (got.sensitive || expected.sensitive) return got.sensitive === true;
+  return itemsOf(expected).every((item, index) => keepsMarks(item, itemsOf(got)[index]));
+}
+
+function kindOf(expected: Value | string, got: Value | string, hasUntypedInput: boolean): Breach['kind'] {
+  if (typeof expected === 'string' || typeof got === 'string') return 'wrong';
+  if (content(expected) !== content(got) || !keepsMarks(expected, got)) return 'wrong';
+  if (keepsMarks(got, expected)) return hasUntypedInput ? 'openType' : 'wrong';
+  return bare(expected) === bare(got) ? 'extraMark' : 'wrong';
 }
 
 /** `waited` counts the cases that left a residual. */
@@ -101,31 +133,25 @@ export function checkLaw(seed: number, count: number): { waited: number; breache
       },
     };
     const first = outcome(finished['at once']);
-    const results = partial
+    const results: [string, Value | string][] = partial
       ? Object.entries(finished)
           .slice(1)
           .map(([way, work]) => [way, outcome(work)])
       : [['at once', first]];
     if (partial && !isWhollyKnown(partial)) waited++;
-    const mayDiffer = (got: string) => got === 'unsupported' || (expected === ERROR && !isGuarded && !type);
-    const [way, got] = results.findLast(([, it]) => it !== expected && !mayDiffer(it)) ?? [];
-    if (!way) continue;
-    const where = Object.keys(known)
-      .filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text))
-      .map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
-    const plain = (shown: string) =>
-      shown
-        .split(' | ')
-        .at(-2)
-        ?.replace(/to\w+\(null\)|null| \/\*.*?\*\//g, '');
-    const isSlight = expected === ERROR || expected.startsWith('"failed"') || plain(expected) === plain(got);
+    const mayDiffer = (got: Value | string) => got === 'unsupported' || (expected === ERROR && !isGuarded && !type);
+    const used = Object.keys(known).filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text));
+    const hasUntypedInput = used.some((it) => holdsAny(typeOf(pending[it])));
+    const found = results
+      .filter(([, got]) => shown(got) !== shown(expected) && !mayDiffer(got))
+      .map(([way, got]) => ({ way, got: shown(got), kind: kindOf(expected, got, hasUntypedInput) }));
+    if (found.length === 0) continue;
+    const where = used.map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
     breaches.push({
-      isSlight,
+      ...(found.find(({ kind }) => kind === 'wrong') ?? found[0]),
       text: type ? `${text} as ${type}` : text,
       where: where.join('; '),
-      way,
-      expected,
-      got,
+      expected: shown(expected),
       stored,
     });
   }
