@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { getOrAdd } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
 import type { CallContext } from '../functions/builtin.ts';
-import { builtinNamed, callFunction } from '../functions/call.ts';
+import { builtinNamed, type CallSite, callFunction } from '../functions/call.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { parseTemplate } from '../syntax/parse.ts';
 import type { Source } from '../syntax/source.ts';
@@ -13,6 +13,7 @@ import { hasKnownOrder } from '../values/order.ts';
 import { ANY } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { type Frame, type NodeOf, rangeOf, watch } from './frame.ts';
+import { mayBeRandom, remembered } from './remember.ts';
 import { sensitively } from './resolve.ts';
 import { callCan, callTry } from './try.ts';
 
@@ -40,16 +41,19 @@ export function call(node: NodeOf<'call'>, frame: Frame): Value {
   const args = values.concat(more);
   frame.scope.budget.step(args.length);
   let isRandom = false;
-  const result = callFunction(
-    name,
-    args,
-    contextOf(node, frame, () => (isRandom = true)),
-    {
-      range: node.range,
-      rangeAt: (index) => rangeOf(written[index] ?? last ?? node),
-      isHidden: frame.isHidden,
-    },
-  );
+  const site: CallSite = {
+    range: node.range,
+    rangeAt: (index) => rangeOf(written[index] ?? last ?? node),
+    isHidden: frame.isHidden,
+  };
+  const work = (it: Frame): Value =>
+    callFunction(
+      name,
+      args,
+      contextOf(node, it, () => (isRandom = true)),
+      site,
+    );
+  const result = mayBeRandom(name) ? work(frame) : remembered(node, args, frame, work);
   if (!isRandom || frame.turn !== undefined) return result;
   // Each turn of a loop needs bytes of its own, and the turns are not known yet.
   return markedLike(unknown(typeOf(result), { ...node, name, args: args.map(held), expands: false }), result);

@@ -9,6 +9,7 @@ import { ANY, BOOL, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { attemptNode, converted, type Frame, forLater, type NodeOf, rangeOf, required } from './frame.ts';
 import { recover } from './recover.ts';
+import { remembered } from './remember.ts';
 
 type Conditional = NodeOf<'conditional'>;
 
@@ -48,7 +49,9 @@ export function conditional(node: Conditional, frame: Frame): Value {
   const { value: other, mistake } = attemptNode(skipped, frame);
   let result = value;
   try {
-    result = fitted(node, condition.value, value, other, frame);
+    result = remembered(node, [condition, value, other], frame, (it) =>
+      fitted(node, condition.value, value, other, it),
+    );
   } catch (error) {
     if (!(frame.valueFor && mistake && isMistake(error) && mayBeLeftOfCall(skipped))) throw error;
   }

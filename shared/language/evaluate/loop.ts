@@ -1,5 +1,8 @@
-import { getOrAdd } from '../../base/index.ts';
+import { cachePer, getOrAdd } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
+import type { Expression } from '../syntax/ast.ts';
+import { referencesIn } from '../syntax/static.ts';
+import { childrenOf } from '../syntax/tree.ts';
 import { describe, entriesOf, typeOf } from '../values/inspect.ts';
 import { held, noteRisk, nullOf, number, object, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
@@ -8,6 +11,7 @@ import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { itemType } from './access.ts';
 import { attempt, attemptNode, type Frame, forLater, type NodeOf, raise, rangeOf, required, watch } from './frame.ts';
+import { mayBeRandom, remembered } from './remember.ts';
 
 type Loop = NodeOf<'for'>;
 
@@ -26,6 +30,15 @@ function bound(node: Loop, key: Value, value: Value, frame: Frame, turn: string 
 const conditionOf = (node: Residual, frame: Frame): Value =>
   required(frame.evaluate(node, frame), BOOL, 'This cannot be a condition', node, frame);
 
+const holdsRandom = (node: Expression): boolean =>
+  (node.type === 'call' && mayBeRandom(node.name)) || childrenOf(node).some(holdsRandom);
+
+/** Whether a loop, as written, depends on nothing but its collection. */
+const isClosed = cachePer((node: Loop): boolean => {
+  const body = { ...node, collection: { type: 'null', range: node.range } } as Expression;
+  return referencesIn(body).length === 0 && !holdsRandom(body);
+});
+
 export function loop(node: Loop, outer: Frame): Value {
   const collection = outer.evaluate(node.collection, outer);
   const kind = collection.kind === 'unknown' ? collection.type.kind : collection.kind;
@@ -34,7 +47,10 @@ export function loop(node: Loop, outer: Frame): Value {
   }
   const frame = collection.sensitive ? { ...outer, isHidden: true } : outer;
   if (collection.kind === 'unknown') return markedLike(symbolic(node, collection, frame), collection);
-  if (hasKnownOrder(collection)) return markedLike(unrolled(node, collection, frame), collection);
+  if (hasKnownOrder(collection)) {
+    const work = (it: Frame): Value => markedLike(unrolled(node, collection, it), collection);
+    return !frame.valueFor && isClosed(node) ? remembered(node, [collection], frame, work) : work(frame);
+  }
   // Distinct keys show that the set's items are distinct, and an object has no order.
   const tried = node.key && !node.groups ? attempt(frame, (it) => unrolled(node, collection, it)) : undefined;
   const isSettled = tried?.value.kind === 'object' && !tried.mistake && !frame.risks;

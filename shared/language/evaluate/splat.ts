@@ -1,4 +1,3 @@
-import { cachePer } from '../../base/index.ts';
 import { LanguageError } from '../errors.ts';
 import { NOWHERE } from '../nowhere.ts';
 import type { Step } from '../syntax/ast.ts';
@@ -11,10 +10,11 @@ import { hasKnownOrder } from '../values/order.ts';
 import { recording } from '../values/recording.ts';
 import { isNeverNull } from '../values/refinements.ts';
 import { ANY, listOf, type Type, tupleOf } from '../values/types.ts';
-import type { Residual, ResidualNode, Value } from '../values/value.ts';
+import type { ResidualNode, Value } from '../values/value.ts';
 import { attributeOf, itemOf } from './access.ts';
 import { attemptNode, type Frame, forLater, watch } from './frame.ts';
 import { recover } from './recover.ts';
+import { remembered } from './remember.ts';
 
 type Steps = Step<ResidualNode>[];
 
@@ -31,21 +31,15 @@ function follow(start: Value, steps: Steps, frame: Frame): Value {
   }, start);
 }
 
-const results = cachePer((_: readonly Value[]) => new Map<string, Value>());
+/** Steps that are written out in full give the same for the same source. */
+const isFixed = (step: Steps[number]): boolean =>
+  step.type === 'splat'
+    ? step.steps.every(isFixed)
+    : step.type === 'attribute' || ['number', 'string'].includes(step.key.type);
 
-/** Each instance of a block may ask for `element(servers[*].id, count.index)`, so such a splat is worked out once. */
 export function splat(source: Value, steps: Steps, range: Range, frame: Frame): Value {
-  const names = steps.flatMap((step) => (step.type === 'attribute' ? step.name : []));
-  if (source.kind !== 'tuple' || source.sensitive || names.length < steps.length)
-    return splatOf(source, steps, range, frame);
-  const cached = results(source.items).get(names.join());
-  if (cached) return cached;
-  const hasFailed = watch(frame);
-  const risks: Residual[] = [];
-  const result = recording(risks, () => splatOf(source, steps, range, { ...frame, risks: frame.risks && risks }));
-  for (const risk of risks) frame.risks?.push(risk);
-  if (risks.length === 0 && !hasFailed()) results(source.items).set(names.join(), result);
-  return result;
+  const work = (it: Frame): Value => splatOf(source, steps, range, it);
+  return steps.every(isFixed) ? remembered(steps, [source], frame, work) : work(frame);
 }
 
 /** A list or a set gives a list. Null gives an empty tuple, and any other single value a tuple of one. */
