@@ -12,6 +12,7 @@ import { isInteger } from '../values/number.ts';
 import { ANY, NUMBER, STRING, type Type } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
 import type { Frame } from './frame.ts';
+import { pruned } from './prune.ts';
 import { forget } from './risks.ts';
 
 /** The type of any one item, as far as they agree. */
@@ -54,7 +55,7 @@ export function attributeOf(of: Value, name: string, range: Range, frame: Frame)
   const result = type.kind === 'object' ? type.attributes.get(name) : itemType(type);
   if (!result) throw missing(of, shown, frame);
   const later = (): Value =>
-    unknown(result, { type: 'attribute', of: held(of), name, range });
+    unknown(result, { type: 'attribute', of: held(pruned(of, 0, [name], frame)), name, range });
   return markedLike(narrowed(of, name, frame) ?? later(), of);
 }
 

@@ -11,6 +11,7 @@ import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { itemType } from './access.ts';
 import { attempt, attemptNode, type Frame, forLater, type NodeOf, raise, rangeOf, required, watch } from './frame.ts';
+import { attributesRead, pruned } from './prune.ts';
 import { mayBeRandom, remembered } from './remember.ts';
 
 type Loop = NodeOf<'for'>;
@@ -71,11 +72,12 @@ function symbolic(node: Loop, collection: Value, frame: Frame): Value {
     part(node.value),
     node.condition && part(node.condition),
   ];
+  const names = attributesRead(valueName, [key, value, condition]);
   return unknown(ANY, {
     ...node,
     keyName: node.keyName && keyName,
     valueName,
-    collection: held(collection),
+    collection: held(names ? pruned(collection, 1, names, frame) : collection),
     key,
     value,
     condition,

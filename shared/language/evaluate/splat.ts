@@ -13,6 +13,7 @@ import { ANY, listOf, type Type, tupleOf } from '../values/types.ts';
 import type { ResidualNode, Value } from '../values/value.ts';
 import { attributeOf, itemOf } from './access.ts';
 import { attemptNode, type Frame, forLater, watch } from './frame.ts';
+import { pruned } from './prune.ts';
 import { recover } from './recover.ts';
 import { remembered } from './remember.ts';
 
@@ -55,8 +56,9 @@ function splatOf(source: Value, steps: Steps, range: Range, outer: Frame): Value
   const isSingle = !isSequence && type.kind !== 'any' && isNeverNull(source);
   if (!isSingle && (source.kind === 'unknown' || !hasKnownOrder(source))) {
     const result = isSequence && 'element' in type ? listOf(typeAfter(type.element)) : ANY;
+    const of = steps[0]?.type === 'attribute' ? pruned(source, 1, [steps[0].name], frame) : source;
     return markedLike(
-      unknown(result, { type: 'splat', of: held(source), steps: stepsForLater(steps, frame), range }),
+      unknown(result, { type: 'splat', of: held(of), steps: stepsForLater(steps, frame), range }),
       source,
     );
   }
