@@ -1,5 +1,6 @@
 import { LanguageError } from '../errors.ts';
 import type { BinaryOperator } from '../syntax/ast.ts';
+import { comparedByBounds } from '../values/bounds.ts';
 import { sameNumber } from '../values/decimal.ts';
 import { equals, typeOf } from '../values/inspect.ts';
 import { bool, held, number, unknown } from '../values/make.ts';
@@ -64,12 +65,15 @@ export function binary(node: NodeOf<'binary'>, frame: Frame): Value {
     const isSame = equals(left, right) ?? (isRuledOut(left, right) || isRuledOut(right, left) ? false : undefined);
     if (isSame !== undefined) result = bool(isSame === (operator === '=='));
   }
+  const bounded = result || resultType(operator) !== BOOL ? undefined : comparedByBounds(operator, left, right);
+  if (bounded !== undefined) result = bool(bounded);
   if (mayGainMark(left) || mayGainMark(right)) result = undefined;
   result ??= unknown(resultType(operator), { ...node, left: held(left), right: held(right) });
   return marked(result, holdsSensitive(left) || holdsSensitive(right));
 }
 
 function isRuledOut(pending: Value, known: Value): boolean {
+  if (pending.kind === 'set' && known.kind === 'set') return pending.items.length > 0 && known.items.length === 0;
   return known.kind === 'null' ? isNeverNull(pending) : known.kind === 'string' && differsFrom(pending, known.value);
 }
 

@@ -3,6 +3,7 @@
 import { cachePer, getOrAdd } from '../../base/index.ts';
 import { type Budget, spend } from '../budget.ts';
 import { ArgumentError } from '../errors.ts';
+import { lengthBounds } from '../values/bounds.ts';
 import { unify } from '../values/convert.ts';
 import { equals, isWhollyKnown, itemsOf, typeOf } from '../values/inspect.ts';
 import { bool, list, number, unknown } from '../values/make.ts';
@@ -51,7 +52,8 @@ function lengthOf(args: Value[], budget: Budget): number | undefined {
   if (mayGainMark(value)) return undefined;
   if (type.kind === 'tuple') return type.elements.length;
   if (type.kind === 'object') return type.attributes.size;
-  return undefined;
+  const [least, most] = lengthBounds(value);
+  return least === most ? least : undefined;
 }
 
 function typeOfKeys(args: Value[]): Type {

@@ -30,14 +30,29 @@ function givesNoNull(node: Residual): boolean {
   }
 }
 
+const textOf = (node: Residual | undefined): string =>
+  node?.type === 'value' && node.value.kind === 'string' ? node.value.value : '';
+
+/** Some parts of a text, the first of which is its start. */
+function knownTexts(node: Residual): string[] {
+  if (node.type === 'call' && node.name === 'format' && !node.expands) return textOf(node.args[0]).split('%', 1);
+  if (node.type === 'call' && node.name === 'jsonencode' && !node.expands) {
+    const given = node.args[0]?.type === 'value' ? node.args[0].value : {};
+    return 'items' in given ? ['['] : 'entries' in given ? ['{'] : [];
+  }
+  return node.type === 'template' ? node.parts.map(textOf) : [];
+}
+
+const knownTextsOf = (value: Value): string[] =>
+  value.kind === 'unknown' && value.residual ? knownTexts(value.residual) : [];
+
+/** What an unknown text is sure to start with. An accent that follows may change a letter, or one of `<=>`. */
+export function knownStart(value: Value): string {
+  const [start = ''] = /^[ -~]*/.exec(knownTextsOf(value)[0] ?? '') ?? [];
+  return start.replace(/[A-Za-z<=>]$/, '');
+}
+
 /** Whether an unknown text is sure to differ from a known one, by what is known of its parts. */
 export function differsFrom(value: Value, text: string): boolean {
-  if (value.kind !== 'unknown' || value.residual?.type !== 'template') return false;
-  const known = value.residual.parts.map((part) =>
-    part.type === 'value' && part.value.kind === 'string' ? part.value.value : '',
-  );
-  if (text === '') return known.some((part) => part !== '');
-  // An accent that follows may change the last letter.
-  const [start = ''] = /^[ -~]*/.exec(known[0] ?? '') ?? [];
-  return !text.startsWith(start.slice(0, -1));
+  return text === '' ? knownTextsOf(value).some((part) => part !== '') : !text.startsWith(knownStart(value));
 }
