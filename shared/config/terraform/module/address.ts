@@ -75,7 +75,7 @@ export function addressOf(expression: Expression, keyOf: (key: Expression) => Ke
 }
 
 export function literalKey(key: Expression): Key {
-  if (key.type === 'string') return key.value.normalize('NFC');
+  if (key.type === 'string') return key.value;
   if (key.type === 'number' && Number.isSafeInteger(Number(key.text))) return Number(key.text);
   throw new LanguageError('This key must be written out, as a whole number or a text in quotes', key.range);
 }
