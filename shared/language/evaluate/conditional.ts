@@ -1,15 +1,25 @@
 import { spend } from '../budget.ts';
 import { isMistake, LanguageError } from '../errors.ts';
 import { isGuess, unify } from '../values/convert.ts';
-import { describeType, holdsAny, isUntyped, isWhollyKnown, itemsOf, sameType, typeOf } from '../values/inspect.ts';
+import {
+  describeType,
+  holdsAny,
+  isPoisoned,
+  isUntyped,
+  isWhollyKnown,
+  itemsOf,
+  sameType,
+  typeOf,
+} from '../values/inspect.ts';
 import { bool, held, nullOf, unknown } from '../values/make.ts';
 import { markedLike, mayGainMark } from '../values/marks.ts';
 import { residualsIn } from '../values/measure.ts';
 import { ANY, BOOL, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
-import { attemptNode, converted, type Frame, forLater, type NodeOf, rangeOf, required } from './frame.ts';
+import { type Attempt, attemptNode, converted, type Frame, forLater, type NodeOf, rangeOf, required } from './frame.ts';
 import { recover } from './recover.ts';
 import { remembered } from './remember.ts';
+import { walk } from './risks.ts';
 
 type Conditional = NodeOf<'conditional'>;
 
@@ -53,10 +63,13 @@ export function conditional(node: Conditional, frame: Frame): Value {
       fitted(node, condition.value, value, other, it),
     );
   } catch (error) {
-    if (!(frame.valueFor && mistake && isMistake(error) && mayBeLeftOfCall(skipped))) throw error;
+    if (!isMistake(error) || !isFailedCall(skipped, mistake, frame)) throw error;
   }
   return markedLike(result, condition, value, other);
 }
+
+const isFailedCall = (node: Residual, mistake: LanguageError | undefined, frame: Frame): boolean =>
+  Boolean(frame.valueFor && mistake) && mayBeLeftOfCall(node);
 
 /** Of `tolist([f(x)])` only a list is left. If `f` fails, that has a type, where the call would have had none. */
 function mayBeLeftOfCall(node: Residual): boolean {
@@ -65,20 +78,40 @@ function mayBeLeftOfCall(node: Residual): boolean {
   return node.value.kind !== 'unknown' || (node.value.residual !== undefined && mayBeLeftOfCall(node.value.residual));
 }
 
+/** A result that fails has a type even so, which may wait for an input, as that of `["a", [][0]][input]` does. */
+function candidate(node: Residual, frame: Frame): Attempt {
+  const first = attemptNode(node, frame);
+  if (!first.mistake || frame.keepsStandIns || !isPoisoned(first.value) || !holdsAny(typeOf(first.value))) return first;
+  const { value } = attemptNode(node, { ...frame, keepsStandIns: true });
+  let waits = false;
+  walk(held(value), new Set(), ({ type }) => (waits ||= type === 'input' || type === 'variable'));
+  return waits ? { ...first, value } : first;
+}
+
 function undecided(node: Conditional, condition: Value | undefined, frame: Frame): Value {
-  const [ifTrue, ifFalse] = [attemptNode(node.ifTrue, frame), attemptNode(node.ifFalse, frame)];
+  let [ifTrue, ifFalse] = [candidate(node.ifTrue, frame), candidate(node.ifFalse, frame)];
   let type: Type | undefined;
   try {
     type = commonType(ifTrue.value, ifFalse.value);
   } catch (error) {
-    if (!(condition && isMistake(error) && (mayLoseType(ifTrue.value) || mayLoseType(ifFalse.value)))) throw error;
+    if (!condition || !isMistake(error)) throw error;
+    if (isFailedCall(node.ifTrue, ifTrue.mistake, frame)) ifTrue = { ...ifTrue, value: unknown() };
+    else if (isFailedCall(node.ifFalse, ifFalse.mistake, frame)) ifFalse = { ...ifFalse, value: unknown() };
+    else if (!mayLoseType(ifTrue.value) && !mayLoseType(ifFalse.value)) throw error;
   }
-  if (!condition) return unknown(type);
-  const isSure = type && !isUntyped(ifTrue.value) && !isUntyped(ifFalse.value);
-  const residual = { ...node, condition: held(condition), ifTrue: forLater(ifTrue), ifFalse: forLater(ifFalse) };
+  const isTyped = !isUntyped(ifTrue.value) && !isUntyped(ifFalse.value);
+  if (!condition && isTyped) return unknown(type);
+  // After a mistake in the condition, the results still give the type.
+  const residual = {
+    ...node,
+    condition: held(condition ?? nullOf()),
+    ifTrue: forLater(ifTrue),
+    ifFalse: forLater(ifFalse),
+  };
+  if (!condition) return unknown(ANY, residual);
   const isNull = [ifTrue, ifFalse].every(({ value, mistake }) => value.kind === 'null' && !mistake);
   const isSettled = isNull && type && !holdsAny(type) && !frame.risks && !mayGainMark(condition);
-  const result = isSettled ? nullOf(type) : unknown(isSure ? type : ANY, residual);
+  const result = isSettled ? nullOf(type) : unknown(isTyped ? type : ANY, residual);
   return markedLike(result, condition, ifTrue.value, ifFalse.value);
 }
 
@@ -89,8 +122,8 @@ function mayLoseType(value: Value): boolean {
   if (value.kind !== 'unknown') return itemsOf(value).some(mayLoseType);
   const node = value.residual;
   if (node?.type === 'conditional') return residualsIn(node).some((it) => it.type === 'value' && mayLoseType(it.value));
-  if (node?.type === 'convert') return node.of.type === 'value' && mayLoseType(node.of.value);
-  return node !== undefined && ['call', 'attribute', 'index', 'splat', 'for'].includes(node.type);
+  // A conversion may be what is left of a call such as `toset`.
+  return node !== undefined && ['call', 'convert', 'attribute', 'index', 'splat', 'for'].includes(node.type);
 }
 
 /** The chosen result, converted to the type that it has in common with the other. */

@@ -4,7 +4,7 @@ import { LanguageError } from '../errors.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { parseNumber } from '../values/decimal.ts';
 import { bool, held, nullOf, number, object, tuple, unknown } from '../values/make.ts';
-import { marked } from '../values/marks.ts';
+import { marked, markedLike } from '../values/marks.ts';
 import { recording } from '../values/recording.ts';
 import { ANY, STRING, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
@@ -43,6 +43,14 @@ function evaluated(node: Residual, frame: Frame): Value {
 
 /** Unless `isWhole`, a namespace is left as it is for the next step. */
 function reach(node: Residual, frame: Frame, isWhole = false): Value | Namespace {
+  if (!frame.keepsStandIns) return guarded(node, frame, isWhole);
+  const hasFailed = watch(frame);
+  const result = guarded(node, frame, isWhole);
+  if (result.kind !== 'unknown' || result.residual || !hasFailed()) return result;
+  return markedLike(unknown(result.type, { type: 'fail', message: '' }), result);
+}
+
+function guarded(node: Residual, frame: Frame, isWhole: boolean): Value | Namespace {
   const { nesting } = frame;
   nesting.depth++;
   try {

@@ -3,11 +3,11 @@ import { isMistake, LanguageError } from '../errors.ts';
 import { NOWHERE } from '../nowhere.ts';
 import type { Range } from '../syntax/source.ts';
 import { convert, tryConvert } from '../values/convert.ts';
-import { typeOf } from '../values/inspect.ts';
-import { held, unknown } from '../values/make.ts';
+import { isPoisoned, typeOf } from '../values/inspect.ts';
+import { held, number, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
 import { recording } from '../values/recording.ts';
-import type { Type } from '../values/types.ts';
+import { ANY, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { keepingRisks } from './risks.ts';
 import type { Scope } from './scope.ts';
@@ -36,6 +36,8 @@ export interface Frame {
    * branch that fails has a type that the other is converted to.
    */
   mistakes?: LanguageError[];
+  /** Stand-ins get a residual, so that what is made of them can be finished for its type. */
+  keepsStandIns?: boolean;
   /** Given inside `try` and `can`: the operations that were left for later, and so may still fail. */
   risks?: Residual[];
   /** Inside a loop over a sensitive collection, whose items bear no mark. No message may quote a value. */
@@ -69,12 +71,13 @@ export function forLater({ value, mistake }: Attempt): Residual {
   if (mistake.code !== 'invalid') throw mistake;
   const isPrivate = mistake.range?.source.isPrivate;
   const fail: Residual = { type: 'fail', message: isPrivate ? 'A sensitive template has a mistake' : mistake.message };
-  return held(
-    markedLike(
-      recording(undefined, () => unknown(typeOf(value), fail)),
-      value,
-    ),
-  );
+  const failing = (): Value => {
+    if (isPoisoned(value)) return unknown(typeOf(value), fail);
+    // The value still counts: it may decide a `||`, or the other result's type.
+    const of = held(tuple([unknown(ANY, fail), value]));
+    return unknown(typeOf(value), { type: 'index', of, key: held(number(1)), range: NOWHERE });
+  };
+  return held(markedLike(recording(undefined, failing), value));
 }
 
 /** Throws the mistake, or notes it where it may not count. */

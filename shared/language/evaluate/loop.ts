@@ -4,9 +4,10 @@ import type { Expression } from '../syntax/ast.ts';
 import { referencesIn } from '../syntax/static.ts';
 import { childrenOf } from '../syntax/tree.ts';
 import { describe, entriesOf, typeOf } from '../values/inspect.ts';
-import { held, noteRisk, nullOf, number, object, tuple, unknown } from '../values/make.ts';
+import { held, noteRisk, number, object, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike } from '../values/marks.ts';
 import { hasKnownOrder } from '../values/order.ts';
+import { record } from '../values/recording.ts';
 import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
 import type { Residual, Value } from '../values/value.ts';
 import { itemType } from './access.ts';
@@ -84,17 +85,24 @@ function symbolic(node: Loop, collection: Value, frame: Frame): Value {
   });
 }
 
+/** Terraform checks the condition even if there is no item. */
+function checkCondition(node: Loop, condition: Residual, frame: Frame): void {
+  let risks: Residual[] = [];
+  const { value, mistake } = attempt(bound(node, unknown(), unknown(), frame, frame.turn), (it) => {
+    risks = it.risks ?? risks;
+    return conditionOf(condition, it);
+  });
+  if (mistake) throw mistake;
+  risks.forEach(record);
+  // It may turn out to be null, which `!` refuses too.
+  if (value.kind === 'unknown') noteRisk({ type: 'unary', operator: '!', operand: held(value), range: node.range });
+}
+
 function unrolled(node: Loop, collection: Value, frame: Frame): Value {
   const entries = entriesOf(collection);
   frame.scope.budget.step(entries.length);
   const hasFailed = watch(frame);
-  if (entries.length === 0 && node.condition) {
-    // Terraform checks the condition even so.
-    const inner = bound(node, unknown(), unknown(), frame, frame.turn);
-    const { value, mistake } = attempt(inner, (it) => (node.condition ? conditionOf(node.condition, it) : nullOf()));
-    if (mistake) throw mistake;
-    if (value.kind === 'unknown' && value.residual) noteRisk(value.residual);
-  }
+  if (entries.length === 0 && node.condition) checkCondition(node, node.condition, frame);
   const yields: Yield[] = [];
   let isSensitive = false;
   for (const [index, [key, item]] of entries.entries()) {

@@ -8,6 +8,7 @@ import { factsOfType } from '../values/measure.ts';
 import { type BigFloat, isInteger, isNegative, PRECISION } from '../values/number.ts';
 import { compareText } from '../values/order.ts';
 import { ANY, BOOL, NUMBER, STRING, type Type } from '../values/types.ts';
+import { conversionOf } from '../values/untyped.ts';
 import type { Residual, ResidualNode, UnknownValue, Value } from '../values/value.ts';
 import type { NodeOf } from './frame.ts';
 import { escaped, keyText, numberText } from './literals.ts';
@@ -83,6 +84,8 @@ export class Printer {
     if (value.kind === 'string') return this.#counted(`"${escaped(value.value.slice(0, MOST_BYTES))}"`);
     if (value.kind === 'number') return this.#counted(this.#number(value.value));
     if (value.kind === 'bool') return this.#counted(String(value.value));
+    const pending = conversionOf(value);
+    if (pending) return this.#node(pending);
     const type = 'element' in value ? settledType(value) : ANY;
     const element = 'element' in type ? type.element : ANY;
     const entry = ([key, item]: [string, Value]): string =>

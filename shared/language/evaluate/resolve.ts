@@ -4,6 +4,7 @@ import { isWhollyKnown, settledType } from '../values/inspect.ts';
 import { held, object, tuple, unknown } from '../values/make.ts';
 import { marked } from '../values/marks.ts';
 import type { Type } from '../values/types.ts';
+import { conversionOf } from '../values/untyped.ts';
 import type { Value } from '../values/value.ts';
 import { type Bindings, converted, type Frame, type NodeOf, raise, watch } from './frame.ts';
 
@@ -39,6 +40,8 @@ function rebuilt(value: Value, frame: Frame): Value {
     return residual.type === 'fail' ? fail(residual, type, frame) : frame.evaluate(residual, frame);
   }
   if (!('items' in value || 'entries' in value)) return value;
+  const pending = conversionOf(value);
+  if (pending) return frame.evaluate(pending, frame);
   const result =
     'items' in value
       ? tuple(value.items.map((item) => resolve(item, frame)))
@@ -51,9 +54,9 @@ export function input(node: NodeOf<'input'>, type: Type, frame: Frame): Value {
   return value ? converted(value, type, 'An output is not of its type', node, frame) : unknown(type, node);
 }
 
-export function fail({ message }: NodeOf<'fail'>, type: Type, frame: Frame): Value {
-  raise(new LanguageError(message), frame);
-  return unknown(type);
+export function fail(node: NodeOf<'fail'>, type: Type, frame: Frame): Value {
+  raise(new LanguageError(node.message), frame);
+  return unknown(type, frame.keepsStandIns ? node : undefined);
 }
 
 /** The defaults of the type's optional attributes are filled in first. */

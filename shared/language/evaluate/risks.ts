@@ -10,7 +10,7 @@ import { canConvert } from '../values/unify.ts';
 import type { Residual, Value } from '../values/value.ts';
 
 /** Calls `visit` once for each node under `root` that is not in `seen`, through the values in it too. */
-export function walk(root: Residual, seen: Set<object>, visit?: (node: Residual) => void): void {
+export function walk(root: Residual, seen: Set<object>, visit?: (node: Residual) => void, partsOf = residualsIn): void {
   const isNew = (part: object): boolean => seen.size < seen.add(part).size;
   const inValue = (value: Value): void => {
     spend();
@@ -22,7 +22,7 @@ export function walk(root: Residual, seen: Set<object>, visit?: (node: Residual)
     if (!isNew(node)) return;
     visit?.(node);
     if (node.type === 'value') inValue(node.value);
-    else residualsIn(node).forEach(inNode);
+    else partsOf(node).forEach(inNode);
   };
   inNode(root);
 }
@@ -36,6 +36,15 @@ export function mayFail(node: Residual): boolean {
   return node.type !== 'input' && node.type !== 'variable';
 }
 
+/** The parts that are sure to be evaluated, and whose mistakes are sure to count. */
+function surePartsOf(node: Residual): readonly Residual[] {
+  if (node.type === 'conditional') return [node.condition];
+  if (node.type === 'for') return [node.collection];
+  if (node.type === 'splat') return [node.of];
+  if (node.type === 'binary' && (node.operator === '&&' || node.operator === '||')) return [];
+  return node.type === 'call' && (node.name === 'try' || node.name === 'can') ? [] : residualsIn(node);
+}
+
 /**
  * A value that fails later if any of `risks` does. `length([f(x)])` is 1 whatever `x` is, but inside `try` it matters
  * that `f` may fail.
@@ -44,13 +53,13 @@ export function keepingRisks(value: Value, risks: Residual[]): Value {
   const real = risks.filter(mayFail);
   if (real.length === 0) return value;
   const seen = new Set<object>();
-  walk(held(value), seen);
+  walk(held(value), seen, undefined, surePartsOf);
   const isSensitive = risks.includes(MARKING);
   const dropped: Value[] = [];
   for (const risk of real.reverse()) {
     if (seen.has(risk)) continue;
     dropped.push(marked(unknown(ANY, risk), isSensitive));
-    walk(risk, seen);
+    walk(risk, seen, undefined, surePartsOf);
   }
   if (dropped.length === 0) return value;
   const of = held(tuple([value, ...dropped]));

@@ -1,8 +1,9 @@
 import { cachePer, getOrAdd } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { ArgumentError, LanguageError } from '../errors.ts';
-import { itemsOf, sameType, typeOf } from '../values/inspect.ts';
-import { list, map, object, string, tuple, unknown } from '../values/make.ts';
+import { callOf } from '../values/derived.ts';
+import { isUntyped, itemsOf, sameType, typeOf } from '../values/inspect.ts';
+import { list, map, noteRisk, object, string, tuple, unknown } from '../values/make.ts';
 import { marked, markedLike, mayGainMark } from '../values/marks.ts';
 import { compareText } from '../values/order.ts';
 import { ANY, listOf, mapOf, STRING, type Type, tupleOf } from '../values/types.ts';
@@ -55,6 +56,10 @@ function commonMap(args: Value[]): (Type & { element: Type }) | undefined {
   return isShared && first?.kind === 'map' ? first : undefined;
 }
 
+/** Maps give a map only if their types are the same, which may not be known yet. */
+const mayBeAlike = (args: Value[]): boolean =>
+  args.length > 1 && args.some(isUntyped) && args.every((arg) => arg.kind !== 'object' && typeOf(arg).kind === 'map');
+
 function keysAt(args: Value[], count: number): string[] {
   const { items } = valueAt(args, 0, 'list');
   if (items.length !== count) throw new ArgumentError(0, 'there must be as many keys as values');
@@ -93,6 +98,11 @@ export const MAP_FUNCTIONS: Record<string, Builtin> = {
     call(args) {
       const [whole, key] = [valueAt(args, 0, 'map', 'object'), valueAt(args, 1, 'string')];
       const fallback = defaultOf(args, whole.kind === 'map' ? whole.element : undefined);
+      // The default is converted to the items' type, or fails to be.
+      if (fallback && fallback.kind !== 'null' && whole.kind === 'map' && isUntyped(whole)) {
+        if (!whole.entries.has(key.value)) return markedLike(unknown(), whole, key);
+        noteRisk(callOf('lookup', args));
+      }
       const found = whole.entries.get(key.value) ?? fallback;
       if (!found) throw missingKey(args);
       return markedLike(found, whole, key);
@@ -101,8 +111,10 @@ export const MAP_FUNCTIONS: Record<string, Builtin> = {
   merge: {
     parameters: [],
     rest: { ...passedOn('maps'), takesNull: true },
-    returns: (args) => commonMap(args) ?? ANY,
+    returns: (args) => (mayBeAlike(args) ? ANY : (commonMap(args) ?? ANY)),
     call(args, { budget }) {
+      const isSensitive = args.some(({ kind, sensitive }) => sensitive && kind !== 'null');
+      if (mayBeAlike(args)) return marked(unknown(), isSensitive);
       const common = commonMap(args);
       const entries = new Map<string, Value>();
       for (const [index, arg] of args.entries()) {
@@ -111,7 +123,6 @@ export const MAP_FUNCTIONS: Record<string, Builtin> = {
         budget.step(part.entries.size);
         for (const [key, item] of part.entries) entries.set(key, item);
       }
-      const isSensitive = args.some(({ kind, sensitive }) => sensitive && kind !== 'null');
       return marked(common ? map(common.element, entries) : object(entries), isSensitive);
     },
   },

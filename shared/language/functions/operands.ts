@@ -73,8 +73,9 @@ export function convertedAt(args: Value[], index: number, type: Type): Value {
 
 /** Whether the type that values have in common may yet change, once all their own are known. A string always wins. */
 export function isTentative(common: Type, values: Value[]): boolean {
-  if (('element' in common ? common.element : common).kind === 'string') return false;
-  if (!values.some((value) => factsOf(value).holdsUntyped)) return false;
+  if ((common.kind === 'set' ? common.element : common).kind === 'string') return false;
+  const untyped = new Set(values.filter((value) => factsOf(value).holdsUntyped));
+  if (untyped.size !== 1) return untyped.size > 1;
   const [first = ANY, ...others] = values.filter((it) => it.kind !== 'null' || it.type.kind !== 'any').map(typeOf);
   return others.some((type) => !sameType(type, first));
 }

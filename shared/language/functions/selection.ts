@@ -2,8 +2,9 @@
 
 import { ArgumentError, LanguageError } from '../errors.ts';
 import { tryConvert, unify } from '../values/convert.ts';
+import { callOf } from '../values/derived.ts';
 import { isUntyped, sameType, typeOf } from '../values/inspect.ts';
-import { nullOf, unknown } from '../values/make.ts';
+import { noteRisk, nullOf, unknown } from '../values/make.ts';
 import { markedLike } from '../values/marks.ts';
 import { hasKnownOrder } from '../values/order.ts';
 import { ANY, NUMBER, type Type } from '../values/types.ts';
@@ -40,6 +41,7 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
       const common = unify(args.map(typeOf));
       if (common ? isTentative(common, args) : args.some(isUntyped)) return unknown();
       if (!common) throw new LanguageError('All arguments must have the same type');
+      if (args.some(isUntyped)) noteRisk(callOf('coalesce', args));
       for (const arg of args) {
         const value = tryConvert(arg, common);
         if (!value || value.kind === 'null') continue;
@@ -61,7 +63,11 @@ export const SELECTION_FUNCTIONS: Record<string, Builtin> = {
       }
       const first = args.find((arg) => arg.kind === 'unknown' || ('items' in arg && arg.items.length > 0));
       if (!first) throw new LanguageError('Every argument is null or empty');
-      if (first.kind !== 'unknown') return first;
+      if (first.kind !== 'unknown') {
+        const isUnchecked = (arg: Value): boolean => !['list', 'tuple'].includes(typeOf(arg).kind);
+        if (args.some(isUnchecked)) noteRisk(callOf('coalescelist', args));
+        return first;
+      }
       return unknown(args.every((arg) => sameType(typeOf(arg), first.type)) ? first.type : ANY);
     },
   },

@@ -2,14 +2,15 @@ import { didYouMean } from '../../base/index.ts';
 import { spend } from '../budget.ts';
 import { isMistake, LanguageError } from '../errors.ts';
 import { parseNumber, showNumber } from './decimal.ts';
-import { describeType, holdsAny, isUntyped, itemsOf, sameType, typeOf } from './inspect.ts';
+import { describeType, holdsAny, isPoisoned, isUntyped, isWhollyKnown, itemsOf, sameType, typeOf } from './inspect.ts';
 import { bool, held, list, map, noteRisk, nullOf, number, object, set, string, tuple, unknown } from './make.ts';
 import { markedLike } from './marks.ts';
 import { factsOf, typesIn } from './measure.ts';
 import { hasKnownOrder } from './order.ts';
 import type { Type } from './types.ts';
 import { canConvert, convertedType, elementFor, fitsCollection, unify, withoutOptional } from './unify.ts';
-import type { Value } from './value.ts';
+import { noteConversion, unifiedLater } from './untyped.ts';
+import type { Residual, Value } from './value.ts';
 
 export { canConvert, unify, withoutOptional } from './unify.ts';
 
@@ -128,21 +129,26 @@ function toCollection(value: Value, to: Collection, place: Place): Value {
   const convertAll = (items: readonly Value[], type: Type): Value[] =>
     items.map((item, i) => convertAt(item, type, inside(place, keys ? (place.isHidden ? undefined : keys[i]) : i)));
 
-  let items = convertAll(given, to.element);
-  let element = withoutOptional(to.element);
-  if (holdsAny(element)) {
-    const alike = madeAlike(value, items, to, convertAll);
-    if (!alike && items.some((item) => factsOf(item).holdsUntyped)) return later(value, to);
-    if (!alike) throw mismatch(place, `all items of a ${to.kind} must have the same type`);
-    [items, element] = [alike, typeOf(alike[0] as Value)];
-    // Their types may yet turn out to have none in common.
-    if (!('element' in value) && items.length > 1 && items.some((item) => factsOf(item).holdsUntyped)) {
-      noteRisk({ type: 'convert', of: held(value), to });
-    }
-  }
-  if (keys) return map(element, new Map(keys.map((key, i) => [key, items[i] as Value])));
-  if (to.kind === 'set') return set(element, items.map(plainIfNull));
-  return list(element, value.kind === 'tuple' ? items : items.map(plainIfNull));
+  const items = convertAll(given, to.element);
+  const collection = (element: Type, all: readonly Value[]): Value => {
+    if (keys) return map(element, new Map(keys.map((key, i) => [key, all[i] as Value])));
+    if (to.kind === 'set') return set(element, all.map(plainIfNull));
+    return list(element, value.kind === 'tuple' ? all : all.map(plainIfNull));
+  };
+  if (!holdsAny(to.element)) return collection(withoutOptional(to.element), items);
+  const alike = madeAlike(value, items, to, convertAll);
+  const holdsUntyped = items.some((item) => factsOf(item).holdsUntyped);
+  if (!alike && (holdsUntyped || (!isWhollyKnown(value) && holdsAny(typeOf(value))))) return later(value, to);
+  if (!alike) throw mismatch(place, `all items of a ${to.kind} must have the same type`);
+  const element = typeOf(alike[0] as Value);
+  if ('element' in value || items.length < 2 || !holdsUntyped) return collection(element, alike);
+  const result = collection(element, to.kind === 'set' ? alike : unifiedLater(alike));
+  const of = held(keys ? object(keys.map((key, i) => [key, items[i] as Value])) : tuple(items));
+  const conversion: Residual = { type: 'convert', of, to };
+  // Their types may yet turn out to have none in common.
+  noteRisk(conversion);
+  noteConversion(result, conversion);
+  return result;
 }
 
 /** Gives one type to the items of a collection whose element type has `any` in it, if that can be done now. */
@@ -174,8 +180,11 @@ function commonType(value: Value, items: Value[], to: Collection): Type | undefi
 
 /** Whether its neighbours would force a type on a value whose own is not known yet. Only a string is sure to win. */
 export function isGuess(value: Value, to: Type): boolean {
-  if (!factsOf(value).holdsUntyped || to.kind === 'any' || to.kind === 'string') return false;
-  if (value.kind === 'unknown') return !sameType(value.type, to);
+  if (isWhollyKnown(value) || to.kind === 'any' || to.kind === 'string') return false;
+  const { holdsUntyped } = factsOf(value);
+  if (!holdsUntyped && (!holdsAny(to) || isPoisoned(value))) return false;
+  // A tuple that became a `list(any)` would lose the types of its items.
+  if (value.kind === 'unknown') return holdsUntyped ? !sameType(value.type, to) : value.type.kind !== to.kind;
   spend();
   if (to.kind === 'object' && 'entries' in value) {
     return [...value.entries].some(([name, item]) => isGuess(item, to.attributes.get(name) ?? typeOf(item)));

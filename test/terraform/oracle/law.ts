@@ -8,6 +8,7 @@ import {
   holdsAny,
   isWhollyKnown,
   itemsOf,
+  sameType,
   showType,
   typeOf,
 } from '../../../shared/language/values/inspect.ts';
@@ -23,6 +24,9 @@ import { constraints } from './constraints.ts';
 import { expressions } from './expressions.ts';
 import { textCalls } from './text-calls.ts';
 
+type Variables = Record<string, Value>;
+type Checked = { waited: boolean; breach?: Breach };
+
 export interface Breach {
   text: string;
   where: string;
@@ -33,12 +37,15 @@ export interface Breach {
   kind: keyof typeof ACCEPTED | 'wrong';
 }
 
-/** The ways in which the two may differ. OpenTofu's plan has both, and loses them when it evaluates again to apply. */
+/** The ways in which the two may differ. docs/terraform-differences.md tells users of each. */
 export const ACCEPTED = {
   openType: `Something empty or null lacks the type that it would take from a value whose own type is not known yet, as
-    in setproduct([], [x]) or tolist([{ a = x }, { a = y }])[0].a. OpenTofu's plan has "dynamic" there.`,
-  extraMark: `A condition's result is sensitive because of the other result, which is skipped and turns out to fail.
-    OpenTofu's plan marks it too, as it cannot know that either.`,
+    in setproduct([], [x]) or tolist([{ a = null }, { a = x }])[0].a. Every other part is the same.`,
+  extraMark: `The value and type are the same, and more of it is sensitive: a part that bore a mark has turned out to
+    fail where its mistake does not count.`,
+  droppedMistake: `A part that the result does not need would have failed, as in length([f(x)]). With try around the
+    whole, the two agree.`,
+  refused: 'A template that waited reads a file, which Pawl refuses as unsupported.',
 };
 
 const ERROR = 'error';
@@ -69,24 +76,75 @@ function keepsMarks(expected: Value, got: Value): boolean {
   return itemsOf(expected).every((item, index) => keepsMarks(item, itemsOf(got)[index]));
 }
 
-function kindOf(expected: Value | string, got: Value | string, hasUntypedInput: boolean): Breach['kind'] {
+/** Of values with the same content, whether each type that differs is open. That of `[]` and `{}` counts as open. */
+function isOpen(expected: Value, got: Value): boolean {
+  const [type, items] = [typeOf(got), itemsOf(got)];
+  if (items.length > 0) return items.every((item, index) => isOpen(itemsOf(expected)[index], item));
+  return sameType(typeOf(expected), type) || holdsAny(type) || got.kind === 'tuple' || got.kind === 'object';
+}
+
+function kindOf(expected: Value | string, got: Value | string): Breach['kind'] {
+  if (got === 'unsupported') return 'refused';
   if (typeof expected === 'string' || typeof got === 'string') return 'wrong';
   if (content(expected) !== content(got) || !keepsMarks(expected, got)) return 'wrong';
-  if (keepsMarks(got, expected)) return hasUntypedInput ? 'openType' : 'wrong';
+  if (keepsMarks(got, expected)) return isOpen(expected, got) ? 'openType' : 'wrong';
   return bare(expected) === bare(got) ? 'extraMark' : 'wrong';
+}
+
+/** What evaluating gives with the `pending` values, and then each way of finishing that with the `known` ones. */
+function finishes(run: (variables: Variables) => Value, pending: Variables, known: Variables) {
+  const partial = outcome(() => run(pending));
+  if (typeof partial === 'string') return { results: { 'at once': partial }, waited: false };
+  const valueFor = (input: Input) => known[(input as { resource: string }).resource];
+  const some = (input: Input) => (/[13579]"/.test(JSON.stringify(input)) ? valueFor(input) : undefined);
+  let stored: string;
+  const results = {
+    substituted: outcome(() => substitute(partial, valueFor, worldOf())),
+    'in two rounds': outcome(() => substitute(substitute(partial, some, worldOf()), valueFor, worldOf())),
+    stored: outcome(() => {
+      const printed = printResidual(partial);
+      stored = printed.text;
+      return evaluateStored(stored, printed.inputs.map(valueFor), worldOf());
+    }),
+  };
+  return { results, stored, waited: !isWhollyKnown(partial) };
+}
+
+const guarded = (text: string) => `try([${text}], "failed")`;
+
+/** With `type`, the expression is given to a variable of that type. */
+export function checkCase(text: string, pending: Variables, known: Variables, type?: string): Checked {
+  const run = (variables: Variables) =>
+    type ? constrained(evaluated(text, variables), type) : evaluated(text, variables);
+  const expected = outcome(() => run(known));
+  const { results, stored, waited } = finishes(run, pending, known);
+  const found = Object.entries<Value | string>(results)
+    .filter(([, got]) => shown(got) !== shown(expected))
+    .map(([way, got]) => {
+      const isDropped =
+        expected === ERROR && typeof got !== 'string' && !type && !checkCase(guarded(text), pending, known).breach;
+      return { way, got: shown(got), kind: isDropped ? ('droppedMistake' as const) : kindOf(expected, got) };
+    });
+  if (found.length === 0) return { waited };
+  const where = Object.keys(known)
+    .filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text))
+    .map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
+  const worst = found.find(({ kind }) => kind === 'wrong') ?? found[0];
+  const written = type ? `${text} as ${type}` : text;
+  return { waited, breach: { ...worst, text: written, where: where.join('; '), expected: shown(expected), stored } };
 }
 
 /** `waited` counts the cases that left a residual. */
 export function checkLaw(seed: number, count: number): { waited: number; breaches: Breach[] } {
   const random = seeded(seed);
-  let known: Record<string, Value> = {};
-  let pending: Record<string, Value> = {};
-  const valueFor = (input: Input) => known[(input as { resource: string }).resource];
+  let known: Variables = {};
+  let pending: Variables = {};
 
   function disguise(text: string): string {
     if (random() > 0.25 || /\b(u\d+|[kv]\d*)\b/.test(text) || outcome(() => evaluated(text)) === ERROR) return text;
     const [name, value] = [`u${Object.keys(known).length}`, evaluated(text)];
-    if (holdsSensitive(value)) return text;
+    // An input comes as JSON, so its numbers have full precision.
+    if (holdsSensitive(value) || text.includes('pow(')) return text;
     known[name] = value;
     pending[name] = inputValue({ resource: name, path: ['out'] }, random() < 0.6 ? typeOf(value) : undefined);
     return name;
@@ -110,50 +168,9 @@ export function checkLaw(seed: number, count: number): { waited: number; breache
       i % 8 === 0
         ? constraint()
         : { value: i % 4 === 1 ? `${name}(${args().join(', ')})` : expression(), type: undefined };
-    // A part that is dropped, as in `length([f(x)])`, cannot fail later. Inside `try` even that counts.
-    const isGuarded = !type && random() < 0.5;
-    const text = isGuarded ? `try([${written}], "failed")` : written;
-    const run = (variables: Record<string, Value>) =>
-      type ? constrained(evaluated(text, variables), type) : evaluated(text, variables);
-
-    const expected = outcome(() => run(known));
-    let partial: Value;
-    let stored: string;
-    const finished = {
-      'at once': () => (partial = run(pending)),
-      substituted: () => substitute(partial, valueFor, worldOf()),
-      'in two rounds': () => {
-        const some = (input: Input) => (/[13579]"/.test(JSON.stringify(input)) ? valueFor(input) : undefined);
-        return substitute(substitute(partial, some, worldOf()), valueFor, worldOf());
-      },
-      stored: () => {
-        const printed = printResidual(partial);
-        stored = printed.text;
-        return evaluateStored(stored, printed.inputs.map(valueFor), worldOf());
-      },
-    };
-    const first = outcome(finished['at once']);
-    const results: [string, Value | string][] = partial
-      ? Object.entries(finished)
-          .slice(1)
-          .map(([way, work]) => [way, outcome(work)])
-      : [['at once', first]];
-    if (partial && !isWhollyKnown(partial)) waited++;
-    const mayDiffer = (got: Value | string) => got === 'unsupported' || (expected === ERROR && !isGuarded && !type);
-    const used = Object.keys(known).filter((it) => it !== 'u0' && new RegExp(`\\b${it}\\b`).test(text));
-    const hasUntypedInput = used.some((it) => holdsAny(typeOf(pending[it])));
-    const found = results
-      .filter(([, got]) => shown(got) !== shown(expected) && !mayDiffer(got))
-      .map(([way, got]) => ({ way, got: shown(got), kind: kindOf(expected, got, hasUntypedInput) }));
-    if (found.length === 0) continue;
-    const where = used.map((it) => `${it}: ${showType(typeOf(pending[it]))} = ${printResidual(known[it]).text}`);
-    breaches.push({
-      ...(found.find(({ kind }) => kind === 'wrong') ?? found[0]),
-      text: type ? `${text} as ${type}` : text,
-      where: where.join('; '),
-      expected: shown(expected),
-      stored,
-    });
+    const checked = checkCase(!type && random() < 0.5 ? guarded(written) : written, pending, known, type);
+    if (checked.waited) waited++;
+    if (checked.breach) breaches.push(checked.breach);
   }
   return { waited, breaches };
 }

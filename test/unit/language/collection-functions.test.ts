@@ -49,6 +49,7 @@ test.each([
   ['[setunion([1], ["a"], []), setintersection([1, 2], [2, 3])]', '[toset(["1", "a"]), toset([2])]'],
   ['setsubtract([1, 2], ["2"])', 'toset(["1"])'],
   ['setproduct([2, 1], ["a", 3])', 'tolist([[2, "a"], [2, "3"], [1, "a"], [1, "3"]])'],
+  ['[setproduct([null, [1]], []), setproduct([[1], [null, 1]], [])]', '[tolist([]), tolist([])]'],
   ['setproduct([9, 10], toset(["a"]))', 'toset([[10, "a"], [9, "a"]])'],
   ['sort([9, 10, "😀", "～"])', 'tolist(["10", "9", "～", "😀"])'],
   ['transpose({ b = ["x"], a = ["x", "y"] })', 'tomap({"x" = tolist(["a", "b"]), "y" = tolist(["a"])})'],

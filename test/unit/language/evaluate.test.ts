@@ -130,6 +130,11 @@ test.each([
   expect(message).not.toContain('hunter2');
 });
 
+test('beside a list of any, objects of differing types are refused, as in OpenTofu', () => {
+  expect(mistakeIn(() => value('false ? tolist([]) : [{ a = 1 }, { a = "b" }]')).message).toContain('the same type');
+  expect(toJson(value('false ? tolist([]) : [1, "b"]'))).toEqual(['1', 'b']);
+});
+
 test('a mistake points at the part that is wrong', () => {
   const text = '[1, substr("a", true, 1)]';
   const { message, range } = mistakeIn(() => value(text));
