@@ -21,7 +21,7 @@ describe('arguments', () => {
     ['plan --chdir nowhere', 'Cannot work in the folder "nowhere"'],
     ['apply stack.yaml', 'Usage: pawl apply [-f PATH]'],
     ['import web', "missing required argument 'NAME'"],
-    ['import web a --terraform-state x', 'Usage: pawl import STACK --terraform-state FILE'],
+    ['import web a --terraform-state x', 'Usage: pawl import [STACK] --terraform-state FILE'],
     ['dead-letters --redrive --discard', "'--redrive' cannot be used with option '--discard'"],
     ['apply -f - --var-file -', 'Only one file can be standard input'],
     ['destroy web -f stack.yaml', "Give either a stack's name or --file"],
