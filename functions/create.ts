@@ -6,10 +6,12 @@ import { instancesOf, type Made } from '../shared/engine/model/records.ts';
 import { awaitsImport } from '../shared/engine/model/route.ts';
 import { adopt, isOwnPart, lookUp, takeOver } from '../shared/engine/resource/adopt.ts';
 import { checkSecrets, isAboutSettings, placeForStep } from '../shared/engine/resource/binding.ts';
+import { createBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { claim, claimedBy } from '../shared/engine/resource/claims.ts';
 import { classifyConflict } from '../shared/engine/resource/conflicts.ts';
 import { type Resolved, resolve } from '../shared/engine/resource/converge.ts';
 import { awaitDependencies } from '../shared/engine/resource/dependencies.ts';
+import { generateFor } from '../shared/engine/resource/generated.ts';
 import { gather } from '../shared/engine/resource/group-steps.ts';
 import { madeEarlier, takenBack } from '../shared/engine/resource/marks.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
@@ -58,6 +60,8 @@ async function obtain(step: Step): Promise<Outcome> {
   if (awaitsImport(step.record)) return adopt(step, resolved);
 
   step.begin('create');
+  const kind = managedKind(step.runtime, step.record.desired.kind);
+  if (kind.builtin) return createBuiltin(step, kind, await toMake(step, kind, resolved), resolved.spec);
   try {
     return await createOnce(step, resolved);
   } catch (error) {
@@ -132,10 +136,12 @@ async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
     return proceed(`found ${earlier.id}, which bears this resource's mark`);
   }
   await checkSecrets(runtime, record);
-  const id = kind.idOf?.(step.context(made), spec.values);
+  made.generated = await generateFor(step, kind, made, spec);
+  const values = { ...spec.values, ...step.keyring.open(made.generated) };
+  const id = kind.idOf?.(step.context(made), values);
   const rival = id === undefined ? undefined : await claim(runtime, record, { ...made, id });
   if (rival && id !== undefined) throw claimedBy(runtime, rival, { kind: kind.name, id });
-  const [existing] = kind.identity === 'key' && !kind.isReset ? await kind.find(step.context(made), spec.values) : [];
+  const [existing] = kind.identity === 'key' && !kind.isReset ? await kind.find(step.context(made), values) : [];
   if (existing?.state === 'deleting') return requeueAfter(`waiting for the earlier ${existing.id} to go`);
   if (existing) {
     const message = `${kind.name} ${existing.id} exists already. Adopt it with ${wordsFor(record.desired.name).importing(existing.id)}`;
@@ -154,7 +160,7 @@ async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
     target: made,
     intend: () =>
       record.pendingCreates.push({ generation: record.generation, settleAt: step.now + leaseMs + settleMs, ...made }),
-    send: (context) => kind.create(context, spec.values),
+    send: (context) => kind.create(context, values),
   });
   if (sent.id !== id) await claim(runtime, record, { id: sent.id, ...made });
   record.pendingCreates = record.pendingCreates.filter(({ token }) => token !== made.token);

@@ -4,6 +4,7 @@ import type { Instance, ResourceRecord } from '../shared/engine/model/records.ts
 import { awaitsImport, nextToDelete } from '../shared/engine/model/route.ts';
 import { callToRetain, keptBy } from '../shared/engine/plan/deletions.ts';
 import type { DeleteAdmission } from '../shared/engine/resource/admission.ts';
+import { deleteBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { tellOwner } from '../shared/engine/resource/carriers.ts';
 import { describeOwner, isMoving, ownerOf } from '../shared/engine/resource/claims.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
@@ -26,6 +27,7 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
   if (isOutcome(inspection)) return inspection;
   const { observed, holders } = inspection;
   const kind = managedKind(runtime, instance.kind);
+  if (kind.builtin) return deleteBuiltin(step, kind.builtin, instance);
   // Asked before any holder is released, so that a blocked delete detaches nothing.
   const unmanaged: Reference[] = [];
   for (const other of (await kind.takesWith?.(step.context(instance), observed, step.lastSent(instance))) ?? []) {

@@ -4,6 +4,7 @@ import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
 import { hasLostPatience } from '../shared/engine/model/route.ts';
 import { unsettle } from '../shared/engine/plan/diff.ts';
 import { checkSecrets } from '../shared/engine/resource/binding.ts';
+import { updateBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { converge, resolve, type Update } from '../shared/engine/resource/converge.ts';
 import { isConcealed } from '../shared/engine/resource/spec.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
@@ -30,6 +31,8 @@ export async function update(step: Step): Promise<Outcome> {
   const result = await converge(step, current, observed, resolved);
   if (isOutcome(result)) return result;
   step.beginConverging(current);
+  const kind = managedKind(step.runtime, current.kind);
+  if (kind.builtin) return updateBuiltin(step, kind, current, result);
   if (result.changes.length === 0) return setMark(step, current, observed, step.context(current).mark);
   return sendChanges(step, current, observed, result, resolved.uses).catch((error: unknown) => {
     throw mayBeOvertaken ? asPassing(error) : error;
@@ -149,10 +152,10 @@ async function forget(step: Step): Promise<Outcome> {
     keepsMark = true;
   }
   // With a mark and no record, it would pass for an orphan.
-  if (keepsMark && managed && managed.identity !== 'key' && source !== 'named')
+  if (keepsMark && managed && !managed.builtin && managed.identity !== 'key' && source !== 'named')
     await forgotten(step.runtime).put(digest(kind, id), step.now, undefined);
   const { record } = step;
-  if (source === 'created') await noteReleased(step.runtime, record.desired, { kind, id });
+  if (source === 'created' && !managed?.builtin) await noteReleased(step.runtime, record.desired, { kind, id });
   if (deleteSent) step.warn(`A delete was sent for ${id} earlier, and the cloud may yet carry it out`);
   else if (first() !== record.current) step.warn(`${id} was due to be deleted, and is left too`);
   // Once it is off the record, a lost create that it would answer to must not take it for a duplicate.

@@ -3,6 +3,7 @@
 import type { Diagnostic } from '../../shared/base/index.ts';
 import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
 import type { Module } from '../../shared/config/terraform/module/model.ts';
+import { builtinKindOf } from '../../shared/config/terraform/state/generated.ts';
 import { blocksOf, isAmong, match } from '../../shared/config/terraform/state/match.ts';
 import { type Entry, textOf } from '../../shared/config/terraform/state/read.ts';
 import type { Provenance } from '../../shared/service/index.ts';
@@ -53,8 +54,8 @@ export async function whyNotApplied(session: Session, subject: Subject): Promise
     );
   }
   if (entries.length === 0) return undefined;
-  const isHeld = holding(held);
-  if (entries.some((entry) => isHeld(textOf(entry, 'id')))) {
+  const [names, isHeld] = [new Set(held.map(({ name }) => name)), holding(held)];
+  if (entries.some((entry) => (builtinKindOf(entry) ? names.has(entry.address) : isHeld(textOf(entry, 'id'))))) {
     const [more] = await madeSince(session, subject, held, entries);
     const ways = `Take it over with "${command}", or with an import block`;
     return more && objection(`Terraform manages ${more.address} in ${file}, and Pawl would make it again. ${ways}`);
@@ -72,14 +73,15 @@ async function madeSince(
   const [names, isHeld] = [new Set(held.map(({ name }) => name)), holding(held)];
   const suspects = match(entries, compiled).matches.filter(({ entry, name, resource }) => {
     const isWanted = resource ? resource.desired.import === undefined : isAmong(name, compiled.manifest.deferred);
-    return isWanted && !isHeld(textOf(entry, 'id'));
+    return isWanted && (builtinKindOf(entry) || !isHeld(textOf(entry, 'id')));
   });
   if (suspects.length === 0) return [];
   if (session.platform.work) Object.assign(session.env, compiled.env);
   const sought = suspects.map(({ entry, cloud }) => ({ entry, cloud }));
   const answers = await readingIfAble(session, session.service.locateState({ stack, sought }));
   return suspects.flatMap(({ entry, name, resource }, at) => {
-    const located = answers?.[at];
+    // What is in no cloud is known only by its name.
+    const located = builtinKindOf(entry) ? undefined : answers?.[at];
     if (located && !('reason' in located)) return 'id' in located && !isHeld(located.id) ? entry : [];
     return [name, ...(resource?.desired.renames ?? [])].some((it) => names.has(it)) ? [] : entry;
   });

@@ -43,6 +43,7 @@ export async function openLocal(env: Host['env'], { readOnly, log }: OpenOptions
     kinds: KINDS,
     worker: presence.worker,
     peers,
+    makeKey: () => key.get(),
     hasEnded: (worker: string): boolean => presence.hasEnded(worker),
   };
   const closing = new AbortController();

@@ -1,4 +1,6 @@
 import type { Kind } from '../sdk/index.ts';
+import { PLACEHOLDERS } from './builtin/placeholders.ts';
+import { RANDOM } from './builtin/random/index.ts';
 import { GOOGLE_KINDS } from './google/kinds/index.ts';
 import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
 import { flavor } from './openstack/kinds/flavor.ts';
@@ -27,6 +29,9 @@ const ALL: Kind[] = [
   identityEndpoint,
   ...CLUSTERS,
   ...GOOGLE_KINDS,
+  // In no cloud
+  ...PLACEHOLDERS,
+  ...RANDOM,
 ];
 
 /** Every kind, by name. */

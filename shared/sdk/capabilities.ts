@@ -17,6 +17,30 @@ import type {
   Timeouts,
 } from './types.ts';
 
+/** Values that Pawl makes for a resource, and that no cloud could give back. */
+export interface Generation<Spec> {
+  /**
+   * Makes them, and calls no cloud. They are stored with the pending create, before the call, and are outputs from then
+   * on. `create`, `find`, `idOf` and `isRemade` get them as further fields of the spec.
+   */
+  generate?(context: Context, spec: Spec): JsonObject | Promise<JsonObject>;
+  /** It is in no cloud. What `generate` gives is all its outputs, and its record is all there is of it. */
+  builtin?: Builtin<Spec>;
+}
+
+export interface Builtin<Spec> {
+  /** The outputs that differ once the fields that change in place are as in `spec`. `outputs` lacks the sealed ones. */
+  update?(spec: Spec, outputs: JsonObject): JsonObject;
+  /** The outputs of the one that an id stands for, where it can be imported. Throws if the id or the spec does not fit. */
+  fromId?(id: string, spec: Partial<Spec>): JsonObject | Promise<JsonObject>;
+  /** Where that id is a secret: the output that it is. An import then has it sealed, as all of its `generated`. */
+  secretId?: string;
+  /** How many milliseconds its create or its delete takes. */
+  delay?(activity: 'create' | 'delete', spec: Partial<Spec>): number;
+  /** From then on, an apply replaces it. */
+  expiresAt?(outputs: JsonObject, spec: Partial<Spec>): number | undefined;
+}
+
 /** A kind that can change in place. */
 export interface Updates<Spec, Raw> {
   /** Makes as many of `changes` as one call can, and names them. It is called again for the rest. Keeps the mark. */

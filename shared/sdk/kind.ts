@@ -1,6 +1,15 @@
 import type * as z from 'zod';
 import type { Host, JsonObject } from '../base/index.ts';
-import type { Adoption, Cleanup, Planning, Replacement, Scheduling, Teardown, Updates } from './capabilities.ts';
+import type {
+  Adoption,
+  Cleanup,
+  Generation,
+  Planning,
+  Replacement,
+  Scheduling,
+  Teardown,
+  Updates,
+} from './capabilities.ts';
 import type { Context, FieldRule, Observed, Place, Sent } from './types.ts';
 
 /** What every kind has. A kind that can only be looked up has nothing more. */
@@ -11,12 +20,18 @@ export interface Findable<Raw = unknown> {
   description: string;
   /** Each output with its meaning. */
   outputs: Record<string, string>;
+  /** The outputs that are always sealed. */
+  sensitiveOutputs?: string[];
+  /** For an output that is computed from fields: those fields. It is sensitive or hidden whenever one of them is. */
+  madeFrom?: Record<string, string[]>;
   /** Logs in and says where a spec belongs. What neither `cloud` nor the spec names is taken from `previous`. */
   locate(host: Host, cloud: string | undefined, spec: JsonObject, previous?: Place): Promise<Place>;
   lookup?: {
     schema: z.ZodType<JsonObject>;
     /** Filters that users may know and this lookup does not take, each with what to use. */
     removed?: Record<string, string>;
+    /** Its one result follows from its filters alone, so it may be read at any time and for anybody. */
+    isPure?: boolean;
     /** Every match. The filters are checked on each result, as a cloud may ignore them. */
     find(context: Context, filters: JsonObject): Promise<Observed<Raw>[]>;
     /** Chooses among the matches that the asker may see, as `most_recent` does. */
@@ -31,6 +46,7 @@ export interface Findable<Raw = unknown> {
  */
 export interface Managed<Spec = JsonObject, Raw = unknown>
   extends Findable<Raw>,
+    Generation<Spec>,
     Updates<Spec, Raw>,
     Replacement<Spec, Raw>,
     Scheduling<Spec, Raw>,

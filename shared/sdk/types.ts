@@ -65,6 +65,10 @@ export interface Observed<Raw = unknown> {
    */
   outputs: JsonObject;
   createdAt?: number;
+  /** When a passing state will end, if that is known. It is not looked at again before. */
+  until?: number;
+  /** From then on, an apply replaces it. */
+  expiresAt?: number;
   raw: Raw;
 }
 

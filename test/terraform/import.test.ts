@@ -158,9 +158,9 @@ test('what has left the configuration is adopted, and deleted in order by the ne
     outputs: '',
     [DISK]: removed,
   });
-  const result = await imported(state(block('random_id.old', { attributes: { id: 'a' } })));
+  const result = await imported(state(block('aws_vpc.old', { attributes: { id: 'a' } })));
   expect(result.unconfigured).toEqual([SUBNET, PORT, BOX]);
-  expect(result.left_out.map(({ address }) => address)).toEqual([DISK, 'random_id.old']);
+  expect(result.left_out.map(({ address }) => address)).toEqual([DISK, 'aws_vpc.old']);
   expect(await planned()).toEqual({ [SUBNET]: 'delete', [PORT]: 'delete', [BOX]: 'delete' });
   rig.simulator.calls.length = 0;
   expect((await pawl('apply', '--yes')).status).toBe(0);

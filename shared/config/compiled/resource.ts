@@ -1,4 +1,4 @@
-import { didYouMean, type Json, type JsonObject, LIMITS } from '../../base/index.ts';
+import { didYouMean, holdsSealed, isCompute, type Json, type JsonObject, LIMITS, partsOf } from '../../base/index.ts';
 import type { Condition, DesiredResource } from '../../engine/index.ts';
 import { ifManaged, type Kind } from '../../sdk/index.ts';
 import { unknownKind } from '../manifest/kind-names.ts';
@@ -57,6 +57,7 @@ export function readResource(written: CompiledResource, at: Path, reading: Stack
     protect,
     timeouts,
     import: written.import,
+    generated: readGenerated(written, kind, [...at, 'generated'], problems),
     movedFrom: written.moved_from,
     renames,
     ignoreChanges: written.ignore_changes,
@@ -67,6 +68,31 @@ export function readResource(written: CompiledResource, at: Path, reading: Stack
     postconditions: readConditions(written.postconditions, [...at, 'postconditions'], withItself, problems),
     optional,
   });
+}
+
+function readGenerated(
+  { generated, import: id }: CompiledResource,
+  kind: Kind | undefined,
+  at: Path,
+  problems: Problems,
+): JsonObject | undefined {
+  if (id !== undefined && !generated && ifManaged(kind)?.builtin?.secretId)
+    problems.add(
+      at,
+      `The id of ${kind?.name} is the secret itself. Give it sealed, under "generated"`,
+      'secret_in_clear',
+    );
+  if (!generated || !kind) return undefined;
+  if (id === undefined || !ifManaged(kind)?.generate)
+    problems.add(at, '"generated" goes with the "import" of a kind that generates values');
+  const values = readValue(generated as JsonObject, at, { targets: new Map() }, problems) as JsonObject;
+  for (const [name, value] of Object.entries(values)) {
+    if (!Object.hasOwn(kind.outputs, name)) problems.add(at, `${kind.name} has no output ${quote(name)}`);
+    else if (partsOf(value).some(isCompute)) problems.add([...at, name], 'Must be a plain or a sealed value');
+    else if (kind.sensitiveOutputs?.includes(name) && !holdsSealed(value))
+      problems.add([...at, name], 'Must be a sealed value, as it is stored', 'secret_in_clear');
+  }
+  return values;
 }
 
 export function readConditions(

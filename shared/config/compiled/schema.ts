@@ -27,6 +27,7 @@ function build() {
     protect,
     timeouts,
     import: cloudId.optional().describe('The id of an existing resource to adopt.'),
+    generated: values.optional().describe('With `import`: the outputs that were generated for it. Any may be sealed.'),
     moved_from: z.string().optional().describe('Its earlier name, as in a manifest.'),
     renames: names
       .max(LIMITS.renames)

@@ -28,6 +28,7 @@ function written(resource: DesiredResource, stackCloud: string | undefined): Jso
     timeouts:
       timeouts && given(Object.fromEntries(Object.entries(timeouts).map(([step, ms]) => [step, asDuration(ms)]))),
     import: resource.import,
+    generated: resource.generated,
     moved_from: resource.movedFrom,
     renames,
     ignore_changes: resource.ignoreChanges,

@@ -29,7 +29,8 @@ export function checkTakeovers(resources: DesiredResource[], pathOf: (name: stri
       else if (heir) problems.add(path, `${heir} and ${name} cannot both be moved from ${quote(movedFrom)}`);
       heirs.set(movedFrom, name);
     }
-    if (id !== undefined) {
+    // Any number of built-in resources may have one id.
+    if (id !== undefined && !kind.startsWith('builtin.')) {
       const key = JSON.stringify([kind, cloud, spec.project, spec.region, spec.zone, id]);
       const importer = importers.get(key);
       if (importer)

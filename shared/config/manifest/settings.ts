@@ -39,6 +39,12 @@ export function readSettings({ fields, at, schema }: Declaration, scope: Scope, 
     }
     return settings;
   }
+  if (settings.import !== undefined && managed?.builtin?.secretId)
+    problems.add(
+      [...at, 'import'],
+      `The id of ${managed.name} is the secret itself, and would be stored`,
+      'secret_in_clear',
+    );
   if (settings.all) problems.add([...at, 'all'], '"all" goes with "lookup"');
   if (!managed || !settings.ignore_changes) return settings;
   const ignore_changes = ignored(settings.ignore_changes, managed, [...at, 'ignore_changes'], problems);

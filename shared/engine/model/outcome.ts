@@ -14,7 +14,7 @@ export type Outcome =
   | { type: 'fail'; problem: Diagnostic };
 
 export const proceed = (note?: string): Outcome => ({ type: 'proceed', note });
-export const requeueAfter = (note: string): Outcome => ({ type: 'requeue', note });
+export const requeueAfter = (note: string, afterMs?: number): Outcome => ({ type: 'requeue', note, afterMs });
 export const retry = (note: string, problem: Diagnostic, afterMs: number): Outcome => ({
   type: 'requeue',
   note,

@@ -73,6 +73,8 @@ export interface Runtime extends Host {
   worker: string;
   /** True only if the worker has certainly ended. A platform that cannot tell leaves it out. */
   hasEnded?(worker: string): boolean;
+  /** Sees to it that `env` has a `PAWL_KEY`, on a platform that can make one. */
+  makeKey?(): Promise<unknown>;
   /** Left out where every worker has the same settings, as in a deployment. */
   peers?: Peers;
   /** Send an outbound event to a subscriber's queue or topic, by type of sink. A platform gives those that it can reach. */

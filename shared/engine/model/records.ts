@@ -51,6 +51,8 @@ export interface Made {
   place: Place;
   /** The spec as last sent, without secrets, with digests for long texts, and with each sensitive field sealed. */
   applied: JsonObject;
+  /** What its kind generated for the create call. Each sensitive value is sealed. */
+  generated?: JsonObject;
   /** The instances that it relies on, as `logicalId@token`. They outlive it, whatever the manifest says now. */
   uses: string[];
   revision: number;
@@ -85,6 +87,8 @@ export interface Instance extends Made {
   carrier?: { stack: string; logicalId: string; id: string };
   /** For each list that the cloud does not show and that may be half changed: every entry that it may hold. */
   unsettled?: Record<string, Json[]>;
+  /** For a built-in kind that takes time: when its create ends or, once `deleteSent`, its delete. */
+  until?: number;
   /** The names of its holders at the last look. */
   holders?: string[];
 }

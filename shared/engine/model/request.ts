@@ -16,6 +16,8 @@ export interface DesiredResource {
   protect?: boolean;
   timeouts?: Timeouts;
   import?: string;
+  /** With `import`: outputs that were generated for it elsewhere, as a Terraform state has them. They may be sealed. */
+  generated?: JsonObject;
   movedFrom?: string;
   /** Exact names that it may have had, from `moved` blocks. It takes over the first that the stack has. */
   renames?: string[];

@@ -5,6 +5,7 @@ import type { Context, Managed, Observed, Place } from '../../sdk/index.ts';
 import { type DesiredState, type Instance, isWorking } from '../model/records.ts';
 import { claimedBy, ownerOf } from '../resource/claims.ts';
 import type { Sources } from '../resource/evaluate.ts';
+import { imported } from '../resource/generated.ts';
 import { madeEarlier, takenBack } from '../resource/marks.ts';
 import { type Prepared, plainFields } from '../resource/spec.ts';
 import type { Findings } from './findings.ts';
@@ -39,8 +40,13 @@ export function standIn({ kind, import: id = '' }: DesiredState, place: Place, a
   };
 }
 
-export async function toImport(findings: Findings, { desired, spec, context: { place } }: Subject): Promise<Existing> {
-  const instance = standIn(desired, place, spec.stored);
+export async function toImport(
+  findings: Findings,
+  { desired, kind, spec, context: { place } }: Subject,
+): Promise<Existing> {
+  if (kind.builtin?.secretId && desired.generated?.id === undefined && !findings.mayCompute(desired))
+    throw new ProviderError('too_large', 'A limited token cannot import so many secrets in one request');
+  const instance = { ...standIn(desired, place, spec.stored), ...(await imported(kind, desired, spec)) };
   const { stack, removed } = findings.proposal;
   const owner = await ownerOf(findings.runtime, instance);
   // A request that also deletes it is refused for that, with better advice.

@@ -74,13 +74,15 @@ export function decide(facts: Facts): Decision {
   );
   const stranded = strandedFields(facts);
   const forced = [...new Set([...differences.filter((it) => it.replaces).map((it) => it.field), ...stranded])];
-  if (forced.length + triggered.length === 0)
+  // A plan first asks only whether the instance is there to be compared.
+  const lapsed = facts.differences && whyLapsed(facts);
+  if (forced.length + triggered.length === 0 && !lapsed)
     return { action: differences.length > 0 ? 'update' : 'none', refusals: unsupported };
 
   const reason =
     forced.length > 0
       ? `${forced.join(', ')} cannot change in place`
-      : `a change to ${triggered.slice(0, MOST_NAMED).join(', ')} triggers that`;
+      : (lapsed ?? `a change to ${triggered.slice(0, MOST_NAMED).join(', ')} triggers that`);
   const cause = stranded.length > 0 ? 'dependency' : 'change';
   const isLast = cause === 'change' && mayComeFirst(facts, forced) && !mayConflict(facts, present);
   const isRepeat = isNew && cause === 'change' && forced.length > 0 && instance.source === 'created';
@@ -95,6 +97,14 @@ export function decide(facts: Facts): Decision {
 }
 
 const MOST_NAMED = 3;
+
+/** Why what was generated for it no longer serves, if so. Only somebody's apply renews what has expired. */
+export function whyLapsed({ kind, desired, instance, observed, isNew }: Facts): string | undefined {
+  if (typeof observed === 'string' || isNew || instance.source !== 'created') return undefined;
+  if (instance.generated && kind.isRemade?.(observed, plainFields(instance.generated)))
+    return 'it was made anew outside Pawl';
+  return !desired.unattended && desired.time >= (observed.expiresAt ?? Infinity) ? 'it is due for renewal' : undefined;
+}
 
 /** Whether the successor comes first only because the desired state says so, and the kind has not vouched for that. */
 export function isAskedFirst({ kind }: Facts, decision: Decision): boolean {
@@ -163,9 +173,9 @@ export function whyLeft(
   instance: Instance,
   observed: Observed,
 ): string | undefined {
-  const { id, source, applied, outputs } = instance;
+  const { id, source, applied, generated, outputs } = instance;
   if (desired.byId || !['created', 'duplicate'].includes(source)) return undefined;
-  return kind.isRemade?.(observed, plainFields({ ...applied, ...outputs }))
+  return kind.isRemade?.(observed, plainFields({ ...applied, ...generated, ...outputs }))
     ? `${id} was made anew outside Pawl, and is left as it is`
     : undefined;
 }

@@ -13,6 +13,7 @@ import type { DesiredState, Instance } from '../model/records.ts';
 import type { Concealed } from '../resource/conceal.ts';
 import { managedKind, readingContext } from '../runtime/context.ts';
 import { readTogether, unlessHidden } from '../runtime/reader.ts';
+import { recall } from '../runtime/recall.ts';
 import type { Proposal } from '../stack/proposal.ts';
 import { textsIn } from './kept.ts';
 import type { PlannedChange, ResourceDiagnostic } from './plan.ts';
@@ -37,6 +38,8 @@ export interface Creation {
   context: Context;
 }
 
+const MOST_COMPUTED = 100;
+
 /** What a plan has read and found so far. */
 export class Findings {
   readonly runtime: Runtime;
@@ -59,6 +62,7 @@ export class Findings {
   readonly provisional = new Set<string>();
   readonly #installation: string;
   readonly #repeat: Repeat;
+  #computed = 0;
   #removedKinds: Set<string> | undefined;
   #applied: Map<string, DesiredState> | undefined;
   readonly #reads = new Map<Instance, Promise<Observed | undefined>>();
@@ -87,11 +91,17 @@ export class Findings {
     const known = this.#reads.get(instance);
     if (known) return known;
     const context = this.context(desired, instance.place);
+    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance));
     const read = unlessHidden(kind, context, instance, readTogether(kind, context, instance.id));
     this.#reads.set(instance, read);
     // A repeat must ask the cloud again.
     read.catch(() => this.#reads.delete(instance));
     return read;
+  }
+
+  /** Whether the plan may do once more what a built-in kind does in a step. It is all one call, so a limited sender gets little. */
+  mayCompute({ scope }: DesiredState): boolean {
+    return !scope || ++this.#computed <= MOST_COMPUTED;
   }
 
   /** Whether the request takes a resource of this kind out of the stack. */

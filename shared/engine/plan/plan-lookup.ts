@@ -46,11 +46,16 @@ async function read(findings: Findings, desired: DesiredState, sources: Sources)
   const filters = kind.lookup && (await prepareFor(findings, desired, sources, kind.lookup.schema));
   // What it is to find may be made by something that it waits for.
   const isEarly = findings.awaits(desired, ['replace']) || (!current && awaitsChange(findings, desired));
-  if (!filters || isEarly || partsOf(filters.values).length > 0) return undefined;
+  if (!filters || partsOf(filters.values).length > 0) return undefined;
+  if (kind.lookup?.isPure && findings.mayCompute(desired)) {
+    const context = findings.context(desired, await kind.locate(runtime, undefined, {}));
+    return lookupOutputs(runtime, kind, context, desired, filters);
+  }
+  if (isEarly) return undefined;
   if (desired.scope || awaitsChange(findings, desired)) findings.provisional.add(desired.name);
   // Only the step knows what a limited sender may see.
   if (desired.scope) {
-    if (!desired.optional) await noteOwnMatch(findings, desired, filters.values);
+    if (!desired.optional && !kind.lookup?.isPure) await noteOwnMatch(findings, desired, filters.values);
     return equal(desired.spec, record?.desired.spec) ? storedOutputs(current) : undefined;
   }
   const place = await placeOf(runtime, kind, desired, filters.values, current?.place);

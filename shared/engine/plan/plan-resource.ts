@@ -17,7 +17,16 @@ import { plainFields } from '../resource/spec.ts';
 import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from '../resource/successor.ts';
 import { managedKind } from '../runtime/context.ts';
 import { type Existing, refuseSecond, type Subject, standIn, toImport, toTakeBack } from './adoption.ts';
-import { type Decision, decide, type Facts, isAskedFirst, type Leaving, lostDataRefusal, whyLeft } from './decide.ts';
+import {
+  type Decision,
+  decide,
+  type Facts,
+  isAskedFirst,
+  type Leaving,
+  lostDataRefusal,
+  whyLapsed,
+  whyLeft,
+} from './decide.ts';
 import { appliedOf, differences, earlyOutputs, knownOutputs } from './diff.ts';
 import type { Deletion, Findings } from './findings.ts';
 import { comparable } from './ignored.ts';
@@ -183,6 +192,7 @@ async function planExisting(
   // Without the whole picture, a value that is unknown may well turn out the same.
   const isCertain =
     found.some((it) => it.replaces && !it.unknown) ||
+    whyLapsed(facts) !== undefined ||
     findings.awaits(desired, ['create', 'replace']) ||
     fired.some(({ logicalId, isUncertain }) => !isUncertain && !mayBeNoChange(findings, logicalId));
   for (const refusal of decision.refusals) {
@@ -201,8 +211,10 @@ async function planExisting(
 
   if (decision.action !== 'replace') {
     if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why });
-    const stale = found.flatMap(({ field }) => derivedFrom(field));
-    const outputs = Object.entries(outputsToStore(observed, spec, last)).filter(([name]) => !stale.includes(name));
+    const stale = found.flatMap(({ field }) => derivedFrom(kind, field));
+    const outputs = Object.entries(outputsToStore(kind, observed, spec, last)).filter(
+      ([name]) => !stale.includes(name),
+    );
     const after = {
       ...Object.fromEntries(outputs),
       ...Object.fromEntries(found.map(({ field }) => [field, known[field]])),
@@ -268,9 +280,14 @@ function destroysData({ holdsData }: Managed, instance: Instance | undefined): t
 /**
  * The outputs that change with a field, by the rule for names at `Observed.outputs`, and the other of an id and a name.
  */
-function derivedFrom(field: string): string[] {
+function derivedFrom({ madeFrom = {} }: Managed, field: string): string[] {
   const other = field.replace(/_(id|name)$/, (_, part) => (part === 'id' ? '_name' : '_id'));
-  return [`all_${field}`, `all_${field}s`, other];
+  return [
+    `all_${field}`,
+    `all_${field}s`,
+    other,
+    ...Object.keys(madeFrom).filter((it) => madeFrom[it]?.includes(field)),
+  ];
 }
 
 export async function planRemoval(findings: Findings, desired: DesiredState, action: Action): Promise<undefined> {

@@ -11,6 +11,7 @@ import { placeForStep } from './binding.ts';
 import { claim, claimedBy, ownerOf } from './claims.ts';
 import { checkConditions, withOwn } from './conditions.ts';
 import type { Resolved } from './converge.ts';
+import { imported } from './generated.ts';
 import { isMadeFor } from './marks.ts';
 import { lookupOutputs } from './outputs.ts';
 import { plainFields, specFor } from './spec.ts';
@@ -32,7 +33,11 @@ export async function adopt(step: Step, resolved?: Resolved): Promise<Outcome> {
     uses: resolved?.uses ?? [],
     revision: desired.revision,
   };
-  const observed = await readAlone(kind, step.context(made), desired.import ?? '');
+  const given = resolved && (await imported(kind, desired, resolved.spec));
+  const observed =
+    kind.builtin && given
+      ? await step.read({ ...made, id: '', source: 'imported', outputs: {}, ...given })
+      : await readAlone(kind, step.context(made), desired.import ?? '');
   const missing = `${kind.name} ${desired.import} does not exist in region ${place.region} of project ${place.project}`;
 
   if (!observed && desired.action !== 'delete') throw new ProviderError('not_found', missing);
@@ -56,6 +61,8 @@ export async function adopt(step: Step, resolved?: Resolved): Promise<Outcome> {
     ...(current ?? located),
     source: resolved ? 'imported' : 'named',
     outputs: {},
+    ...given,
+    ...(kind.builtin && current && { outputs: current.outputs }),
     reached: 'converged',
     recovered: (resolved && !current && isRecovery(step, kind, step.context(made), observed)) || undefined,
   };

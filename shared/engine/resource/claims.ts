@@ -52,6 +52,8 @@ export async function claim(
   record: ResourceRecord,
   located: Located,
 ): Promise<ResourceRecord | undefined> {
+  // Any number of built-in resources may have one id.
+  if (ifManaged(runtime.kinds.get(located.kind))?.builtin) return undefined;
   const rival = await claimKey(runtime, record, located, keyOf(runtime, located));
   const userKey = userKeyOf(runtime, located);
   if (rival || !userKey) return rival;

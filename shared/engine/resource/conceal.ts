@@ -67,7 +67,8 @@ export function concealedIn(host: Host, keyring: Keyring, spec: JsonObject): Con
 
 /** What the record's instances were given. */
 export function concealedBy(host: Host, keyring: Keyring, record: ResourceRecord): Concealed[] {
-  return [...instancesOf(record), ...record.pendingCreates].map(({ applied }) => {
+  return [...instancesOf(record), ...record.pendingCreates].map((made) => {
+    const applied = { ...made.applied, ...made.generated };
     const opened = keyring.openIfAble(applied);
     // A block is sealed whole, with words such as "volume" that were never sensitive.
     const sensitive = Object.entries(opened)

@@ -90,7 +90,7 @@ export async function converge(
 
   if (observed.state === 'pending' || observed.state === 'deleting') {
     step.beginConverging(current);
-    return requeueAfter(observed.status);
+    return step.waitOut(observed);
   }
   const context = step.context(current);
   const { spec, applied } = comparable(kind, desired, resolved.spec, current, observed);
@@ -129,7 +129,7 @@ export async function converge(
 
   if (kind.link && current.reached !== 'converged') await refreshLinked(step, resolved.uses);
   if (!isUnmarked) current.source = 'created';
-  current.outputs = outputsToStore(observed, spec, current);
+  current.outputs = outputsToStore(kind, observed, spec, current);
   current.applied = { ...spec.stored, ...keptFields(desired, spec, current.applied) };
   current.triggers = resolved.triggers;
   current.unsettled = undefined;

@@ -13,13 +13,13 @@ import {
 
 /** Seals and opens one stack's sensitive values. Where there is none, it needs no key. */
 export class Keyring {
-  readonly #key: string | undefined;
+  readonly #env: Host['env'];
   readonly #stack: string;
   #seal: ((value: Json) => string) | undefined;
   #open: ((sealed: string) => Json) | undefined;
 
   constructor({ env }: Pick<Host, 'env'>, stack: string) {
-    this.#key = env.PAWL_KEY;
+    this.#env = env;
     this.#stack = stack;
   }
 
@@ -59,7 +59,8 @@ export class Keyring {
   }
 
   #needKey(): string {
-    if (this.#key) return this.#key;
+    const key = this.#env.PAWL_KEY;
+    if (key) return key;
     throw new ProviderError('secret_missing', 'A value is sensitive, and PAWL_KEY is not set. Set it where Pawl runs');
   }
 }

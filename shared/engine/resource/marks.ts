@@ -222,7 +222,7 @@ export async function takeBackEarly(step: Step): Promise<Instance | undefined> {
   const { desired } = record;
   if (desired.lookup || desired.import !== undefined) return undefined;
   const kind = managedKind(runtime, desired.kind);
-  if (kind.identity === 'key') return undefined;
+  if (kind.identity === 'key' || kind.builtin) return undefined;
   const spec = plainFields(desired.spec);
   const place = await placeForStep(runtime, kind, record, spec, record.place);
   const context = step.context({ kind: kind.name, place, token: '' });

@@ -1,5 +1,5 @@
-import { equal, holdsSealed, type JsonObject, ProviderError } from '../../base/index.ts';
-import type { Context, Kind, Observed } from '../../sdk/index.ts';
+import { equal, holdsSealed, type JsonObject, LIMITS, ProviderError } from '../../base/index.ts';
+import { type Context, ifManaged, type Kind, type Observed } from '../../sdk/index.ts';
 import { hiddenIn, hiding } from '../model/hidden.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type DesiredState, type Instance, instancesOf } from '../model/records.ts';
@@ -13,10 +13,13 @@ const NEVER_SENSITIVE = ['id', 'zone', ...PLACE_FIELDS];
 
 /** What may be stored of a managed resource's outputs, given what the instance had until now. */
 export function outputsToStore(
-  { outputs, fields }: Observed,
+  kind: Kind,
+  { outputs, fields }: Pick<Observed, 'outputs' | 'fields'>,
   spec: Prepared,
-  { applied, outputs: before }: Pick<Instance, 'applied' | 'outputs'>,
+  { applied, outputs: before, generated }: Pick<Instance, 'applied' | 'outputs' | 'generated'>,
 ): JsonObject {
+  // A built-in kind is read from its record, so some of its outputs are sealed or hidden already.
+  if (ifManaged(kind)?.builtin) return concealBuiltin(kind, outputs, spec);
   // `concealed` has only today's values, and the cloud may hold an earlier one.
   const given = spec.keyring.open(applied);
   const mayRepeatSecret = spec.concealed.secrets.some(([text]) => text === '');
@@ -31,11 +34,25 @@ export function outputsToStore(
     (holdsSealed(before[name]) &&
       (former.length > 0 || fieldsBehind(name).some(isLeftBehind)) &&
       equal(spec.keyring.open(before[name]), outputs[name]));
-  return conceal(outputs, spec, Object.keys(outputs).filter(isSecret), wasSensitive);
+  return { ...generated, ...conceal(kind, outputs, spec, Object.keys(outputs).filter(isSecret), wasSensitive) };
+}
+
+/** Pawl made these itself, so it knows which fields each comes from. */
+export function concealBuiltin(kind: Kind, outputs: JsonObject, { opened, stored, keyring }: Prepared): JsonObject {
+  const from = (name: string): string[] => [name, ...(kind.madeFrom?.[name] ?? [])];
+  const hidden = Object.keys(outputs).filter((name) => from(name).some((field) => isConcealed(opened[field])));
+  const sealed = Object.entries(outputs).map(([name, value = null]) => {
+    const isSensitive = kind.sensitiveOutputs?.includes(name) || from(name).some((it) => holdsSealed(stored[it]));
+    return [name, keyring.seal(value, isSensitive && !hidden.includes(name) && !holdsSealed(value))];
+  });
+  if (JSON.stringify(sealed).length > LIMITS.resourceBytes)
+    throw new ProviderError('too_large', `Its result comes to more than ${LIMITS.resourceBytes / 1024} KiB`);
+  return hiding(Object.fromEntries(sealed), [...new Set([...hiddenIn(outputs), ...hidden])]);
 }
 
 /** Leaves out the `hidden` outputs, and seals those that repeat something sensitive. */
 function conceal(
+  kind: Kind,
   outputs: JsonObject,
   spec: Prepared,
   hidden: string[],
@@ -43,7 +60,8 @@ function conceal(
 ): JsonObject {
   const isSensitive = (name: string): boolean =>
     !NEVER_SENSITIVE.includes(name) &&
-    (fieldsBehind(name).some((field) => holdsSealed(spec.stored[field])) ||
+    (kind.sensitiveOutputs?.includes(name) ||
+      fieldsBehind(name).some((field) => holdsSealed(spec.stored[field])) ||
       repeatsSensitive(outputs[name], spec.concealed) ||
       isAlsoSealed(name));
   const sealed = Object.entries(outputs).map(([name, value]) => [
@@ -65,6 +83,7 @@ export async function lookupOutputs(
   const filters = spec.values;
   const shown = JSON.stringify(spec.shown);
   const found = (await kind.lookup?.find(context, filters)) ?? [];
+  if (kind.lookup?.isPure && desired.lookup === 'one') return concealBuiltin(kind, found[0]?.outputs ?? {}, spec);
   const present = found.filter(({ state }) => state !== 'gone');
   const untrusted = await untrustedMatches(runtime, kind, context, desired, filters, present);
   const allowed = await narrow(present.filter(({ id }) => !untrusted.has(id)));
@@ -113,7 +132,7 @@ async function withoutOthersSecrets(
     return name !== 'id' && (isSecret || (!isOwn && isSensitive(name)));
   });
   for (const name of hidden) context.warn(`The output ${name} is left out, as it holds a secret`);
-  return conceal(observed.outputs, filters, hidden, isSensitive);
+  return conceal(kind, observed.outputs, filters, hidden, isSensitive);
 }
 
 /** The fields that an output may repeat, by the rule for names at `Observed.outputs`. */

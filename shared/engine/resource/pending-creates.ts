@@ -80,8 +80,10 @@ async function madeBy(step: Step, pending: PendingCreate): Promise<Observed[]> {
   if (awaitsImport(step.record)) known.add(step.record.desired.import ?? '');
   const ours: Observed[] = [];
   // With no mark to check, a search by half a spec might find what is somebody else's.
-  const applied =
-    kind.identity === 'key' ? step.keyring.open(pending.applied) : step.keyring.openIfAble(pending.applied);
+  const applied = {
+    ...(kind.identity === 'key' ? step.keyring.open(pending.applied) : step.keyring.openIfAble(pending.applied)),
+    ...step.keyring.openIfAble(pending.generated ?? {}),
+  };
   for (const observed of await kind.find(step.context(pending), plainFields(applied))) {
     const bearsMark = observed.mark?.token === pending.token && observed.mark.installation === step.installation;
     if (observed.state === 'gone' || known.has(observed.id) || !(bearsMark || kind.identity === 'key')) continue;

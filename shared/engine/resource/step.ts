@@ -1,6 +1,7 @@
 import { holdsSealed, type JsonObject, newToken, newUuid, ProviderError, timingOf } from '../../base/index.ts';
 import { Conflict, type Context, type Observed, type Sent } from '../../sdk/index.ts';
 import type { StepName } from '../model/message.ts';
+import { type Outcome, requeueAfter } from '../model/outcome.ts';
 import type { Runtime } from '../model/ports.ts';
 import {
   type Activity,
@@ -13,6 +14,7 @@ import {
 import { managedKind, readingContext, type Target } from '../runtime/context.ts';
 import type { Checkpoint } from '../runtime/job.ts';
 import { readAlone, readTogether, unlessHidden } from '../runtime/reader.ts';
+import { recall } from '../runtime/recall.ts';
 import { lockParent } from './claims.ts';
 import { type Concealed, concealedBy, concealedIn, hideIn } from './conceal.ts';
 import { classifyConflict } from './conflicts.ts';
@@ -115,7 +117,7 @@ export class Step {
   /** Whether the resource was given a sensitive value that `hide` cannot know, for lack of the key. */
   get lacksKey(): boolean {
     const made = [...instancesOf(this.before), ...this.before.pendingCreates];
-    return made.some(({ applied }) => holdsSealed(this.keyring.openIfAble(applied)));
+    return made.some(({ applied, generated }) => holdsSealed(this.keyring.openIfAble({ applied, generated })));
   }
 
   /** What a kind is told of the spec that was last sent. Without the key, it lacks the sensitive fields too. */
@@ -131,6 +133,7 @@ export class Step {
   read(instance: Instance, alone = false): Promise<Observed | undefined> {
     const kind = managedKind(this.runtime, instance.kind);
     const context = this.context(instance);
+    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance));
     return unlessHidden(kind, context, instance, (alone ? readAlone : readTogether)(kind, context, instance.id));
   }
 
@@ -141,6 +144,11 @@ export class Step {
     const kind = managedKind(this.runtime, instance.kind);
     const context = this.context(instance);
     return unlessHidden(kind, context, instance, readTogether(kind, context, instance.id, since));
+  }
+
+  /** Looks again when the passing state ends, or at the usual pace if nobody knows when that is. */
+  waitOut({ status, until }: Observed): Outcome {
+    return requeueAfter(status, until && Math.max(until - this.now, 0));
   }
 
   tries(name: string): number {

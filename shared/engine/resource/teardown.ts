@@ -65,7 +65,7 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
   if (observed.state === 'deleting' || (observed.state === 'pending' && !kind.deletesWhilePending)) {
     // Only a duplicate comes here while forgetting. It must not hold that up, and is looked for again later.
     if (isForgetting(record.desired)) return failInStatus(step, instance, observed);
-    return requeueAfter(observed.status);
+    return step.waitOut(observed);
   }
 
   const holders = (await kind.holders?.(step.context(instance), observed, instance.holders ?? [])) ?? [];

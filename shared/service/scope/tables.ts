@@ -1,4 +1,5 @@
 import { isExpression, isObject, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import { BUILTIN } from './builtin.ts';
 import { GOOGLE } from './google.ts';
 import { OPENSTACK } from './openstack.ts';
 import { type Argument, closed, type KindRules, type Provider, type Rule, words } from './rules.ts';
@@ -8,6 +9,7 @@ const unknown = closed('is not known to be safe', () => false);
 const PROVIDERS = new Map([
   ['openstack', OPENSTACK],
   ['google', GOOGLE],
+  ['builtin', BUILTIN],
 ]);
 
 export function providerOf(kind: string): Provider | undefined {

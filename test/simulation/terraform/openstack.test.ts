@@ -180,7 +180,7 @@ test('lists what it leaves out, and why', async () => {
     'tainted',
     'deposed',
     'valid id',
-    'no kind',
+    'in no cloud',
     'the same',
   ];
   expect(left_out).toMatchObject(reasons.map((reason) => ({ reason: expect.stringContaining(reason) })));

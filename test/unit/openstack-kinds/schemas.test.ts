@@ -57,7 +57,6 @@ test.each([
   ['server', { ...box, network: {} }, 'network.0', 'a uuid, a name or a port'],
   ['server', { ...box, block_device: { source_type: 'blank' } }, 'block_device.0.volume_size', 'Give a size'],
   ['server', { ...box, user_data: 'é'.repeat(25_000) }, 'user_data', 'at most 49149 bytes'],
-  ['keypair', {}, 'public_key', 'never has a cloud make a private one'],
   ['keypair', { public_key: '-----BEGIN OPENSSH PRIVATE KEY-----' }, 'public_key', 'This is a private key'],
 ])('a wrong %s is refused (%#)', (kind, spec, field, message) => {
   const issues = schemaOf(kind).safeParse(spec).error?.issues;

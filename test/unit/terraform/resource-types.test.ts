@@ -81,7 +81,6 @@ test.each<[string, object, object]>([
 test.each<[string, object, string]>([
   [VOLUME, { multiattach: true }, 'multiattach: Cinder no longer takes it'],
   [VOLUME, { source_replica: later('text'), multiattach: false }, 'source_replica: Cinder no longer takes it'],
-  [KEYPAIR, { name: 'a', public_key: '' }, 'public_key: Pawl does not have the cloud make'],
 ])('%s refuses what Pawl cannot do, case %#', (address, config, message) => {
   expect(instanceOf(address, config).refusals).toEqual([expect.stringContaining(message)]);
 });
@@ -223,7 +222,7 @@ test.each<['managed' | 'data', string, string]>([
   ['managed', 'openstack_compute_instence_v2', `(did you mean "${SERVER}"?)`],
   ['data', RULE, 'only a resource type of that name'],
   ['managed', 'openstack_constructor', 'There is no resource type'],
-  ['managed', 'random_id', 'of the random provider yet'],
+  ['data', 'archive_file', 'of the archive provider yet'],
   ['data', 'aws_ami', 'belongs to the provider "aws". Pawl runs no plugins'],
 ])('why there is no %s type %s', (mode, name, reason) => {
   expect(typeNamed(mode, name)).toBeUndefined();

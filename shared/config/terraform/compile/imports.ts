@@ -1,8 +1,10 @@
+import { SENSITIVE } from '../../../base/index.ts';
 import { LanguageError } from '../../../language/errors.ts';
 import type { Expression } from '../../../language/syntax/ast.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import { describe, entriesOf } from '../../../language/values/inspect.ts';
 import { STRING } from '../../../language/values/types.ts';
+import { ifManaged } from '../../../sdk/index.ts';
 import { addressOf, showAddress } from '../module/address.ts';
 import type { Import } from '../module/model.ts';
 import { converted } from './arguments.ts';
@@ -77,10 +79,14 @@ function setId(site: Site, name: string, { to, id }: Import): boolean {
   }
   const value = converted(site, shapedValueAt(site, id), STRING, 'id', id.range);
   if (value.kind === 'unknown') return target.isDeferred;
+  const secretId = ifManaged(site.compilation.kinds.get(target.desired.kind))?.builtin?.secretId;
   if (value.kind !== 'string' || value.value === '' || value.sensitive)
     diagnostics.error(id.range, 'An id must be a text that is neither empty nor sensitive');
   else if (target.desired.import !== undefined) diagnostics.error(to.range, `${name} is imported twice`);
-  else
+  else if (secretId) {
+    target.desired.import = SENSITIVE;
+    target.desired.generated = { [secretId]: { $expr: [{ sealed: site.compilation.seal(value.value) }] } };
+  } else
     target.desired.import = attemptAt(site.compilation, id.range, () =>
       target.type.importId(value.value, target.config),
     );

@@ -111,16 +111,17 @@ export function attributesIn(
   output: Output,
   ignored: Path[],
 ): ObjectValue {
+  const isIgnored = (name: string): boolean => ignored.some(([first = name]) => first === name);
   const attribute = (name: string, node: Node): Value => {
     const given = argument(config, name);
     const { output: key } = node;
     const source = key ? { output: () => output(key), steps: '' } : undefined;
-    const isIgnored = isArgument(node) && ignored.some(([first = name]) => first === name);
     // A filter asks for at least its items, and Pawl names what has no name.
     const saysLess = isLookup ? 'element' in node.type : name === 'name' && isSet(given) === false;
-    if (source && isIgnored) return read(node, source);
+    if (source && isArgument(node) && isIgnored(name)) return read(node, source);
     return (
-      node.value?.(config, output) ?? (source && saysLess ? read(node, source) : attributeOf(name, node, given, source))
+      node.value?.(config, output, isIgnored) ??
+      (source && saysLess ? read(node, source) : attributeOf(name, node, given, source))
     );
   };
   const entries = new Map<string, Value>();

@@ -69,7 +69,7 @@ export interface Attribute {
   /** Makes the attribute from an argument that is set. */
   show?: Snippet;
   /** Makes the attribute in any other way. Undefined leaves it to the usual rules. */
-  value?(config: ObjectValue, output: Output): Value | undefined;
+  value?(config: ObjectValue, output: Output, isIgnored: (argument: string) => boolean): Value | undefined;
   /** Why it may be empty or false, and nothing else. */
   refused?: string;
   /** Why it cannot be read. */

@@ -1,4 +1,5 @@
 import { didYouMean, getOrAdd } from '../../../base/index.ts';
+import { BUILTIN } from './builtin/index.ts';
 import type { Declaration, Provider } from './declaration.ts';
 import { defineType } from './define.ts';
 import { GOOGLE } from './google/index.ts';
@@ -9,25 +10,10 @@ export { withNullForUnreadable } from './attributes.ts';
 
 type Mode = 'managed' | 'data';
 
-const PROVIDERS = new Map<string, Provider>([
-  ['openstack', OPENSTACK],
-  ['google', GOOGLE],
-]);
+const PROVIDERS = new Map<string, Provider>([['openstack', OPENSTACK], ['google', GOOGLE], ...Object.entries(BUILTIN)]);
 
-/** Providers that reach no cloud. */
-const HELPERS = [
-  'archive',
-  'cloudinit',
-  'external',
-  'http',
-  'local',
-  'null',
-  'random',
-  'template',
-  'terraform',
-  'time',
-  'tls',
-];
+/** Providers that reach no cloud, and that are not built in. */
+const HELPERS = ['archive', 'cloudinit', 'external', 'http', 'local', 'template', 'time', 'tls'];
 
 const NOUNS = { managed: 'resource type', data: 'data source' };
 
@@ -64,7 +50,7 @@ export function whyNoType(mode: Mode, name: string): string {
   if (!provider) {
     const own = [...PROVIDERS.keys()];
     const guess = didYouMean(prefix, own);
-    return `The ${what} belongs to the provider "${prefix}"${guess}. Pawl runs no plugins, and has only the types of ${own.join(' and ')}`;
+    return `The ${what} belongs to the provider "${prefix}"${guess}. Pawl runs no plugins, and has only the types of openstack and google, and of helpers such as random`;
   }
   if (provider.others?.[mode].includes(rest)) {
     const advice = mode === 'managed' ? provider.advice?.[rest] : undefined;

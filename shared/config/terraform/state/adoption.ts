@@ -9,6 +9,7 @@ import type { Seal } from '../../compiled/lower.ts';
 import { given } from '../../compiled/write.ts';
 import type { Kinds } from '../../manifest/reading.ts';
 import { fieldsAt } from '../../manifest/zod-fields.ts';
+import { generatedIn } from './generated.ts';
 import { Graph } from './graph.ts';
 import type { Present } from './locate.ts';
 import type { Match } from './match.ts';
@@ -37,8 +38,8 @@ export function adoptionOf(adopted: Adopted[], configured: Manifest, kinds: Kind
 
   const resourceOf = (it: Adopted, fromCloud: boolean): DesiredResource => {
     const { name, cloud, present, resource } = it;
-    const schema = ifManaged(kinds.get(present.kind))?.schema;
-    const fields = schema ? fieldsAt(schema) : [];
+    const kind = ifManaged(kinds.get(present.kind));
+    const fields = kind ? fieldsAt(kind.schema) : [];
     const spec = specOf(it, fields, fromCloud);
     for (const field of sensitiveFields(it, spec, secrets)) {
       const value = spec[field];
@@ -51,6 +52,7 @@ export function adoptionOf(adopted: Adopted[], configured: Manifest, kinds: Kind
       ...{ name, kind: present.kind, cloud, spec, dependencies, protect, timeouts, createFirst },
       renames: renames?.filter((former) => !names.has(former)),
       import: present.id,
+      generated: kind && generatedIn(it.entry, kind, spec, seal),
       ignoreChanges: fields,
       replaceTriggers: triggers.length > 0 ? triggers : undefined,
     });

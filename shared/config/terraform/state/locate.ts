@@ -1,7 +1,8 @@
-import { type JsonObject, mapSome } from '../../../base/index.ts';
+import { digest, type JsonObject, mapSome } from '../../../base/index.ts';
 import { ownerOf, type Repeat, type Runtime } from '../../../engine/index.ts';
 import { filled } from '../../../providers/openstack/kinds/support/rules.ts';
 import { ifManaged } from '../../../sdk/index.ts';
+import { builtinKindOf } from './generated.ts';
 import { asReason, look, portsIn, showPlace, whyNotNow } from './look.ts';
 import { type Entry, textOf } from './read.ts';
 import { counterpartOf, whyNoCounterpart } from './types.ts';
@@ -35,6 +36,9 @@ async function locateOne(
   { entry, cloud }: Sought,
   ports: Set<string>,
 ): Promise<Located> {
+  const builtin = builtinKindOf(entry);
+  // Its own id may be a secret, or the same as another's.
+  if (builtin) return { kind: builtin.name, id: digest(entry.address), spec: {}, shown: [] };
   const counterpart = counterpartOf(entry);
   const kind = ifManaged(runtime.kinds.get(counterpart?.kind ?? ''));
   if (!counterpart || !kind) return { reason: whyNoCounterpart(entry) };

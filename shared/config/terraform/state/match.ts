@@ -4,6 +4,7 @@ import { withoutKeys } from '../../../engine/index.ts';
 import type { CompiledResource } from '../compile/compilation.ts';
 import type { Compiled } from '../compile/compile.ts';
 import { showKey } from '../module/address.ts';
+import { builtinKindOf } from './generated.ts';
 import type { Sought } from './locate.ts';
 import type { Entry } from './read.ts';
 import type { LeftOut } from './survey.ts';
@@ -44,7 +45,7 @@ export function match(entries: Entry[], { resources, manifest }: Compiled): { ma
     const cloud = resource?.desired.cloud ?? (resource && !resource.isDeferred ? undefined : clouds.get(provider));
     if (resource) matches.push({ entry, name: resource.desired.name, resource, cloud });
     else if (isForgotten(entry)) leftOut.push({ address, reason: 'A removed block lets go of it' });
-    else if (!counterpartOf(entry)) leftOut.push({ address, reason: NO_KIND });
+    else if (!counterpartOf(entry) && !builtinKindOf(entry)) leftOut.push({ address, reason: NO_KIND });
     else matches.push({ entry, name: nameOf(entry), cloud });
   }
   return { matches, leftOut };

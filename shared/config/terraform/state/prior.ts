@@ -12,6 +12,7 @@ import { lowerFields } from '../../compiled/lower.ts';
 import { argument, blocksIn, isSet } from '../resource-types/arguments.ts';
 import { typeNamed } from '../resource-types/index.ts';
 import type { AttributeSchema, Schema, TerraformType } from '../resource-types/type.ts';
+import { withoutType } from './generated.ts';
 import type { Match } from './match.ts';
 import { textsIn } from './values.ts';
 
@@ -51,7 +52,7 @@ function priorArgument(schema: AttributeSchema, recorded: Json | undefined, writ
   const known = isWhollyKnown(written) ? unmarkedDeep(written) : undefined;
   // The provider that wrote the state did not have this argument.
   if (recorded === undefined) return known;
-  const value = tryConvert(fromJson(recorded), schema.type);
+  const value = tryConvert(fromJson(schema.type.kind === 'any' ? withoutType(recorded) : recorded), schema.type);
   if (!value || !known) return value;
   // The providers' SDK does not tell an argument that is left out from one that is empty.
   if (isZero(value) && isZero(known) && !schema.default) return known;

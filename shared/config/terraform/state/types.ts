@@ -21,6 +21,8 @@ export interface Counterpart {
   adjust?(spec: JsonObject, observed: Observed, entry: Entry, ports: Set<string>): JsonObject;
   /** What the spec says in place of the arguments that are withheld as secret. */
   standIns?(withheld: string[], spec: JsonObject): JsonObject;
+  /** The attributes that were generated for it, and that only the state has. It has all of them or none. */
+  generated?: string[];
   /** Why it cannot be given Pawl's mark now, if it cannot. */
   whyNot?(observed: Observed): string | undefined;
 }
@@ -48,6 +50,7 @@ const server: Rules = {
 };
 
 const keypair: Rules = {
+  generated: ['public_key', 'private_key'],
   // The state names the user whether or not it is the caller.
   ids: (it) => [it('name') || it('id'), ...(it('user_id') ? [`${it('user_id')}/${it('name')}`] : [])],
   isIt: ({ outputs }, it) => !it('fingerprint') || outputs.fingerprint === it('fingerprint'),
@@ -177,5 +180,7 @@ export function withoutApiAddress(entry: Entry): Entry {
 }
 
 export function whyNoCounterpart({ type }: Entry): string {
+  if (/^(cloudinit|null|random|template|terraform|time|tls)_/.test(type))
+    return 'It is in no cloud, and is taken over only together with its Terraform folder';
   return WHY_NOT.get(type) ?? 'Pawl has no kind for this type';
 }

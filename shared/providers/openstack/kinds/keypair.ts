@@ -1,4 +1,7 @@
+import { generateKeyPair } from 'node:crypto';
+import { promisify } from 'node:util';
 import * as z from 'zod';
+import { authorizedKey } from '../../../base/keys/openssh.ts';
 import { text, textMap } from '../../../sdk/fields.ts';
 import { AnotherUsers, type Context, defineKind, type Observed } from '../../../sdk/index.ts';
 import { type CloudError, locate, loginAt, path, service } from '../client.ts';
@@ -12,7 +15,7 @@ const keyName = z
   .regex(/^[\w @.-]{1,255}$/, 'A name takes 1 to 255 letters, digits, spaces and the signs - _ @ .');
 
 const publicKey = z
-  .string({ error: 'Give a public key: Pawl never has a cloud make a private one' })
+  .string()
   .trim()
   .min(1)
   .refine((key) => !key.includes('PRIVATE KEY'), 'This is a private key. Give the public one, from the .pub file');
@@ -20,7 +23,9 @@ const publicKey = z
 const schema = z.strictObject({
   region,
   name: text(keyName).optional().describe('The name. By default, one made from the stack and the resource.'),
-  public_key: publicKey.describe('The public key, in OpenSSH format.'),
+  public_key: publicKey
+    .optional()
+    .describe('The public key, in OpenSSH format. Without one, Pawl generates an RSA pair.'),
   user_id: id().optional().describe('The user who owns it, if not you. For administrators.'),
   value_specs: textMap().optional().describe('Further fields for the create call, passed on as they are.'),
 });
@@ -94,11 +99,13 @@ export const keypair = defineKind<Spec, Keypair>({
     region: 'The region.',
     name: 'The name.',
     public_key: 'The public key.',
+    private_key: 'The private key in PEM format, if it was generated.',
     fingerprint: 'The fingerprint of the key.',
     user_id: 'The user that the spec names, or empty.',
     owner_id: 'The user who owns it.',
   },
-  removed: { private_key: 'Pawl stores no private key. Make the pair with ssh-keygen, and give public_key' },
+  sensitiveOutputs: ['private_key'],
+  removed: { private_key: 'Give public_key, or leave that out to have the pair generated' },
   identity: 'key',
   statuses: ['present'],
   fields: {},
@@ -108,11 +115,19 @@ export const keypair = defineKind<Spec, Keypair>({
   isRemade: ({ raw }, { fingerprint, public_key }) =>
     fingerprint
       ? fingerprint !== raw.fingerprint
-      : typeof public_key === 'string' && public_key !== raw.public_key.trim(),
+      : typeof public_key === 'string' && public_key.trim() !== raw.public_key.trim(),
 
   async locate(host, ...where) {
     const place = await locate(host, ...where);
     return { ...place, user: (await loginAt(host, place)).user };
+  },
+
+  // Nova gives a private key only in the answer to the create, which may be lost. Since 2.92 it makes none.
+  async generate(_, spec) {
+    if (spec.public_key) return {};
+    const { publicKey, privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
+    const private_key = String(privateKey.export({ type: 'pkcs1', format: 'pem' }));
+    return { public_key: authorizedKey(publicKey), private_key };
   },
 
   async create(context, spec) {

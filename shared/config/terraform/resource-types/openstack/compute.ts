@@ -5,9 +5,6 @@ import type { Declarations } from '../declaration.ts';
 import { TEXT_MAP, under } from './common.ts';
 import { SERVER, SERVER_DATA } from './server.ts';
 
-const NO_PRIVATE_KEY =
-  'Pawl does not have the cloud make a key pair yet. Make one with ssh-keygen, and give its public_key';
-
 export const COMPUTE: Declarations = {
   compute_instance_v2: SERVER,
   compute_keypair_v2: {
@@ -17,16 +14,15 @@ export const COMPUTE: Declarations = {
       // Pawl's id for another user's key pair names the user too.
       id: { value: (config) => (isSet(argument(config, 'user_id')) === false ? undefined : argument(config, 'name')) },
       user_id: { output: 'owner_id' },
-      public_key: { optional: true },
-      private_key: { type: STRING, value: () => string('') },
+      private_key: {
+        type: STRING,
+        value: (config) => (isSet(argument(config, 'public_key')) ? string('') : undefined),
+      },
     },
     required: 'name',
     computed: 'public_key user_id',
     sensitive: 'private_key',
     plain: 'fingerprint public_key user_id',
-    adjust(spec, _, refuse) {
-      if (isSet(spec.get('public_key') ?? string('')) === false) refuse(['public_key'], NO_PRIVATE_KEY);
-    },
     importId: under('user_id'),
   },
   compute_volume_attach_v2: {
