@@ -2,6 +2,7 @@
 
 import { describe, expect, it } from 'vitest';
 import { IMAGE } from '../simulation/chaos/fragments.ts';
+import { prepareFor, strayQuotas } from '../simulation/chaos/load-balancing.ts';
 import {
   actionsOf,
   allowing,
@@ -9,6 +10,7 @@ import {
   compiled,
   computed,
   disk,
+  KEY,
   ref,
   resource,
   sealed,
@@ -75,6 +77,67 @@ describe('a dependency that is deleted before its successor is made', () => {
     await pawl.apply(stack({}, 'a'));
     expect((await pawl.apply(stack({ image_id: IMAGE }, 'b'))).phase).toBe('ready');
   });
+
+  it('does not wait for ever for what has left the stack, whose dependent now needs the successor', async () => {
+    const { pawl, volumes } = startKeyed();
+    await pawl.apply(compiled([disk('a'), disk('b', { description: ref('a') }), disk('c', { description: ref('b') })]));
+    const next = allowing(compiled([disk('a', { image_id: IMAGE }), disk('c', { description: ref('a') })]));
+    expect((await pawl.apply(next)).phase).toBe('ready');
+    expect(volumes()).toHaveLength(2);
+  });
+});
+
+it('deletes first, and says so, where the successor would have the same id', async () => {
+  const { pawl } = startKeyed();
+  const stack = (location) =>
+    allowing(compiled([resource('a', 'google.storage_bucket', { location }, { createFirst: true })]));
+  await pawl.apply(stack('EU'));
+  expect((await pawl.plan(stack('US'))).warnings).toMatchObject([{ message: expect.stringMatching(/side by side/) }]);
+  expect((await pawl.apply(stack('US'))).resources.a).toMatchObject({ phase: 'ready', outputs: { location: 'US' } });
+});
+
+it('does not take a sensitive setting for undone, for lack of the key', async () => {
+  const { pawl, simulator } = startKeyed();
+  prepareFor(['lb_quota'], simulator.openstack);
+  await pawl.apply(compiled([resource('a', 'openstack.lb_quota', { project_id: 'one', pool: sealed(3) })]));
+  const { env } = pawl.runtime;
+  Object.assign(env, { PAWL_KEY: undefined });
+  expect((await pawl.destroy('shop')).resources.a.error).toMatchObject({ code: 'secret_missing' });
+  Object.assign(env, { PAWL_KEY: KEY });
+  expect((await pawl.destroy('shop')).phase).toBe('destroyed');
+  expect(strayQuotas(simulator.openstack, new Set())).toEqual([]);
+});
+
+it.each([
+  'tonumber($0)',
+  '{ a = 1 }[$0]',
+  'lookup({ a = 1 }, $0)',
+  'jsondecode($0)',
+  'yamldecode("[${$0}")',
+  'base64decode($0)',
+  'cidrhost($0, 1)',
+  'regex("(${$0}", "a")',
+  'regex("z", $0)',
+  'format("%d", $0)',
+  'parseint($0, 10)',
+  'formatdate("YYYY", $0)',
+  'file($0)',
+  '$0 + 1',
+  '$0 ? 1 : 2',
+  '{ for it in [1, 2] : $0 => it }',
+  '[for it in split(" ", $0) : tonumber(it)]',
+  '[for it in split(" ", $0) : { a = 1 }[it]]',
+  'convert({ ($0) = "a" }, map(number))',
+  'convert($0, number)',
+  'templatestring("$${${$0}}", {})',
+])('keeps a sensitive value out of the error of %s', async (text) => {
+  const { pawl, everything } = startKeyed();
+  const failing = computed(text, 'a.description');
+  const a = disk('a', { description: sealed('horse_staple horse') });
+  const data = compiled([a, disk('b', { name: failing }, { dependencies: ['a'] })], { outputs: { it: failing } });
+  const status = await pawl.apply(data);
+  expect([status.resources.b.phase, Object.keys(status.output_errors)]).toEqual(['failed', ['it']]);
+  expect(JSON.stringify([status, await pawl.plan(data)]) + everything()).not.toContain('horse');
 });
 
 it('replaces a template of a fixed name for a trigger', async () => {
@@ -157,16 +220,20 @@ describe('a round', () => {
 });
 
 describe('a sensitive id', () => {
-  it('keeps what it names from a sweep', async () => {
+  it.each([
+    ['with', KEY, ['litter-a', 'copy']],
+    ['without', undefined, ['litter-a', 'litter-b', 'copy']],
+  ])('keeps what it names from a sweep %s the key', async (_, PAWL_KEY, left) => {
     const { pawl, foreignVolume, volumes } = startKeyed();
     const id = await foreignVolume({ name: 'litter-a' });
     await foreignVolume({ name: 'litter-b' });
     await pawl.apply(compiled([disk('copy', { name: 'copy', source_vol_id: sealed(id) })]));
+    Object.assign(pawl.runtime.env, { PAWL_KEY });
     const match = { name: 'litter-*', older_than: '0s' };
     const policies = [{ name: 'litter', kind: 'openstack.volume', match, action: 'delete', grace: '0s' }];
     await pawl.publish(JSON.stringify(pawl.event('pawl.sweep', { policies })));
     await pawl.pass(120_000);
-    expect(volumes().map(({ name }) => name)).toEqual(['litter-a', 'copy']);
+    expect(volumes().map(({ name }) => name)).toEqual(left);
   });
 
   it('keeps what it names from the same request', async () => {

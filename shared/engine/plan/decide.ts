@@ -22,7 +22,7 @@ export interface Facts {
   leaving?: Map<string, Leaving>;
   /** Those of its `replaceTriggers` that have changed. */
   triggered?: string[];
-  /** It holds something that its successor needs. Asked only if `isAskedFirst`. */
+  /** It holds something that its successor needs, such as its id. Asked only if `isAskedFirst`. */
   isInTheWay?: boolean;
 }
 

@@ -58,7 +58,7 @@ export async function checkDeletions(findings: Findings, { mayDelete }: Action):
   const counts = ({ id, holder }: Kept): boolean =>
     holder === undefined || !!holdersOf.get(id)?.some(({ name }) => name.split(' ').includes(holder));
   refuseContradictions(findings, kept.filter(counts), leaving);
-  for (const surroundings of all) await judge(findings, surroundings, leaving);
+  for (const it of all) await findings.noting(it.deletion.desired.name, () => judge(findings, it, leaving));
 }
 
 /** Shows what leaves the stack and stays in the cloud. It comes last, as to every check of a delete it is unchanged. */

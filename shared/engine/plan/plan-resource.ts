@@ -1,5 +1,5 @@
 import { equal, holdsSealed, type JsonObject } from '../../base/index.ts';
-import { AnotherUsers, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
+import { AnotherUsers, type Context, ifManaged, type Managed, type Observed } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { awaiting } from '../model/hidden.ts';
 import { wordsFor } from '../model/names.ts';
@@ -14,7 +14,7 @@ import { Keyring } from '../resource/keyring.ts';
 import { isMadeFor, takenOver } from '../resource/marks.ts';
 import { outputsToStore } from '../resource/outputs.ts';
 import { plainFields } from '../resource/spec.ts';
-import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from '../resource/successor.ts';
+import { holdsWhatIsNeeded, placeAfter, takesSameId, whyNameIsTaken } from '../resource/successor.ts';
 import { managedKind } from '../runtime/context.ts';
 import { type Existing, refuseSecond, type Subject, standIn, toImport, toTakeBack } from './adoption.ts';
 import {
@@ -180,7 +180,7 @@ async function planExisting(
   const fired = firedFor(findings, desired, sources, instance);
   const triggered = fired.map(({ name }) => name);
   const facts = { kind, desired, instance, observed, differences: found, values: wanted.values, leaving, triggered };
-  const decision = await decideWithOrder(findings, facts);
+  const decision = await decideWithOrder(findings, facts, context);
   const forced = decision.action === 'replace' ? decision.forced : [];
   const stranded = forced
     .filter((field) => !found.some((other) => other.field === field))
@@ -245,10 +245,11 @@ async function planExisting(
   return awaiting(cause === 'dependency' ? earlyOutputs(kind, context, desired) : knownOutputs(kind, context, wanted));
 }
 
-async function decideWithOrder(findings: Findings, facts: Facts): Promise<Decision> {
+async function decideWithOrder(findings: Findings, facts: Facts, context: Context): Promise<Decision> {
   const decision = decide(facts);
   if (!isAskedFirst(facts, decision)) return decision;
-  const { desired, instance } = facts;
+  const { kind, desired, instance, values = {} } = facts;
+  if (takesSameId(kind, context, instance, values)) return decide({ ...facts, isInTheWay: true });
   const staying = desired.dependencies
     .filter(({ logicalId }) => !findings.deletions.has(logicalId))
     .flatMap(({ logicalId }) => findings.proposal.records.get(logicalId) ?? []);

@@ -25,7 +25,7 @@ import { takeBackSuccessor } from './marks.ts';
 import { outputsToStore } from './outputs.ts';
 import { type Prepared, plainFields, prepare, sensitiveRefusal } from './spec.ts';
 import type { Step } from './step.ts';
-import { holdsWhatIsNeeded, placeAfter, whyNameIsTaken } from './successor.ts';
+import { holdsWhatIsNeeded, placeAfter, takesSameId, whyNameIsTaken } from './successor.ts';
 import { countChange, firedTriggers, hasPredecessor, triggersNow } from './triggers.ts';
 
 const LARGE_OUTPUT = 16 * 1024;
@@ -111,7 +111,9 @@ export async function converge(
     const contextOf = (_: ResourceRecord, it: Instance): Context => step.context(it);
     // Having taken it back, the step has been told by the cloud that it is in its successor's way.
     const isInTheWay =
-      progress.tookBack || (await holdsWhatIsNeeded(step.runtime, desired, current, resolved.dependencies, contextOf));
+      progress.tookBack ||
+      takesSameId(kind, successorContext(step, current), current, values) ||
+      (await holdsWhatIsNeeded(step.runtime, desired, current, resolved.dependencies, contextOf));
     decision = decide({ ...facts, isInTheWay });
   }
   const [refusal] = decision.refusals;
@@ -155,6 +157,10 @@ function keptFields(desired: DesiredState, { stored, keyring }: Prepared, applie
   return Object.fromEntries(kept);
 }
 
+function successorContext(step: Step, current: Instance): Context {
+  return step.context({ ...current, place: placeAfter(step.runtime, current) });
+}
+
 async function replace(
   step: Step,
   kind: Managed,
@@ -163,7 +169,7 @@ async function replace(
   spec: Prepared,
 ): Promise<Outcome> {
   const { record } = step;
-  const context = step.context({ ...current, place: placeAfter(step.runtime, current) });
+  const context = successorContext(step, current);
   // Nothing is deleted for a successor that this worker could not make, or whose spec names what does not exist.
   await checkSecrets(step.runtime, record);
   if (cause === 'change') {

@@ -3,44 +3,58 @@
 
 import { mapSome } from '../../base/index.ts';
 import { type Outcome, proceed } from '../model/outcome.ts';
-import { type Dependency, hasBegun, instancesOf, logicalIdOf, type ResourceRecord, useOf } from '../model/records.ts';
+import { hasBegun, instancesOf, logicalIdOf, type ResourceRecord, useOf, usesOf } from '../model/records.ts';
+import { nextToDelete } from '../model/route.ts';
 import { resources } from '../runtime/tables.ts';
 import type { Step } from './step.ts';
 
-/** For a record that waits for the `awaited` dependencies. A delete that the cloud then refuses is blocked, and says why. */
-export async function avoidDeadlock(step: Step, awaited: (ResourceRecord | undefined)[]): Promise<Outcome | undefined> {
+/**
+ * For a record that is to wait for `awaited`, one of the `lacking` dependencies. It lets go of what could otherwise never
+ * be deleted. A delete that the cloud then refuses is blocked, and says why.
+ */
+export async function avoidDeadlock(
+  step: Step,
+  awaited: ResourceRecord | undefined,
+  lacking: ResourceRecord[],
+): Promise<Outcome | undefined> {
   const { record } = step;
-  const direct = awaited.flatMap(leavingUse);
-  const indirect = await leavingIndirectly(step);
+  const direct = lacking.flatMap(({ desired, progress, current }) =>
+    current && progress.replacing ? useOf(desired.logicalId, current) : [],
+  );
+  const circular = awaited && (await mayBeAwaited(step, awaited)) ? await closingUse(step, awaited) : undefined;
   for (const instance of instancesOf(record)) {
-    const leaving = instance === record.current ? indirect : [...direct, ...indirect];
-    if (!instance.uses.some((use) => leaving.includes(use))) continue;
+    const isLeaving = (use: string): boolean =>
+      use === circular || (instance !== record.current && direct.includes(use));
+    if (!instance.uses.some(isLeaving)) continue;
     // Nothing needs it, so it can go now. An earlier generation must stay until its own dependents have moved.
     if (instance.source === 'owned') record.progress.clearing = true;
-    else if (instance.source !== 'duplicate') instance.uses = instance.uses.filter((use) => !leaving.includes(use));
+    else if (instance.source !== 'duplicate') instance.uses = instance.uses.filter((use) => !isLeaving(use));
   }
   const isClearing = record.progress.clearing && record.deposed.some(({ source }) => source === 'owned');
   return isClearing ? proceed('seeing to what went along with it') : undefined;
 }
 
-function leavingUse(record: ResourceRecord | undefined): string[] {
-  const isLeaving = record?.current && hasBegun(record) && record.progress.replacing;
-  return isLeaving && record.current ? [useOf(record.desired.logicalId, record.current)] : [];
+/** Spares the usual wait, in a long line of dependencies, from reading the whole line. */
+async function mayBeAwaited({ runtime, record }: Step, awaited: ResourceRecord): Promise<boolean> {
+  if (!awaited.progress.waitingFor) return false;
+  const used = [...new Set([...usesOf(record)].map(logicalIdOf))];
+  const rows = await mapSome(used, (logicalId) => resources(runtime, record.stack).get(logicalId));
+  return rows.some((row) => row?.value.progress.waitingFor === record.desired.logicalId);
 }
 
-/** Of what its instances still use, those that it now needs only by way of others. */
-async function leavingIndirectly({ runtime, record }: Step): Promise<string[]> {
-  const table = resources(runtime, record.stack);
-  const idsOf = (dependencies: Dependency[] = []): string[] => dependencies.map(({ logicalId }) => logicalId);
-  const needed = new Set(idsOf(record.desired.dependencies));
-  const used = new Set(instancesOf(record).flatMap(({ uses }) => uses.map(logicalIdOf)));
-  const former = await mapSome(
-    [...used].filter((logicalId) => !needed.has(logicalId)),
-    (logicalId) => table.get(logicalId),
-  );
-  const leaving = former.flatMap((row) => leavingUse(row?.value));
-  if (leaving.length === 0) return [];
-  for (const logicalId of needed)
-    for (const further of idsOf((await table.get(logicalId))?.value.desired.dependencies)) needed.add(further);
-  return leaving.filter((use) => needed.has(logicalIdOf(use)));
+/** Follows who waits for whom. If that leads back here, gives the use that the last one waits for this one to give up. */
+async function closingUse({ runtime, record }: Step, awaited: ResourceRecord): Promise<string | undefined> {
+  const seen = new Set<string>();
+  for (let waiter = awaited; ; ) {
+    const { waitingFor } = waiter.progress;
+    if (!waitingFor || !hasBegun(waiter) || seen.has(waitingFor)) return undefined;
+    const doomed = nextToDelete(waiter);
+    const use = doomed && useOf(waiter.desired.logicalId, doomed);
+    if (waitingFor === record.desired.logicalId) return use;
+    seen.add(waitingFor);
+    const next = (await resources(runtime, record.stack).get(waitingFor))?.value;
+    // The wait may be over, and its message still on the way.
+    if (!next || (use ? !usesOf(next).has(use) : next.progress.converged)) return undefined;
+    waiter = next;
+  }
 }

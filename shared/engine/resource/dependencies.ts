@@ -69,10 +69,9 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
   if (first) {
     // What the store does not know of would stay in the way of a dependency that is to go first.
     const own = current ?? (lacking.some(({ record }) => record?.progress.replacing) && (await takeBackEarly(step)));
-    const records = lacking.map(({ record }) => record);
-    return (
-      (own && (await makeWay(step, own, loaded))) || (await avoidDeadlock(step, records)) || waitForDependency(first)
-    );
+    const begun = lacking.flatMap(({ record }) => record ?? []);
+    const way = (own && (await makeWay(step, own, loaded))) || (await avoidDeadlock(step, first.record, begun));
+    return way ?? waitForDependency(first);
   }
 
   if (current?.recovered) {

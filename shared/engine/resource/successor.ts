@@ -5,6 +5,7 @@ import { type Context, ifManaged, type Managed, type Place } from '../../sdk/ind
 import type { Runtime } from '../model/ports.ts';
 import { type DesiredState, type Instance, type ResourceRecord, useOf } from '../model/records.ts';
 import { readAlone } from '../runtime/reader.ts';
+import { ID_FIELDS } from './spec.ts';
 
 /** Where it is made, unless its spec says otherwise. */
 export function placeAfter({ kinds }: Runtime, { kind, id, place, source }: Instance): Place {
@@ -43,6 +44,12 @@ export async function holdsWhatIsNeeded(
       return true;
   }
   return false;
+}
+
+/** A field that is a part of most ids, such as a location, may be no part of this one. */
+export function takesSameId(kind: Managed, context: Context, { id }: Instance, spec: JsonObject): boolean {
+  const isKnown = ID_FIELDS.every((field) => partsOf(spec[field]).length === 0);
+  return kind.identity === 'name' && isKnown && kind.idOf?.(context, spec) === id;
 }
 
 /** Why its create would fail for its name. One that the stack holds may be let go by the same request. */

@@ -10,6 +10,7 @@ import { claim, claimedBy, describeOwner, isMoving, ownerOf, releaseClaim } from
 import { failInStatus, notOurs, refreshLinked } from './converge.ts';
 import { awaitDependents } from './dependencies.ts';
 import { takeBackSuccessor } from './marks.ts';
+import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
 import { placeAfter } from './successor.ts';
 import { countChange } from './triggers.ts';
@@ -33,12 +34,13 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
   const kind = managedKind(runtime, instance.kind);
   const observed = await step.read(instance, instance.deleteSent);
   if (!observed) return gone(step, instance);
-  if (kind.isReset?.(observed, step.lastSent(instance))) {
+  // Only the whole spec says what there is to undo of a setting, so that takes the key.
+  if (kind.isReset?.(observed, plainFields(step.keyring.open(instance.applied)))) {
     // A setting never answers 404, so a change that is still on its way would set it again.
     return step.hasPendingCall ? waitOutPendingCall() : gone(step, instance);
   }
 
-  const left = whyLeft(kind, record.desired, instance, observed);
+  const left = whyLeft(kind, record.desired, { ...instance, applied: step.lastSent(instance) }, observed);
   if (left) {
     step.warn(left);
     return gone(step, instance);

@@ -6,7 +6,7 @@ import { holdOf, trustOf } from './hold.ts';
 import { exemption, fits, isOldEnough } from './match.ts';
 import { partToKeep } from './parts.ts';
 import { type Order, orders, runs, snapshotStack, watches, watchKey } from './records.ts';
-import { belongsToStack, isKnown, referencesSince, surveyed } from './references.ts';
+import { belongsToStack, isKnown, referencesSince, surveyed, UNOPENED } from './references.ts';
 import { rulesOf } from './rules.ts';
 
 const withdrawn = (why: string): ProviderError =>
@@ -61,6 +61,8 @@ async function recheck(step: Step, instance: Instance, alongside: Reference[]): 
     const isAwaited = observed.mark !== undefined && isKnown(references, 'awaits', observed.mark.token);
     if (isAwaited || belongsToStack(references, kind, observed)) throw withdrawn('it is part of a stack');
     if (belongsToCluster(references, kind, observed)) throw withdrawn('it is part of a cluster');
+    if (isKnown(references, 'names', UNOPENED))
+      throw withdrawn("a stack's sensitive value may name it, and the sweep lacks the PAWL_KEY that sealed that");
   }
   const whole = { runtime, installation, place, rule, kind, observed, known, now: step.now };
   const part = await partToKeep(whole, alongside);

@@ -30,6 +30,8 @@ export type References = Set<string>;
 const OWN_WORDS = ['name', 'description', 'metadata', 'all_metadata', 'labels', 'tags', 'all_tags', 'status'];
 /** What a spec may name a resource by, besides its id. A cluster names its nodes by address. */
 const ALIASES = ['name', 'address', 'access_ip_v4'];
+/** Stands among the names for a value that could not be opened, and so may name anything. */
+export const UNOPENED = '$sealed';
 const LONGEST_ID = 400;
 const CHUNK_ENTRIES = 15_000;
 
@@ -68,9 +70,11 @@ export function othersIn(...objects: Observed['fields'][]): string[] {
 /** Only these are taken from what is sealed, as a password could be guessed from its digest. */
 function sealedNamesIn(runtime: Runtime, record: ResourceRecord): string[] {
   const keyring = new Keyring(runtime, record.stack);
-  return [record.desired.spec, ...[...instancesOf(record), ...record.pendingCreates].map(({ applied }) => applied)]
-    .filter(holdsSealed)
-    .flatMap((spec) => textsIn(idsAndNamesIn(runtime.kinds, keyring.openIfAble(spec))));
+  const made = [...instancesOf(record), ...record.pendingCreates.filter(({ settled }) => !settled)];
+  return [record.desired.spec, ...made.map(({ applied }) => applied)].filter(holdsSealed).flatMap((spec) => {
+    const opened = keyring.openIfAble(spec);
+    return holdsSealed(opened) ? UNOPENED : textsIn(idsAndNamesIn(runtime.kinds, opened));
+  });
 }
 
 export function referencesOf(runtime: Runtime, record: ResourceRecord): string[] {
