@@ -13,7 +13,7 @@ export async function run(invocation: Invocation): Promise<number> {
   const outputs = await withSession(invocation, 'read', async (session) => {
     const shown = (await existingStack(session, stack)).outputs;
     // Without the key, what is not sensitive can still be read.
-    const isSealed = name !== undefined && isSensitive(shown[name]);
+    const isSealed = name !== undefined && JSON.stringify(shown[name] ?? '').includes(SENSITIVE);
     return (isSealed && (await session.service.outputs(stack, { reveal: true }))) || shown;
   });
   if (name === undefined) {
@@ -28,16 +28,12 @@ export async function run(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-function isSensitive(shown: Json | undefined): boolean {
-  return JSON.stringify(shown ?? '').includes(SENSITIVE);
-}
-
 /** In Terraform's form, which scripts read. They would take a stand-in for the value, so a sensitive one has none. */
 function described(outputs: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(outputs).map(([name, value]): [string, Json] => [
       name,
-      isSensitive(value) ? { sensitive: true } : { sensitive: false, value },
+      value === SENSITIVE ? { sensitive: true } : { sensitive: false, value },
     ]),
   );
 }

@@ -96,10 +96,13 @@ describe('a folder', () => {
 
   test("gives its outputs in Terraform's form, and its history, with no stack named", async () => {
     const { must } = await folderRig({
-      'main.tf': 'output "a" { value = [1] }\noutput "b" {\n value = "word"\n sensitive = true\n}',
+      'main.tf': 'output "a" { value = ["not (sensitive)"] }\noutput "b" {\n value = "word"\n sensitive = true\n}',
     });
     await must('apply');
-    expect(await must('output')).toEqual({ a: { sensitive: false, value: [1] }, b: { sensitive: true } });
+    expect(await must('output')).toEqual({
+      a: { sensitive: false, value: ['not (sensitive)'] },
+      b: { sensitive: true },
+    });
     expect((await must('history')).stack).toBe('shop');
   });
 
@@ -142,6 +145,16 @@ describe('a folder', () => {
     expect(stderr).toMatch(/more\.tf:3:7: error: There is no variable "missing"/);
     expect(changingCalls()).toEqual([]);
     expect((await inFolder('plan', '-detailed-exitcode')).status).toBe(1);
+  });
+
+  test('has each mistake told once, in words that fit', async () => {
+    const { inFolder } = await folderRig({
+      'main.tf': `${volume('a')}output "o" { value = ${VOLUME}.a.idd }\nlocals {\n a = local.b\n b = local.a\n}`,
+    });
+    expect((await inFolder('validate', '--json')).json.problems.map(({ message }) => message)).toEqual([
+      `${VOLUME} has no attribute "idd" (did you mean "id"?)`,
+      'These wait for each other in a cycle: local.a -> local.b -> local.a',
+    ]);
   });
 
   test('is validated with no value for its variables, and destroyed whatever is wrong with it', async () => {

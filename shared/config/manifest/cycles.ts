@@ -40,5 +40,6 @@ export function findCycles(resources: Pick<DesiredResource, 'name' | 'dependenci
 export function showCycle(cycle: string[]): string {
   if (cycle.length === 2) return `${cycle[0]} refers to or depends on itself`;
   const shown = cycle.length > 14 ? [...cycle.slice(0, 6), `(${cycle.length - 12} more)`, ...cycle.slice(-6)] : cycle;
-  return `These resources wait for each other in a cycle: ${shown.join(' -> ')}`;
+  const who = cycle.some((name) => /(^|\.)(local|var|output)\./.test(name)) ? 'These' : 'These resources';
+  return `${who} wait for each other in a cycle: ${shown.join(' -> ')}`;
 }

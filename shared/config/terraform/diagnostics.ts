@@ -102,7 +102,8 @@ class Findings {
     const { range, message } = finding;
     const place = range ? `${range.source.name}:${range.start}:${range.end}` : message;
     const told = getOrAdd(this.#identities, place, () => new Set<string>());
-    if (told.has(identity) || told.size >= MOST_AT_A_PLACE) return;
+    // An empty identity adds nothing to what has been said of the place.
+    if (told.has(identity) || told.size >= (identity ? MOST_AT_A_PLACE : 1)) return;
     told.add(identity);
     this.#all.push(finding);
   }
