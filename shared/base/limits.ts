@@ -19,6 +19,8 @@ export const LIMITS = {
   /** The same for all of a stack's resources together. Each is an item in the store. */
   dependenciesInStack: 50_000,
   outputsBytes: 32 * 1024,
+  /** A compiled stack's, in which a whole resource is an expression for each attribute. They are stored compressed. */
+  compiledOutputsBytes: 2 * 1024 * 1024,
   stackNameLength: 63,
   /** With its index or key. */
   resourceNameLength: 128,

@@ -35,7 +35,7 @@ export async function manifestWith(
   const desiredStates = records.map(({ desired }) => desired).filter(({ action }) => action === 'apply');
   const desired = desiredStates.find((it) => it.name === resource);
   if (!stack || !desired) return undefined;
-  return canBeWritten(desiredStates, stack.desiredOutputs)
+  return !stack.packedOutputs && canBeWritten(desiredStates, stack.desiredOutputs)
     ? { is_whole: true, manifest: manifestOf(stack, desiredStates, runtime.clock.now()) }
     : { is_whole: false, manifest: { resources: { [resource]: resourceOf(desired, stack.cloud) } } };
 }

@@ -44,6 +44,17 @@ describe('a folder', () => {
     expect(json.outputs.all).toEqual(['env', 'auto', 'file', 'flag']);
   });
 
+  test('gives whole resources as outputs, and keeps them through a round', async () => {
+    const outputs = `output "plain" { value = ${VOLUME}.data }\noutput "sealed" {\n  value = slice(${VOLUME}.data, 50, 60)\n  sensitive = true\n}\n`;
+    const text = volume('data', 'count = 60', 'name = "v${count.index}"') + outputs;
+    const { must, write, pawl, root } = await folderRig({ 'main.tf': text });
+    const { plain } = (await must('apply')).outputs;
+    expect([plain.length, plain[59]]).toMatchObject([60, { name: 'v59', id: expect.stringMatching(/^[\w-]{36}$/) }]);
+    write({ 'more.tf': volume('first') + volume('later', `count = min(1, length(${VOLUME}.first.id))`) });
+    expect((await must('apply')).outputs.plain).toEqual(plain);
+    expect((await pawl('output', '-f', root, 'sealed')).stdout).toContain(plain[59].id);
+  });
+
   test('has a stack for each workspace', async () => {
     const { must, write, names } = await folderRig({ 'main.tf': volume('data', 'name = terraform.workspace') });
     expect((await must('apply')).stack).toBe('shop');

@@ -122,8 +122,8 @@ function checkTogether(resources: DesiredResource[], pathOf: (name: string) => P
 }
 
 function readOutputs(written: JsonObject, at: Path, reachable: Reachable, problems: Problems): JsonObject {
-  if (bytesOf(written) > LIMITS.outputsBytes) {
-    problems.add(at, `The outputs are larger than ${showBytes(LIMITS.outputsBytes)}`, 'too_large');
+  if (bytesOf(written) > LIMITS.compiledOutputsBytes) {
+    problems.add(at, `The outputs are larger than ${showBytes(LIMITS.compiledOutputsBytes)}`, 'too_large');
     return {};
   }
   const outputs = Object.entries(written).map(([name, value = null]) => {

@@ -240,7 +240,9 @@ export interface StackRecord extends Reconciled {
   drift?: 'report' | 'mend';
   /** How many of the latest revisions only mended drift. */
   mends?: number;
+  /** Large ones are in `packedOutputs`, and only their names are here. Read them with `desiredOutputsOf`. */
   desiredOutputs: JsonObject;
+  packedOutputs?: string;
   /** These three are the last manifest's. */
   deferred?: string[];
   conditions?: Condition[];

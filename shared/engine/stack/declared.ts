@@ -1,13 +1,14 @@
-import { LIMITS, refuse } from '../../base/index.ts';
+import { type JsonObject, LIMITS, MOST_UNPACKED, pack, refuse, unpack } from '../../base/index.ts';
 import type { StackRecord } from '../model/records.ts';
 import type { Manifest } from '../model/request.ts';
 import { type Renamed, withNewNames } from './renames.ts';
 
 /** What a stack's own record keeps of its manifest. */
-export type Declared = Pick<StackRecord, 'desiredOutputs' | 'deferred' | 'conditions' | 'checks'>;
+export type Declared = Pick<StackRecord, 'desiredOutputs' | 'packedOutputs' | 'deferred' | 'conditions' | 'checks'>;
 
 export const NOTHING_DECLARED: Declared = {
   desiredOutputs: {},
+  packedOutputs: undefined,
   deferred: undefined,
   conditions: undefined,
   checks: undefined,
@@ -15,6 +16,8 @@ export const NOTHING_DECLARED: Declared = {
 
 /** The deferred blocks are kept only to be shown, so the first few will do. */
 const DEFERRED_BYTES = 16 * 1024;
+/** The room in the stack's record for its desired outputs. */
+export const DESIRED_OUTPUTS_BYTES = 2 * LIMITS.outputsBytes;
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 const unlessEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
@@ -22,19 +25,30 @@ const unlessEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length
 /** A round that leaves blocks for later keeps the outputs that it lacks, as it keeps the resources. */
 export function declaredBy(manifest: Manifest, stack: StackRecord | undefined, renamed: Renamed): Declared {
   const { outputs, deferred = [], conditions, checks } = manifest;
-  const kept = deferred.length > 0 && stack ? withNewNames(stack.desiredOutputs, renamed) : {};
-  const desiredOutputs = { ...kept, ...outputs };
-  if (bytesOf(desiredOutputs) > 2 * LIMITS.outputsBytes)
-    refuse('too_large', "This round's outputs are too large to store with those that it keeps from earlier ones");
+  const kept = deferred.length > 0 && stack ? withNewNames(desiredOutputsOf(stack), renamed) : {};
   let room = DEFERRED_BYTES;
   const shown = deferred.filter((block) => {
     room -= bytesOf(block);
     return room >= 0;
   });
   return {
-    desiredOutputs,
+    ...storedOutputs({ ...kept, ...outputs }),
     deferred: unlessEmpty(shown),
     conditions: unlessEmpty(conditions),
     checks: unlessEmpty(checks),
   };
+}
+
+function storedOutputs(outputs: JsonObject): Pick<Declared, 'desiredOutputs' | 'packedOutputs'> {
+  const size = bytesOf(outputs);
+  if (size <= DESIRED_OUTPUTS_BYTES) return { desiredOutputs: outputs, packedOutputs: undefined };
+  const names = Object.fromEntries(Object.keys(outputs).map((name) => [name, null]));
+  const stored = { desiredOutputs: names, packedOutputs: pack(outputs) };
+  if (size > MOST_UNPACKED || bytesOf(stored) > DESIRED_OUTPUTS_BYTES)
+    refuse('too_large', 'The outputs are too large to store, even compressed. Give only the attributes that you need');
+  return stored;
+}
+
+export function desiredOutputsOf({ desiredOutputs, packedOutputs }: Declared): JsonObject {
+  return packedOutputs ? (unpack(packedOutputs) as JsonObject) : desiredOutputs;
 }

@@ -13,6 +13,7 @@ import { hiding, needsMask, shownOutputs } from '../model/hidden.ts';
 import type { StackRecord } from '../model/records.ts';
 import { evaluate, isHidden, type Sources } from '../resource/evaluate.ts';
 import { Keyring } from '../resource/keyring.ts';
+import { DESIRED_OUTPUTS_BYTES } from './declared.ts';
 
 interface Outputs {
   /** To store. What is sensitive in them is sealed, and one that needs a secret or a hidden output is hidden. */
@@ -31,6 +32,7 @@ export async function evaluateOutputs(sources: Sources, wanted: JsonObject): Pro
   const hidden: string[] = [];
   const [failures, waiting] = [new Map<string, ProviderError>(), new Map<string, string>()];
   let room = COMPUTED_BYTES;
+  const isPacked = Buffer.byteLength(JSON.stringify(wanted)) > DESIRED_OUTPUTS_BYTES;
   for (const [name, written] of Object.entries(wanted)) {
     if (partsOf(written).some((part) => isOutput(part) && isHidden(sources, part))) {
       hidden.push(name);
@@ -41,7 +43,7 @@ export async function evaluateOutputs(sources: Sources, wanted: JsonObject): Pro
       const parts = partsOf(value);
       const missing = parts.filter(isOutput);
       const first = missing.find(({ resource }) => !sources.outputsOf(resource)) ?? missing[0];
-      const size = needsMask(written) ? Buffer.byteLength(JSON.stringify(value ?? null)) : 0;
+      const size = isPacked || needsMask(written) ? Buffer.byteLength(JSON.stringify(value ?? null)) : 0;
       if (first) waiting.set(name, showPart(first));
       else if (parts.some(isSecret)) hidden.push(name);
       else if (size > room)

@@ -6,6 +6,7 @@ import { isTroubled, type ResourceRecord, type StackRecord } from '../model/reco
 import type { Condition } from '../model/request.ts';
 import { failureOf, type Role } from '../resource/conditions.ts';
 import { sourcesFor } from '../resource/evaluate.ts';
+import { desiredOutputsOf } from './declared.ts';
 import { evaluateOutputs } from './outputs.ts';
 
 export interface Results {
@@ -23,7 +24,7 @@ export async function resultsOf(runtime: Runtime, stack: StackRecord, records: R
     records.filter(({ phase }) => phase === 'ready').map(({ desired, current }) => [desired.name, current?.outputs]),
   );
   const sources = sourcesFor(runtime, stack.stack, { logicalId: '', time: stack.wholeTime }, (name) => ready.get(name));
-  const { outputs, failures, waiting } = await evaluateOutputs(sources, stack.desiredOutputs);
+  const { outputs, failures, waiting } = await evaluateOutputs(sources, desiredOutputsOf(stack));
   const thrown: ProviderError[] = [...failures.values()];
 
   const failuresOf = async (conditions: Condition[], role: Role): Promise<Diagnostic[]> => {

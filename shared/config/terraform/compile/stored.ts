@@ -40,10 +40,16 @@ export function reportMistakes({ compilation, instance }: Site, manifest: Manife
   for (const mistake of checkCompiled(manifest, kinds)) {
     const [part, name] = mistake.path;
     const compiled = resources.get(mistake.resource);
-    const output = part === 'outputs' ? instance.module.outputs.get(String(name)) : undefined;
+    const output =
+      part === 'outputs' ? instance.module.outputs.get(String(name ?? largestOf(manifest.outputs))) : undefined;
     if (compiled) reportInResource(compilation, compiled, mistake);
     else diagnostics.error(output?.range, mistake.message, mistake.code);
   }
+}
+
+function largestOf(outputs: JsonObject): string | undefined {
+  const sizes = Object.entries(outputs).map(([name, value]) => ({ name, size: JSON.stringify(value).length }));
+  return sizes.sort((a, b) => b.size - a.size)[0]?.name;
 }
 
 export function reportInResource(
