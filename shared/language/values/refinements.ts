@@ -17,8 +17,7 @@ function givesNoNull(node: Residual): boolean {
     case 'value':
       return isNeverNull(node.value);
     case 'input':
-      // Whatever exists has an id.
-      return 'secret' in node.input || node.input.path.join() === 'id';
+      return 'secret' in node.input || isId(node);
     case 'convert':
       return givesNoNull(node.of);
     case 'conditional':
@@ -52,7 +51,16 @@ export function knownStart(value: Value): string {
   return start.replace(/[A-Za-z<=>]$/, '');
 }
 
+/** Whatever exists has an id, which is not empty. */
+function isId(node: Residual): boolean {
+  spend();
+  if (node.type === 'convert') return isId(node.of);
+  if (node.type === 'value') return node.value.kind === 'unknown' && !!node.value.residual && isId(node.value.residual);
+  return node.type === 'input' && 'path' in node.input && node.input.path.join() === 'id';
+}
+
 /** Whether an unknown text is sure to differ from a known one, by what is known of its parts. */
 export function differsFrom(value: Value, text: string): boolean {
+  if (text === '' && value.kind === 'unknown' && value.residual && isId(value.residual)) return true;
   return text === '' ? knownTextsOf(value).some((part) => part !== '') : !text.startsWith(knownStart(value));
 }
