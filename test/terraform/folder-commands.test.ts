@@ -209,7 +209,7 @@ describe('a count or for_each that is not known', () => {
   const SECOND = volume('second', `for_each = toset([${VOLUME}.first.id])`, 'name = "second"');
   const THIRD = volume(
     'third',
-    `count = length([for it in ${VOLUME}.second : it.id if it.id != ""])`,
+    `count = length([for it in ${VOLUME}.second : it.id if it.id != "none"])`,
     'name = "third"',
   );
 
@@ -275,7 +275,7 @@ describe('lifecycle', () => {
   });
 
   test("an output's precondition that turns out false fails the apply, and a check only warns", async () => {
-    const never = `condition = ${VOLUME}.a.id == ""\n error_message = "No luck"`;
+    const never = `condition = ${VOLUME}.a.id == "none"\n error_message = "No luck"`;
     const { write, inFolder } = await folderRig({ 'main.tf': `${volume('a')}check "c" {\n assert {\n ${never}\n}\n}` });
     expect(await inFolder('apply')).toMatchObject({ status: 0, stdout: expect.stringContaining('No luck') });
     write({

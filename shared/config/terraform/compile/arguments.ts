@@ -53,8 +53,13 @@ export function argumentsOf(site: Site, layout: Layout, defaults: Record<string,
   }
   refuseUnsupported(site, layout);
   if (isWhole) checkCounts(site, layout, nested);
+  // That a required one is missing has been reported.
+  const valueFor = (name: string): Value | undefined =>
+    given.get(name) ??
+    ownOf(defaults, name) ??
+    (attributes[name]?.required ? unknown(attributes[name].type) : undefined);
   return {
-    config: configOf(layout.schema, (name) => given.get(name) ?? ownOf(defaults, name), nested),
+    config: configOf(layout.schema, valueFor, nested),
     isWhole: isWhole && [...nested.values()].every((all) => all.every((it) => it.isWhole)),
     rangeOf([name = '', index, ...rest]) {
       const inner = nested.get(String(name))?.[typeof index === 'number' ? index : 0];

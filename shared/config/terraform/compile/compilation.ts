@@ -3,6 +3,7 @@
 import type { Input, Json } from '../../../base/index.ts';
 import type { Condition, DesiredResource } from '../../../engine/index.ts';
 import type { World } from '../../../language/functions/builtin.ts';
+import type { Expression } from '../../../language/syntax/ast.ts';
 import type { Range } from '../../../language/syntax/source.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
 import type { Kinds } from '../../manifest/reading.ts';
@@ -56,6 +57,8 @@ export interface Compilation extends CompileOptions {
   dependencies: number;
   /** The addresses of the blocks that wait for a later round. */
   deferred: string[];
+  /** Those with a reference that has been reported. Evaluating one would tell of that again. */
+  mistaken: Set<Expression>;
   conditions: Condition[];
   checks: Condition[];
   /** What the `provider` blocks add to the command's environment. */

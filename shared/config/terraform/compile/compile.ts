@@ -40,6 +40,7 @@ export function startCompilation(options: CompileOptions): Compilation {
     moduleInstances: 0,
     dependencies: 0,
     deferred: [],
+    mistaken: new Set(),
     conditions: [],
     checks: [],
     env: {},

@@ -6,7 +6,9 @@ import { inputsOf } from '../../../language/evaluate/residual.ts';
 import { parseDuration } from '../../../language/functions/time.ts';
 import type { Expression } from '../../../language/syntax/ast.ts';
 import { itemsOf } from '../../../language/values/inspect.ts';
+import { nullOf } from '../../../language/values/make.ts';
 import { BOOL, STRING } from '../../../language/values/types.ts';
+import type { Value } from '../../../language/values/value.ts';
 import { ifManaged, type Timeouts } from '../../../sdk/index.ts';
 import { quote } from '../../manifest/problems.ts';
 import { fieldsAt } from '../../manifest/zod-fields.ts';
@@ -28,10 +30,16 @@ export const TIMEOUTS: BlockSchema = {
   },
 };
 
+/** The block as an expression reads it. */
+export function timeoutsIn({ config }: Arguments): Value {
+  return itemsOf(config.entries.get('timeouts') ?? nullOf())[0] ?? nullOf();
+}
+
 /** `read` is only checked: a read is one call, and has the time-out of any call. */
-export function timeoutsOf({ compilation }: Site, { config, rangeOf }: Arguments): Timeouts | undefined {
-  const [block] = itemsOf(config.entries.get('timeouts') ?? config);
-  if (block?.kind !== 'object') return undefined;
+export function timeoutsOf({ compilation }: Site, written: Arguments): Timeouts | undefined {
+  const { rangeOf } = written;
+  const block = timeoutsIn(written);
+  if (block.kind !== 'object') return undefined;
   const given = new Map<string, number>();
   for (const [name, value] of block.entries) {
     if (value.kind === 'null' || (value.kind === 'unknown' && !value.residual)) continue;

@@ -59,12 +59,16 @@ export class ReferenceReader {
 
   /** `bound` are the names that the block gives, such as `each` or an iterator. */
   read(expressions: (Expression | undefined)[], bound: readonly string[] = []): Reference[] {
-    const { diagnostics, world } = this.#compilation;
-    const traversals = expressions.flatMap((it) => (it && diagnostics.attempt(() => traversalsIn(it))) ?? []);
-    world.budget.step(expressions.length + traversals.length * COSTS.reference);
-    return traversals.flatMap((traversal) =>
-      bound.includes(traversal.root) ? [] : (this.#referenceOf(traversal) ?? []),
-    );
+    const { diagnostics, world, mistaken } = this.#compilation;
+    return expressions.flatMap((expression) => {
+      if (!expression) return [];
+      const before = diagnostics.count;
+      const traversals = diagnostics.attempt(() => traversalsIn(expression)) ?? [];
+      world.budget.step(1 + traversals.length * COSTS.reference);
+      const references = traversals.flatMap((it) => (bound.includes(it.root) ? [] : (this.#referenceOf(it) ?? [])));
+      if (diagnostics.count > before) mistaken.add(expression);
+      return references;
+    });
   }
 
   #referenceOf({ root, steps, range }: Traversal): Reference | undefined {

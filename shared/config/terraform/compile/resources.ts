@@ -17,7 +17,7 @@ import { pendingAmong, readBy } from './conditions.ts';
 import { dependenciesOf } from './dependencies.ts';
 import { collected, expand } from './expansion.ts';
 import { DEFERRED, type Expansion, type Key, type Need, type ResourceInstance } from './instance.ts';
-import { isProtected, timeoutsOf, triggersOf } from './lifecycle.ts';
+import { isProtected, timeoutsIn, timeoutsOf, triggersOf } from './lifecycle.ts';
 import { needsOf, resourcesReadBy, union } from './needs.ts';
 import { attemptAt } from './placed.ts';
 import { providerFor } from './providers.ts';
@@ -94,8 +94,12 @@ function compileInstance(
   // The kind would tell the same mistake again in its own words.
   const spec = diagnostics.count > beforeSpec ? undefined : made;
   const output = (field: string): Value => inputValue({ resource: name, path: [field] });
-  // With blocks left out, an expression that reads them would seem mistaken.
-  const attributes = (): Value => (written.isWhole ? type.attributesOf(config, output, ignored.paths) : unknown());
+  const attributes = (): Value => {
+    // With blocks left out, an expression that reads them would seem mistaken.
+    if (!written.isWhole) return unknown();
+    const own = type.attributesOf(config, output, ignored.paths);
+    return type.lookup ? own : object([...own.entries, ['timeouts', timeoutsIn(written)]]);
+  };
   const value = lazily(() => attemptAt(compilation, resource.range, attributes) ?? unknown());
   const hasPostconditions = resource.postconditions.length > 0;
   const postconditions = hasPostconditions

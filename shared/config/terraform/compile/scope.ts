@@ -28,6 +28,7 @@ export interface Site {
 
 /** After a mistake, which is reported, the value is unknown. */
 export function valueAt(site: Site, expression: Expression): Value {
+  if (site.compilation.mistaken.has(expression)) return unknown();
   const { range } = expression;
   const mode = { isHidden: range.source.isPrivate };
   return attemptAt(site.compilation, range, () => start(prepared(site, expression), scopeOf(site), mode)) ?? unknown();

@@ -79,7 +79,8 @@ export function tasksOf(compilation: Compilation, node: ModuleNode): Task[] {
   for (const entry of module.resources) {
     const block = getOrAdd(blocksOf(compilation), entry[1], () => readBlock(compilation, module, entry, reader));
     const { owner, reference } = findProvider(node, providerReferenceOf(block.resource));
-    if (!owner && reference.name.includes('.'))
+    // The loader has told of this, unless a manifest calls the module.
+    if (!owner && reference.name.includes('.') && diagnostics.count === 0)
       diagnostics.error(reference.range, `There is no provider block for ${quote(reference.name)}`);
     const provider = owner ? [`${owner.prefix}provider.${reference.name}`] : [];
     const after = [...awaited(block.shared.concat(block.references)), ...provider];

@@ -1,6 +1,7 @@
 // What can be checked only once a module's caller, or the modules that it calls, are known.
 
 import { cachePer, didYouMean, groupBy } from '../../../base/index.ts';
+import { findCycles } from '../../manifest/cycles.ts';
 import { quote } from '../../manifest/problems.ts';
 import type { Diagnostics } from '../diagnostics.ts';
 import { addressOf, showAddress } from './address.ts';
@@ -91,10 +92,19 @@ export const configuredProviders = cachePer((module: Definition): Set<string> =>
   return new Set(configured.map(([name]) => name));
 });
 
-/** That what is imported has a block, and that what is removed has none. */
+/** That what is imported has a block, that what is removed has none, and that moves end somewhere. */
 export function checkTargets(module: Module, diagnostics: Diagnostics): void {
-  for (const { to } of module.imports) {
+  const moves = new Map(module.moved.map((move) => [showAddress(move.from), move]));
+  for (const [first] of findCycles(Array.from(moves, ([name, { to }]) => ({ name, dependencies: [showAddress(to)] }))))
+    diagnostics.error(moves.get(first ?? '')?.range, `The moves from ${first} go round in a circle`);
+  for (const { to, provider } of module.imports) {
     const target = addressOf(to, () => undefined);
+    const resource = target.resource && module.resources.get(resourceKey(target.resource));
+    if (provider && resource && provider.name !== (resource.provider?.name ?? resource.type.replace(/_.*/s, '')))
+      diagnostics.error(
+        provider.range,
+        'A resource is imported with the provider that its own block names. Set it there',
+      );
     if (isDeclared(module, target) !== false) continue;
     diagnostics.error(to.range, `There is no resource block for ${showAddress(target)}. Write it before you import it`);
   }
