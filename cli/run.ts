@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { refuse, ValidationError, VERSION } from '../shared/base/index.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
 import { type CommandLine, readArguments } from './arguments.ts';
@@ -10,6 +11,8 @@ import { argumentsInEnvironment, hasArgumentsInEnvironment, withPawlSpellings } 
 /** Runs one command line, and gives its exit status. It never throws. */
 export async function run(given: string[], streams: Streams): Promise<number> {
   const { env, signal } = streams;
+  // Each read that waits to be tried again listens to it, and Node 20 takes more than ten for a leak.
+  setMaxListeners(0, signal);
   let argv = given;
   // Looked for first, so that they hold for a mistake in the other arguments too.
   const has = (name: string): boolean =>

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { startCli } from '../support/cli.ts';
 import { folderRig } from '../support/folder-rig.ts';
 
@@ -134,6 +134,19 @@ describe('a folder', () => {
     expect((await inFolder('apply')).stderr).not.toContain('deleted');
     write({ 'main.tf': `import {\n to = ${VOLUME}.b\n id = "${held()[0].id}"\n}\n${volume('b', 'name = "new"')}` });
     expect((await inFolder('apply')).stdout).toContain('1 imported');
+  });
+
+  test('is planned with no warning from Node while many reads wait to be tried again', async () => {
+    const { must, simulator } = await folderRig({
+      'main.tf': 'data "openstack_networking_network_v2" "n" {\n count = 15\n name = "net-${count.index}"\n}',
+    });
+    const warnings = [];
+    const note = (warning) => warnings.push(warning.name);
+    process.on('warning', note);
+    onTestFinished(() => void process.off('warning', note));
+    simulator.inject({ method: 'GET', path: /networks\?/, status: 503 });
+    await expect(must('plan')).rejects.toThrow('503');
+    expect(warnings).toEqual([]);
   });
 
   test('needs --stack on a shared store', async () => {
