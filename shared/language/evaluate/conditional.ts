@@ -142,15 +142,33 @@ function fitted(node: Conditional, isTrue: boolean, value: Value, other: Value, 
   return converted(value, type ?? ANY, what, taken, frame);
 }
 
-/** Terraform does not make the items of a tuple or an object alike when the other result is a collection of `any`. */
+/**
+ * Terraform converts a tuple or an object to the other result's collection as if its items had one type already. So
+ * what needs no further change, or becomes `any`, is not made alike.
+ */
 function isLeftUnlike(value: Value, other: Value, type: Type): boolean {
-  const isOpen = (it: Type): boolean => it.kind === type.kind && 'element' in it && it.element.kind === 'any';
-  if ('element' in value || type.kind === 'set' || !isOpen(type) || !isOpen(typeOf(other))) return false;
-  const [first = ANY, ...rest] = itemsOf(value)
+  const given = typeOf(other);
+  if ('element' in value || type.kind === 'set' || given.kind !== type.kind) return false;
+  if (!('element' in type && 'element' in given)) return false;
+  const types = itemsOf(value)
     .filter((item) => !isUntyped(item))
     .map(typeOf)
     .filter(({ kind }) => kind !== 'any');
-  return !rest.every((it) => sameType(it, first));
+  if (type.element.kind === 'any') return given.element.kind === 'any' && differ(types);
+  // A map's objects are unified once more.
+  const own = type.kind === 'list' && type.element.kind === 'object' && !isUntyped(value) ? unify(types) : undefined;
+  return own !== undefined && !sameType(own, type.element) && differWhereKept(types, own, type.element);
+}
+
+const differ = (types: Type[]): boolean => types.some((it) => !sameType(it, types[0] ?? it));
+
+function differWhereKept(types: Type[], from: Type, to: Type): boolean {
+  if (to.kind === 'any' || sameType(from, to)) return differ(types);
+  if (from.kind !== 'object' || to.kind !== 'object') return false;
+  return [...to.attributes].some(([name, wanted]) => {
+    const parts = types.flatMap((it) => (it.kind === 'object' && it.attributes.get(name)) || []);
+    return differWhereKept(parts, from.attributes.get(name) ?? ANY, wanted);
+  });
 }
 
 /** Whether the conversion depends on a type in the chosen result that is not known yet. To `try` it may fail. */

@@ -4,7 +4,7 @@ import type { Step } from '../syntax/ast.ts';
 import type { Range } from '../syntax/source.ts';
 import { sameType, typeOf } from '../values/inspect.ts';
 import { held, list, tuple, unknown } from '../values/make.ts';
-import { markedLike, unmarked } from '../values/marks.ts';
+import { markedLike } from '../values/marks.ts';
 import { factsOf } from '../values/measure.ts';
 import { hasKnownOrder } from '../values/order.ts';
 import { recording } from '../values/recording.ts';
@@ -63,7 +63,7 @@ function splatOf(source: Value, steps: Steps, range: Range, outer: Frame): Value
     );
   }
   const hasFailed = watch(frame);
-  const items = ('items' in source ? source.items : [unmarked(source)]).map((item) => follow(item, steps, frame));
+  const items = ('items' in source ? source.items : [source]).map((item) => follow(item, steps, frame));
   frame.scope.budget.step(items.length);
   if (source.kind !== 'list' && source.kind !== 'set') {
     return markedLike(hasFailed() ? unknown(typeOf(tuple(items))) : tuple(items), source);

@@ -66,6 +66,7 @@ test.each([
   ['true ? 1 : "${[][0]}x"', '1'],
   ['true ? 1 : (null ? "a" : "b")', '1'],
   ['issensitive(true ? 1 : (null ? secret : "b"))', false],
+  ['issensitive(nonsensitive(secret[*])[0])', true],
   ['core::try([][0], core::max(1, 2))', 2],
   ['true ? "a" : file(ip)', 'a'],
 ])('%s is known', (text, expected) => {
@@ -133,6 +134,12 @@ test.each([
 test('beside a list of any, objects of differing types are refused, as in OpenTofu', () => {
   expect(mistakeIn(() => value('false ? tolist([]) : [{ a = 1 }, { a = "b" }]')).message).toContain('the same type');
   expect(toJson(value('false ? tolist([]) : [1, "b"]'))).toEqual(['1', 'b']);
+});
+
+test('beside a list of other objects they are refused too, but not beside a map', () => {
+  const [p, q, r] = ['{ a = 1, b = 1 }', '{ a = "s", b = 2 }', '{ a = "s", b = "s" }'];
+  expect(mistakeIn(() => value(`true ? [${p}, ${q}] : tolist([${r}])`)).message).toContain('the same type');
+  expect(toJson(value(`(true ? { p = ${p}, q = ${q} } : tomap({ r = ${r} })).p`))).toEqual({ a: '1', b: '1' });
 });
 
 test('a mistake points at the part that is wrong', () => {
