@@ -11,7 +11,6 @@ import { type Network, newNetwork, newSubnet, type Port, type Subnet } from './s
 
 const subnetSchema = z.object({ network_id: z.string(), cidr: z.string() });
 
-/** Zed has no such check. */
 function checkMtu(network: string, mtu: unknown, cidr: string): void {
   const least = cidr.includes(':') ? 1280 : 68;
   if (Number(mtu) >= least) return;

@@ -96,7 +96,6 @@ function checkBinding({ token }: Context, fields: Fields): void {
   if (!token.user.admin && BINDING_OF_ADMINS.some((key) => key in fields)) throw notAuthorized();
 }
 
-/** Zed still takes the change. */
 function checkVnicType(port: Port, wanted: unknown): void {
   const isBound = port.device_owner.startsWith('compute:') && port.status === 'ACTIVE';
   if (isBound && wanted !== undefined && wanted !== port['binding:vnic_type']) throw portInUse(port);
