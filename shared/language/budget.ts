@@ -1,12 +1,23 @@
 import { LanguageError } from './errors.ts';
 
+interface Limits {
+  steps: number;
+  bytes: number;
+  /** For where there are so many steps that what they make would not fit in memory. */
+  items?: number;
+}
+
+/** A collection by itself takes the memory of so many items. */
+const COLLECTION = 5;
+
 /** What evaluation may still cost. Work is charged before it is done, so that nothing too large is ever built. */
 export class Budget {
-  readonly #limits: { steps: number; bytes: number };
+  readonly #limits: Limits;
   #steps = 0;
   #bytes = 0;
+  #items = 0;
 
-  constructor(limits: { steps: number; bytes: number }) {
+  constructor(limits: Limits) {
     this.#limits = limits;
   }
 
@@ -14,6 +25,13 @@ export class Budget {
   step(count = 1): void {
     this.#steps += count;
     if (this.#steps > this.#limits.steps) throw tooLarge(`takes more than ${this.#limits.steps} steps`);
+  }
+
+  /** For a collection that has been made. */
+  collect(items: number): void {
+    this.#items += COLLECTION + items;
+    const most = this.#limits.items ?? Number.POSITIVE_INFINITY;
+    if (this.#items > most) throw tooLarge(`makes lists and maps of more than ${most} items in all`);
   }
 
   /** For text that is made or read. */
@@ -43,4 +61,8 @@ export function charging<T>(budget: Budget, work: () => T): T {
 /** Charges the evaluation in progress. Outside one, a walk is bounded by the limit on a value's size. */
 export function spend(steps = 1): void {
   current?.step(steps);
+}
+
+export function spendOnCollection(items: number): void {
+  current?.collect(items);
 }

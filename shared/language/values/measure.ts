@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../base/index.ts';
-import { spend } from '../budget.ts';
+import { spend, spendOnCollection } from '../budget.ts';
 import { LanguageError } from '../errors.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { childrenOf } from '../syntax/tree.ts';
@@ -180,6 +180,8 @@ export function tooDeep(): LanguageError {
 
 /** Every value that holds others passes here, so no walk over one can overflow the stack or run for long. */
 export function withinLimits<V extends Value>(value: V): V {
+  if ('items' in value) spendOnCollection(value.items.length);
+  if ('entries' in value) spendOnCollection(value.entries.size);
   const { size, depth, residualDepth } = factsOf(value);
   if (depth > VALUE_LIMITS.depth) throw tooDeep();
   if (size > VALUE_LIMITS.size) {

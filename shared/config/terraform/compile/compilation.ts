@@ -69,6 +69,7 @@ export interface Compilation extends CompileOptions {
 export const COMPILE_LIMITS = {
   steps: 20_000_000,
   bytes: 256 * 2 ** 20,
+  items: 4_000_000,
   moduleInstances: 10_000,
   /** Of one type in one block. */
   nestedBlocks: 10_000,

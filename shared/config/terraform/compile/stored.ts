@@ -19,8 +19,10 @@ export const MISSING: JsonObject = { $expr: [{ compute: 'null', inputs: [] }] };
 
 export function lowered({ compilation }: Site, value: Value, range: Range): Json {
   if (isPoisoned(value)) return MISSING;
-  compilation.world.budget.step(sizeOf(value) * COSTS.storedValue);
-  const stored = attemptAt(compilation, range, () => lower(withNullForUnreadable(value), compilation.seal));
+  const stored = attemptAt(compilation, range, () => {
+    compilation.world.budget.step(sizeOf(value) * COSTS.storedValue);
+    return lower(withNullForUnreadable(value), compilation.seal);
+  });
   return stored === undefined ? MISSING : stored;
 }
 
