@@ -8,10 +8,11 @@ import { isAdHoc } from '../../../shared/sdk/ad-hoc.ts';
 import { parseEvent } from '../../../shared/service/events/incoming.ts';
 import { seeded } from '../../support/memory.ts';
 import { contradicted } from './fields.ts';
-import { baseOf, type Judge } from './judge.ts';
+import { type Asked, baseOf, type Judge, plainName } from './judge.ts';
 import { strayQuotas } from './load-balancing.ts';
 import type { Platform } from './platform.ts';
 import type { Scheduler } from './scheduler.ts';
+import { KEY } from './weather.ts';
 
 export const MAIN = 'main';
 export const SOURCE = 'test';
@@ -37,6 +38,8 @@ export class Audit {
   readonly lost = new Set<string>();
   /** The ids of what a restored store knows nothing of. */
   readonly forgotten = new Set<string>();
+  /** Makes an event's data of a manifest, given what comes before each block's name in its address. */
+  compile?: (data: Asked['data'], places: Map<string, string>) => object;
 
   constructor(scheduler: Scheduler, simulator: Simulator, platform: Platform, judge: Judge) {
     this.scheduler = scheduler;
@@ -50,7 +53,7 @@ export class Audit {
   observerWith(env: Runtime['env']): Runtime {
     const { scheduler, simulator, platform } = this;
     return {
-      env: { ...env, PAWL_IMAGE_HOSTS: 'http://127.0.0.1:1' },
+      env: { ...env, PAWL_KEY: KEY, PAWL_IMAGE_HOSTS: 'http://127.0.0.1:1' },
       clock: { now: scheduler.now, gather: () => Promise.resolve() },
       random: seeded(0),
       log: () => {},
@@ -82,8 +85,16 @@ export class Audit {
       if (!asked || !status || !judge.heardOf(`pawl.stack.${status.phase}`, asked.id)) {
         judge.fault(`${stack} has no published verdict: ${describe(status)}`);
       } else if (!asked.data.name) {
+        // A round need not touch what it keeps.
+        const isKept = (name: string) =>
+          asked.data.deferred && (!asked.data.resources?.[baseOf(name)] || name.endsWith(']'));
         const silent = Object.entries(status.resources).find(
-          ([name, { phase }]) => phase !== 'blocked' && !judge.heardOf(`pawl.resource.${phase}`, asked.id, name),
+          ([name, { phase }]) =>
+            phase !== 'blocked' &&
+            !isKept(name) &&
+            ![phase, ...(asked.data.forget && phase === 'deleted' ? ['forgotten'] : [])].some((it) =>
+              judge.heardOf(`pawl.resource.${it}`, asked.id, name),
+            ),
         );
         if (silent) judge.fault(`Nothing was published of ${stack}/${silent[0]} being ${silent[1].phase}`);
       }
@@ -117,7 +128,8 @@ export class Audit {
     const wanted = Object.entries(resources).flatMap(([name, { count }]) =>
       count ? Array.from({ length: count }, (_, at) => `${name}[${at}]`) : [name],
     );
-    const kept = Object.entries(status?.resources ?? {}).filter(([, { phase }]) => phase !== 'deleted');
+    const held = Object.entries(status?.resources ?? {}).filter(([, { phase }]) => phase !== 'deleted');
+    const kept = held.map(([name, it]) => [plainName(name), it] as const);
     if (String(kept.map(([name]) => name).sort()) !== String(wanted.sort()))
       return judge.fault(`Wanted ${wanted}, and have ${describe(status)}`);
 
@@ -148,7 +160,9 @@ export class Audit {
     }
     for (const [name, { kind, id }] of kept) this.#checkHeld(name, kind, id, resources[baseOf(name)]?.spec);
     if (wanted.length === 0) return;
-    const body = eventAt(this.scheduler.now(), 'pawl.stack.apply', { stack: MAIN, resources }, 'plan');
+    const data = { stack: MAIN, resources };
+    const places = new Map(held.map(([name]) => [baseOf(name), name.slice(0, -plainName(name).length)]));
+    const body = eventAt(this.scheduler.now(), 'pawl.stack.apply', this.compile?.(data, places) ?? data, 'plan');
     const { changes } = await plan(
       this.observer,
       parseEvent({ id: 'plan', body, queuedAt: this.scheduler.now() }, KINDS),

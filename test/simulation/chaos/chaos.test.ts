@@ -39,6 +39,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     servers: ['serverShelved', 'serverSuspended', 'serverBroken', 'destroyedUnmended'],
     projects: ['boundBySender', 'boundByIntake', 'stepDeclined', 'movedOver'],
     logins: ['lockedOut', 'lockedOutForGood', 'loginRefused', 'expiryRetried', 'expiryAlert'],
+    compiled: ['computed', 'sealed', 'createFirst', 'renamed', 'round', 'forgotten', 'destroyedWithoutKey'],
   };
 
   it.each(Object.keys(MET))('finds no fault in the plot %s, which meets all of its own', async (plot) => {
@@ -81,6 +82,11 @@ describe('the simulation', { timeout: 300_000 }, () => {
     'expiry-retry': /still there, though logins work again/,
     'kept-volume': /volume .* was deleted though no request changed it/,
     'planned-delete': /whose plan did not show that/,
+    'kept-by-round': /was deleted though no request changed it/,
+    rename: /was deleted though no request changed it/,
+    forget: /somebody else's, and was deleted/,
+    'sealed-output': /A sensitive value is in clear/,
+    trigger: /though its trigger changed/,
   };
   const WHERE: Record<string, Options> = {
     'look-for-marks': { plot: 'restore' },
@@ -88,6 +94,11 @@ describe('the simulation', { timeout: 300_000 }, () => {
     'secret-fingerprint': { plot: 'projects' },
     'expiry-retry': { plot: 'logins' },
     'kept-volume': { plot: 'servers', only: ['laden'] },
+    'kept-by-round': { plot: 'compiled' },
+    rename: { plot: 'compiled' },
+    forget: { plot: 'compiled' },
+    'sealed-output': { plot: 'compiled' },
+    trigger: { plot: 'compiled' },
   };
   // Only certain faults put these to work, so a seed that has few of them is not worth running.
   const WHEN: Record<string, (weather: Weather) => boolean> = {

@@ -10,7 +10,14 @@ type Pick = <T>(...options: T[]) => T;
 export type Fragment = (pick: Pick, stack: string) => Record<string, { kind: string; [field: string]: unknown }>;
 
 export const IMAGE = '1a6e0000-0000-4000-a000-000000000001';
-const KEYS = [
+export const ROOT_DISK = {
+  source_type: 'blank',
+  destination_type: 'volume',
+  volume_size: 1,
+  boot_index: 0,
+  delete_on_termination: true,
+};
+export const KEYS = [
   'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB',
   'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC',
 ];
@@ -68,15 +75,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
     rooted: server({
       image_name: undefined,
       metadata: pick({ a: '1' }, {}),
-      block_device: [
-        {
-          source_type: 'blank',
-          destination_type: 'volume',
-          volume_size: 1,
-          boot_index: 0,
-          delete_on_termination: true,
-        },
-      ],
+      block_device: [ROOT_DISK],
     }),
   }),
 };

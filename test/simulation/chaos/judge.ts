@@ -20,7 +20,14 @@ export interface Asked {
   id: string;
   time: number;
   type: string;
-  data: { stack?: string; resources?: Resources; name?: string; [field: string]: unknown };
+  data: {
+    stack?: string;
+    resources?: Resources;
+    name?: string;
+    deferred?: string[];
+    forget?: string[];
+    [field: string]: unknown;
+  };
   /** The names and the ids that its sender's plan showed as deleted or replaced. */
   shown?: Set<string>;
   /** Sent by `sweep --adopt`, so it says what is there and not what is wanted. */
@@ -32,6 +39,9 @@ export interface Accepted {
   asked: Asked;
   resources: Resources;
 }
+
+/** It is in every value that must stay sealed. */
+export const SENSITIVE_WORD = 'hush-hush';
 
 const ATTACHMENT = 'openstack.volume_attachment';
 /** A record with one chain of messages waits once a tick, or a few times where clocks differ. */
@@ -94,11 +104,16 @@ export class Judge implements Watcher {
     this.lines?.push(`${((this.#scheduler.now() - this.#scheduler.start) / 1000).toFixed(3).padStart(9)} ${text()}`);
   }
 
+  checkConcealed(where: string, text: string) {
+    if (text.includes(SENSITIVE_WORD)) this.fault(`A sensitive value is in clear in ${where}: ${text}`);
+  }
+
   last(stack: string) {
     return this.accepted.get(stack)?.at(-1);
   }
 
   stored({ partition }: Key, body: string) {
+    this.checkConcealed('the store', body);
     if (partition === 'dead-letters') this.fault(`A dead letter: ${body}`);
     if (partition.startsWith('resources/')) this.ledger.note(body);
     if (partition !== 'stacks') return;
@@ -121,6 +136,7 @@ export class Judge implements Watcher {
   }
 
   sent({ queue, message, delayMs }: Sending) {
+    this.checkConcealed('a queue', JSON.stringify(message));
     const { event } = message as { event?: OutboundEvent };
     if (queue === 'notify' && event) {
       const { kind, id, stack, name, revision } = event.data as Record<string, never>;
@@ -129,7 +145,7 @@ export class Judge implements Watcher {
       const isManaged = under?.resources[baseOf(name ?? '')]?.spec && !under.asked.adopts;
       const isLatest = under && under.asked.time >= (this.#ready.get(`${kind} ${id}`)?.under.asked.time ?? 0);
       if (event.type === 'pawl.resource.ready' && isManaged && isLatest)
-        this.#ready.set(`${kind} ${id}`, { name, under });
+        this.#ready.set(`${kind} ${id}`, { name: plainName(name), under });
     }
     const { stack, logicalId, seq, declined } = message as Wake;
     if (!logicalId || seq === undefined || !delayMs || declined) return;
@@ -193,6 +209,7 @@ export class Judge implements Watcher {
       other.kind === kind &&
       !this.foreign.has(key) &&
       !this.doomed.has(key) &&
+      !this.ledger.predecessors.has(other.id) &&
       logicalIdOf(other.resource) === logicalId;
     if ([...this.live].some(isDuplicate))
       this.fault(`A second volume was made for ${logicalId}, though no call was later than the settle window`);
@@ -260,7 +277,10 @@ export class Judge implements Watcher {
   }
 }
 
-export const baseOf = (name: string) => name.replace(/\[.*/, '');
+/** The name in the manifest, of a resource that was sent under an address. */
+export const plainName = (name: string) => name.replace(/^(.*\.)?t\./, '');
+
+export const baseOf = (name: string) => plainName(name).replace(/\[.*/, '');
 
 /** A resource's declaration with those of everything that it refers to. */
 function closure(resources: Resources, name: string): string {
@@ -269,7 +289,7 @@ function closure(resources: Resources, name: string): string {
 }
 
 function after(resources: Resources, { type, data }: Asked): Resources {
-  if (type === 'pawl.stack.apply') return data.resources ?? {};
+  if (type === 'pawl.stack.apply') return { ...(data.deferred && resources), ...data.resources };
   if (type === 'pawl.stack.destroy') return {};
   const { [data.name ?? '']: _replaced, ...others } = resources;
   return type === 'pawl.resource.apply'

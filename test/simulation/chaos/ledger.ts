@@ -4,12 +4,15 @@ import { instancesOf, type ResourceRecord } from '../../../shared/engine/model/r
 export class Ledger {
   readonly #leases = new Map<string, { id: string; request: string }>();
   readonly #deleters = new Map<string, { token: string; request: string; wasConverged: boolean }>();
+  /** The ids that `createFirst` has deposed, which stay beside their successors for a while. */
+  readonly predecessors = new Set<string>();
 
   note(body: string) {
     if (!body.includes('"lease":')) return;
     const record: ResourceRecord = JSON.parse(body).value;
     const { stack, desired, lease } = record;
     const key = `${stack}/${desired.logicalId}`;
+    for (const { id, deposedBy } of record.deposed) if (deposedBy) this.predecessors.add(id);
     // A new desired state may be written beside a lease that was taken for the last one.
     if (!lease || this.#leases.get(key)?.id === lease.id) return;
     const request = desired.origin.id;

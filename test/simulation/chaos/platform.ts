@@ -114,6 +114,11 @@ export class Platform {
     this.#processes.push(this.#spawn(seat));
   }
 
+  /** Changes a setting of the workers that are running now. */
+  set(name: string, value: string | undefined) {
+    for (const { runtime } of this.#processes) Object.assign(runtime.env, { [name]: value });
+  }
+
   /** Counts something for the run's summary. */
   count(what: string) {
     this.met[what] = (this.met[what] ?? 0) + 1;

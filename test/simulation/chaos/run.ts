@@ -2,6 +2,7 @@ import { createSimulator } from '../../../infra/simulator/simulator.ts';
 import { seeded } from '../../support/memory.ts';
 import { Administrator, WITH_SERVERS } from './administrator.ts';
 import { Audit, eventAt, MAIN, SOURCE } from './audit.ts';
+import { Compiler } from './compiler.ts';
 import { FRAGMENTS, mount, os, server } from './fragments.ts';
 import { Janitor } from './janitor.ts';
 import { type Asked, Judge } from './judge.ts';
@@ -13,7 +14,7 @@ import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
 import { Stranger } from './stranger.ts';
 import { IN_ANY_PROJECT, SECRET_HOLDERS, Tenants } from './tenants.ts';
-import { CALM, drawWeather, MINUTE, SECOND, TIMING } from './weather.ts';
+import { CALM, drawWeather, MINUTE, SECOND, TIMING, type Weather } from './weather.ts';
 
 /** Once the faults stop, everything must have come to rest within this time. */
 const BOUND_MS = 10 * MINUTE;
@@ -55,6 +56,8 @@ export class Story {
   readonly restore: Restore | undefined;
   readonly administrator: Administrator | undefined;
   readonly tenants: Tenants | undefined;
+  readonly compiler: Compiler | undefined;
+  readonly #weather: Weather;
 
   constructor(seed: number, { trace = false, only, cleanup, plot: given }: Options) {
     const scheduler = new Scheduler(seed);
@@ -70,6 +73,7 @@ export class Story {
     });
     this.judge = new Judge(scheduler, this.simulator, trace);
     this.judge.strict = weather.landsVeryLate === 0 && weather.partialList === 0;
+    this.#weather = weather;
     this.tenants = plot === 'projects' ? new Tenants(this) : undefined;
     this.platform = new Platform(scheduler, this.simulator, weather, this.judge, this.tenants?.seats);
     this.stranger = new Stranger(this.simulator);
@@ -78,7 +82,7 @@ export class Story {
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);
     prepareFor(this.fragments, this.simulator.openstack);
     this.audit = new Audit(scheduler, this.simulator, this.platform, this.judge);
-    this.hasVault = chance(0.1);
+    this.hasVault = chance(0.1) && plot !== 'compiled';
     this.hasGuest = plot === 'plain' && chance(0.1);
     this.hasNamesake = plot !== 'restore' && chance(0.3);
     this.planned = pick(0, 0, 0, 0.7);
@@ -86,6 +90,8 @@ export class Story {
     this.janitor = hasCleanup ? new Janitor(this, plot === 'logins') : undefined;
     this.restore = plot === 'restore' ? new Restore(this) : undefined;
     this.administrator = plot === 'servers' ? new Administrator(this) : undefined;
+    this.compiler = plot === 'compiled' ? new Compiler(this) : undefined;
+    this.audit.compile = this.compiler?.compile.bind(this.compiler);
     this.judge.trace(
       () => `${plot}: ${this.fragments} in ${JSON.stringify(weather, (_key, value) => value || undefined)}`,
     );
@@ -97,6 +103,7 @@ export class Story {
     this.asStranger(() => this.stranger.moveIn(MAIN, this.hasNamesake ? MAIN : 'theirs'));
     this.tenants?.moveIn();
     await this.janitor?.moveIn();
+    if (this.compiler) await this.compiler.moveIn();
     simulator.inject({ method: 'GET', chance: staleList, staleMs: TIMING.staleMs });
     simulator.inject({ method: 'GET', chance: partialList, omit: 0.5 });
     simulator.inject({ method: 'GET', chance: unfilteredList, unfiltered: true });
@@ -109,6 +116,8 @@ export class Story {
     await this.restore?.catchUp();
     await this.janitor?.lockout?.outlast();
     await this.audit.checkOutcomes();
+    if (judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred)
+      await this.ask('pawl.stack.apply', { ...this.manifest(), allow_delete: true });
     const hadNoWorker = await this.tenants?.settle();
 
     // What somebody else undid or stood in the way of is mended by the next request, and not before.
@@ -119,6 +128,9 @@ export class Story {
     if (!staysBroken && (await this.administrator?.unshelve())) await this.askAgain();
     await this.janitor?.finish();
     if (!staysBroken) await this.audit.checkCloud();
+    this.compiler?.checkTrigger();
+    await this.compiler?.forget();
+    await this.compiler?.destroyWithoutKey();
     await this.destroy(staysBroken && judge.disturbed.size > 0);
     await this.tenants?.moveOver();
   }
@@ -152,8 +164,8 @@ export class Story {
   /** A few requests at awkward moments, while the faults are on. */
   async storm() {
     const { between, pick, chance } = this.scheduler;
-    await this.send('pawl.stack.apply', this.manifest());
-    const isBusy = this.hasGuest || this.janitor || this.administrator;
+    await this.apply();
+    const isBusy = this.hasGuest || this.janitor || this.administrator || this.compiler;
     const moves = between(0, 3) + (isBusy ? 2 : 0);
     const backUpBefore = this.restore && between(0, moves);
     for (let done = 0; done <= moves; done++) {
@@ -163,9 +175,16 @@ export class Story {
       if (this.platform.hits('stranger')) this.meddle();
       await this.administrator?.move();
       this.janitor?.move();
-      const move = pick('apply', 'apply', 'apply', 'destroy', this.administrator ? 'apply' : 'destroy', 'one');
+      const move = pick(
+        'apply',
+        'apply',
+        'apply',
+        'destroy',
+        this.administrator || this.compiler ? 'apply' : 'destroy',
+        'one',
+      );
       if (this.hasGuest && chance(0.5)) this.visit();
-      else if (move === 'apply') await this.send('pawl.stack.apply', this.manifest());
+      else if (move === 'apply') await this.apply();
       else if (move === 'destroy') await this.send('pawl.stack.destroy', { stack: MAIN });
       else if (chance(0.6))
         await this.send('pawl.resource.apply', { stack: MAIN, name: 'extra', ...os('volume', { size: 1 }) });
@@ -173,6 +192,20 @@ export class Story {
     }
     await this.pause();
     await this.restore?.strike();
+  }
+
+  /** Brings the faults back for one request. */
+  async underFaults(send: () => Promise<unknown>) {
+    this.platform.weather = this.#weather;
+    await send();
+    await this.pause();
+    this.platform.weather = CALM;
+    await this.rest(BOUND_MS);
+  }
+
+  apply() {
+    const manifest = this.manifest();
+    return this.send('pawl.stack.apply', this.compiler?.round(manifest) ?? manifest);
   }
 
   pause() {
@@ -188,6 +221,7 @@ export class Story {
       {},
       ...parts,
       this.tenants && SECRET_HOLDERS(pick, MAIN),
+      this.compiler?.resources(),
       this.hasVault && chance(0.7) && { vault: os('volume', { size: 1 }, { protect: true }) },
       this.hasGuest && chance(0.8) && { common: os('volume', { size: 1, volume_type: 'multiattach' }) },
     );
@@ -232,20 +266,24 @@ export class Story {
   async send(type: string, given: Asked['data'], mayPlan = true) {
     const fresh = (this.hasNamesake && type.endsWith('apply')) || undefined;
     const data = { ...given, fresh };
+    const compiled = type === 'pawl.stack.apply' ? this.compiler?.compile(data) : undefined;
     const sender = this.tenants?.sender ?? this.audit.observer;
     const isPlanned = mayPlan && this.scheduler.chance(this.planned);
-    const planned = isPlanned ? await withPlan(sender, type, data) : undefined;
+    const planned = isPlanned ? await withPlan(sender, type, compiled ?? data) : undefined;
     if (planned) this.platform.count('heldToPlan');
+    this.judge.checkConcealed('a plan', planned?.text ?? '');
     const binding = await this.tenants?.bindingOf(type, data);
-    return this.publish(type, { ...(planned?.data ?? data), binding }, { shown: planned?.shown });
+    const terms = { ...planned?.terms, binding };
+    return this.publish(type, { ...data, ...terms }, { shown: planned?.shown }, compiled && { ...compiled, ...terms });
   }
 
-  publish(type: string, data: Asked['data'], more: Partial<Asked> = {}) {
+  /** The judge goes by `data`, and the event holds `sent`. */
+  publish(type: string, data: Asked['data'], more: Partial<Asked> = {}, sent: object = data) {
     const id = `request-${this.judge.asked.size + 1}`;
     const asked = { source: SOURCE, id, type, data, time: this.scheduler.now(), ...more };
     this.judge.asked.set(id, asked);
     this.judge.trace(() => `${id}: ${type} ${JSON.stringify(data)}`);
-    this.platform.enqueue('intake', eventAt(this.scheduler.now(), type, data, id));
+    this.platform.enqueue('intake', eventAt(this.scheduler.now(), type, sent, id));
     return asked;
   }
 

@@ -25,6 +25,11 @@ export const SAFEGUARDS: Record<string, [file: string, expression: RegExp, value
   'planned-delete': [
     ['shared/engine/plan/plan-resource.ts', /findings\.change\(desired, \{ action: 'delete[^;]+/, 'undefined'],
   ],
+  'kept-by-round': [['shared/engine/stack/revise.ts', /deferred\.length > 0/, 'false']],
+  rename: [['shared/engine/stack/renames.ts', /(?<=undefined \? )renames/, '[]']],
+  forget: [['shared/engine/stack/revise.ts', /isListed\(name\)/, 'false']],
+  'sealed-output': [['shared/engine/resource/outputs.ts', /(?<=seal\(value, )isSensitive\(name\)/, 'false']],
+  trigger: [['shared/engine/resource/triggers.ts', /today\.changes <= then\.changes/, 'true']],
 };
 
 const ROOT = join(import.meta.dirname, '../../..');

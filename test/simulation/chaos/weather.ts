@@ -8,7 +8,10 @@ export const TIMING = { callMs: 10 * SECOND, settleMs: 12 * SECOND, skewMs: SECO
 /** The settle window must cover a late call, a list that lags, and two clocks that differ. */
 export const LATEST_MS = TIMING.settleMs - TIMING.staleMs - 2 * TIMING.skewMs - 100;
 export const WEBHOOK = 'http://127.0.0.1:2/events';
+export const KEY = 'the key of the simulation';
+
 export const SETTINGS = {
+  PAWL_KEY: KEY,
   PAWL_SINKS: JSON.stringify([{ name: 'subscriber', webhook: WEBHOOK, secret: 'a-secret-for-the-tests' }]),
   PAWL_CALL_SECONDS: String(TIMING.callMs / SECOND),
   PAWL_SETTLE_SECONDS: String(TIMING.settleMs / SECOND),

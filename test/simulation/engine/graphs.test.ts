@@ -31,7 +31,8 @@ function draw({ pick, chance, random }: Scheduler) {
 const idsIn = ({ resources }) =>
   Object.fromEntries(NAMES.flatMap((name) => (resources[name]?.id ? [[name, resources[name].id]] : [])));
 
-it.each([0, 1, 2, 3, 4, 5])('each apply ends, and does as its plan said (seed %i)', async (seed) => {
+// The last two close a circle of waits.
+it.each([0, 1, 2, 3, 25, 27])('each apply ends, and does as its plan said (seed %i)', async (seed) => {
   const dice = new Scheduler(seed);
   const { pawl, volumes } = startKeyed();
   let ids = {};
