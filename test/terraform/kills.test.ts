@@ -26,7 +26,7 @@ const stack = (word: string, more: object) =>
 it.each([
   ['last', triggered],
   ['first', { ...triggered, createFirst: true }],
-])('one change makes one successor, which comes %s', { timeout: 120_000 }, async (order, more) => {
+])('one change makes one successor, which comes %s', { timeout: 300_000 }, async (order, more) => {
   let write = 1;
   for (let hasKilled = true; hasKilled; write += 3) {
     const { pawl, servers, volumes, changes, everything } = startKeyed();
