@@ -1,6 +1,9 @@
 import type { Kind } from '../sdk/index.ts';
 import { PLACEHOLDERS } from './builtin/placeholders.ts';
 import { RANDOM } from './builtin/random/index.ts';
+import { TEMPLATES } from './builtin/templates/index.ts';
+import { TIME } from './builtin/time.ts';
+import { TLS } from './builtin/tls/index.ts';
 import { GOOGLE_KINDS } from './google/kinds/index.ts';
 import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
 import { flavor } from './openstack/kinds/flavor.ts';
@@ -32,6 +35,9 @@ const ALL: Kind[] = [
   // In no cloud
   ...PLACEHOLDERS,
   ...RANDOM,
+  ...TEMPLATES,
+  ...TIME,
+  ...TLS,
 ];
 
 /** Every kind, by name. */

@@ -17,6 +17,7 @@ const COMPUTE = 'shared/engine/resource/compute.ts';
 /** What is imported only once there is a folder, a state or an expression. */
 const ON_DEMAND = [
   COMPUTE,
+  'shared/providers/builtin/templates/render.ts',
   'shared/config/terraform/state/locate.ts',
   'shared/service/state-import.ts',
   'cli/commands/init.ts',

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { typeNamed, typeNames, whyNoType } from '../../shared/config/terraform/resource-types/index.ts';
-import type { Schema, TerraformType } from '../../shared/config/terraform/resource-types/type.ts';
-import type { Type } from '../../shared/language/values/types.ts';
+import type { TerraformType } from '../../shared/config/terraform/resource-types/type.ts';
 import type { Raw } from '../scenarios/openstack/witness.ts';
+import { schemaDifferences } from '../support/provider-schemas.ts';
 import { tool } from '../support/tools.ts';
 
 const SOURCE = 'registry.terraform.io/hashicorp/openstack';
@@ -48,52 +48,6 @@ beforeAll(() => {
   }
 });
 
-function written(type: Type): unknown {
-  if (type.kind === 'object') {
-    const attributes = [...type.attributes].sort(([a], [b]) => (a < b ? -1 : 1));
-    return ['object', Object.fromEntries(attributes.map(([name, it]) => [name, written(it)]))];
-  }
-  return 'element' in type ? [type.kind, written(type.element)] : type.kind;
-}
-
-function differences(type: TerraformType, ours: Schema, theirs: Raw, path: string[] = []): string[] {
-  const differing = (name: string, pairs: Record<string, [unknown, unknown]>) =>
-    Object.entries(pairs)
-      .filter(([, [a, b]]) => JSON.stringify(a || false) !== JSON.stringify(b || false))
-      .map(([what]) => `${[...path, name].join('.')} ${what}`);
-  const isChecked = ([name]: [string, unknown]) => name !== 'timeouts' && !type.advice([...path, name]);
-  const attributes = Object.entries<Raw>(theirs.attributes ?? {}).filter(isChecked);
-  const blocks = Object.entries<Raw>(theirs.block_types ?? {}).filter(isChecked);
-  return [
-    ...attributes.flatMap(([name, it]) => {
-      const own = ours.attributes[name];
-      if (!own) return differing(name, { missing: [true, false] });
-      // The SDK calls every id optional, though none can be set.
-      if (name === 'id' && path.length === 0) return [];
-      return differing(name, {
-        type: [written(own.type), it.type],
-        required: [own.required, it.required],
-        optional: [own.optional, it.optional],
-        sensitive: [own.sensitive, it.sensitive],
-        // A data source fills in its filters whatever its schema says.
-        computed: type.lookup ? [0, 0] : [own.computed, it.computed],
-      });
-    }),
-    ...blocks.flatMap(([name, it]) => {
-      const own = ours.blocks[name];
-      if (!own) return differing(name, { missing: [true, false] });
-      // The provider takes any number of hints, and sends one of them.
-      const max = name === 'scheduler_hints' ? 1 : it.max_items;
-      const outer = differing(name, {
-        nesting: [own.nesting, it.nesting_mode],
-        max: [own.max, max],
-        min: [own.min, it.min_items],
-      });
-      return [...outer, ...differences(type, own.schema, it.block, [...path, name])];
-    }),
-  ];
-}
-
 const MODES = [
   ['managed', 'resource_schemas'],
   ['data', 'data_source_schemas'],
@@ -104,7 +58,7 @@ test('each type has the schema that the provider has, or advice for what it lack
     typeNames(mode).flatMap((name) => {
       const [type, theirs] = [typeNamed(mode, name) as TerraformType, provider[key][name]];
       const prefix = `${mode === 'data' ? 'data.' : ''}${name.replace('openstack_', '')}`;
-      return theirs ? differences(type, type.schema, theirs.block).map((it) => `${prefix}.${it}`) : [];
+      return theirs ? schemaDifferences(type, type.schema, theirs.block).map((it) => `${prefix}.${it}`) : [];
     }),
   );
   expect(found.sort()).toEqual(SINCE_CHANGED.toSorted());

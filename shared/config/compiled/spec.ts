@@ -1,4 +1,13 @@
-import { type Code, isExpression, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import {
+  type Code,
+  isExpression,
+  isOutput,
+  isSealed,
+  isSecret,
+  type Json,
+  type JsonObject,
+  partsOf,
+} from '../../base/index.ts';
 import { sensitiveRefusal } from '../../engine/index.ts';
 import { ifManaged, type Kind, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from '../manifest/check.ts';
@@ -37,7 +46,11 @@ export function readSpec(spec: JsonObject, kind: Kind, isLookup: boolean, at: Pa
     if (exposed) problems.add([...at, field], exposed.message);
     else if (SHOWN_FIELDS.includes(field) && parts.some(isSecret))
       problems.add([...at, field], `A secret cannot be part of the ${field}, which is stored and shown`);
-    else if (isGiven && takesSecret(schema, field) && !parts.some((part) => isSecret(part) || isSealed(part)))
+    else if (
+      isGiven &&
+      takesSecret(schema, field) &&
+      !parts.some((part) => isSecret(part) || isSealed(part) || isOutput(part))
+    )
       problems.add([...at, field], 'Must be a secret or a sealed value, as a spec is stored', 'secret_in_clear');
   }
   const advice = (field: Path): string | undefined => {

@@ -1,4 +1,13 @@
-import { isExpression, isObject, isSealed, isSecret, type Json, type JsonObject, partsOf } from '../../base/index.ts';
+import {
+  isExpression,
+  isObject,
+  isOutput,
+  isSealed,
+  isSecret,
+  type Json,
+  type JsonObject,
+  partsOf,
+} from '../../base/index.ts';
 import { ifManaged, NOT_IMPORTED } from '../../sdk/index.ts';
 import { check } from './check.ts';
 import { type Declaration, kindOf, lookupOf, type Settings } from './declaration.ts';
@@ -56,7 +65,11 @@ export function readSpec(
   }
   for (const [field, value] of Object.entries(spec)) {
     const isGiven = value !== null && value !== NOT_IMPORTED && !isUnknown(value);
-    if (isGiven && takesSecret(schema, field) && !partsOf(value).some((it) => isSecret(it) || isSealed(it))) {
+    if (
+      isGiven &&
+      takesSecret(schema, field) &&
+      !partsOf(value).some((it) => isSecret(it) || isSealed(it) || isOutput(it))
+    ) {
       problems.add([...path, field], 'Must be a ${secret.NAME}, as a manifest is stored and shown', 'secret_in_clear');
     }
   }

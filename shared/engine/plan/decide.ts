@@ -98,12 +98,13 @@ export function decide(facts: Facts): Decision {
 
 const MOST_NAMED = 3;
 
-/** Why what was generated for it no longer serves, if so. Only somebody's apply renews what has expired. */
+/** Why what was generated for it no longer serves, if so. Only an apply renews, and no more than its plan showed. */
 export function whyLapsed({ kind, desired, instance, observed, isNew }: Facts): string | undefined {
   if (typeof observed === 'string' || isNew || instance.source !== 'created') return undefined;
   if (instance.generated && kind.isRemade?.(observed, plainFields(instance.generated)))
     return 'it was made anew outside Pawl';
-  return !desired.unattended && desired.time >= (observed.expiresAt ?? Infinity) ? 'it is due for renewal' : undefined;
+  const isDue = !desired.unattended && !desired.keep && desired.time >= (observed.expiresAt ?? Infinity);
+  return isDue ? 'it is due for renewal' : undefined;
 }
 
 /** Whether the successor comes first only because the desired state says so, and the kind has not vouched for that. */

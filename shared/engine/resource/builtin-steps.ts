@@ -32,6 +32,8 @@ export function updateBuiltin(step: Step, kind: Managed, current: Instance, { ch
   const stillHidden = hiddenIn(current.outputs).filter((name) => !(name in values));
   current.outputs = concealBuiltin(kind, hiding({ ...kept, ...values }, stillHidden), spec);
   current.id = idIn(current.outputs);
+  // If the change has made it due for renewal, that is for the next request.
+  current.revision = step.record.desired.revision;
   if (current.reached === 'converged') countChange(step.record);
   return proceed(`changed ${Object.keys(changed).join(', ')}`);
 }

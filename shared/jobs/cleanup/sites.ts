@@ -22,9 +22,10 @@ export function configuredKinds(runtime: Runtime): Managed[] {
     .flatMap(([provider]) => listable(runtime, provider).slice(0, 1));
 }
 
-/** Two names for one project and region are one site, so that nothing is counted twice. */
+/** Two names for one project and region are one site, so that nothing is counted twice. A built-in kind has none. */
 export function addSite(sites: Site[], kind: string, place: Place, policy?: string): void {
   const provider = providerOf(kind);
+  if (provider === 'builtin') return;
   const isSame = (site: Site): boolean =>
     site.provider === provider &&
     site.place.project === place.project &&

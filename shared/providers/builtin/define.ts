@@ -14,7 +14,10 @@ import {
 
 type Common = Pick<Findable, 'name' | 'description' | 'outputs' | 'sensitiveOutputs' | 'madeFrom'>;
 
-interface Declaration<Spec> extends Common, Builtin<Spec>, Pick<Managed<Spec>, 'timeouts' | 'knownOutputs' | 'lookup'> {
+interface Declaration<Spec>
+  extends Common,
+    Builtin<NoInfer<Spec>>,
+    Pick<Managed<Spec>, 'timeouts' | 'knownOutputs' | 'lookup'> {
   schema: z.ZodType<Spec> & { shape: object };
   /** What a field that is left out stands for. Writing it out changes nothing. */
   defaults?: JsonObject;

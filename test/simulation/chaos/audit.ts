@@ -171,7 +171,7 @@ export class Audit {
   }
 
   #checkHeld(name: string, kind: string, id: string | null, spec: object | undefined) {
-    if (!spec || SETTINGS_OF_OTHERS.test(kind)) return;
+    if (!spec || SETTINGS_OF_OTHERS.test(kind) || kind.startsWith('builtin.')) return;
     const { judge } = this;
     const [server = '', volume] = id?.split('/') ?? [];
     const held =

@@ -48,6 +48,14 @@ export const FRAGMENTS: Record<string, Fragment> = {
     snap: os('volume_snapshot', { volume_id: '${source.id}', description: pick('a', 'b') }),
   }),
   keypair: (pick) => ({ key: os('keypair', { public_key: pick(...KEYS) }) }),
+  builtin: (pick) => ({
+    noted: { kind: 'builtin.terraform_data', spec: { input: pick('a', 'b'), triggers_replace: pick(1, 2) } },
+    pause: {
+      kind: 'builtin.time_sleep',
+      spec: { create_duration: '20s', destroy_duration: pick('9s', undefined), triggers: { of: '${noted.id}' } },
+    },
+    labelled: os('volume', { size: 1, metadata: { of: '${noted.output}', since: '${pause.id}' } }),
+  }),
   image: (pick) => ({
     golden: os('image', {
       container_format: 'bare',

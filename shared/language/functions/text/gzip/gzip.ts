@@ -13,10 +13,10 @@ type Coded = [symbol: number, extra: number, extraBits: number];
 type Field = [value: number, bits: number];
 
 /**
- * The same bytes as Go's gzip gives when it is flushed and closed, which zlib's are not. They often become a server's
+ * The same bytes as Go's gzip gives when it is closed, flushed first or not, which zlib's are not. They often become a server's
  * `user_data`, where any other bytes would replace the server.
  */
-export function gzip(data: Buffer, budget: Budget): Buffer {
+export function gzip(data: Buffer, budget: Budget, isFlushed = true): Buffer {
   budget.step(500 + (data.length >> 3));
   const output = new Bits(data.length);
   for (const byte of HEADER) output.write([byte, 8]);
@@ -27,7 +27,7 @@ export function gzip(data: Buffer, budget: Budget): Buffer {
     tokens = [];
   }
   if (tokens.length > 0) writeBlock(output, tokens, data);
-  writeStored(output, [], false);
+  if (isFlushed) writeStored(output, [], false);
   writeStored(output, [], true);
   for (const word of [crc32(data), data.length]) output.write([word & 0xffff, 16]).write([word >>> 16, 16]);
   return output.bytes();
