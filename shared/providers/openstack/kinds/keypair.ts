@@ -60,7 +60,13 @@ function toObserved(context: Context, raw: Keypair, user_id?: string): Observed<
   const { name, fingerprint } = raw;
   const id = idOf(context, { name, user_id });
   const fields = { region: context.place.region, name, public_key: raw.public_key.trim(), user_id: user_id ?? '' };
-  const outputs = { ...fields, id, fingerprint, owner_id: user_id ?? context.place.user ?? '' };
+  const outputs = {
+    ...fields,
+    id,
+    fingerprint,
+    owner_id: user_id ?? context.place.user ?? '',
+    exact_public_key: raw.public_key,
+  };
   return { id, state: 'ready', status: 'present', fields, outputs, createdAt: timeOf(raw.created_at), raw };
 }
 
@@ -102,6 +108,7 @@ export const keypair = defineKind<Spec, Keypair>({
     private_key: 'The private key in PEM format, if it was generated.',
     fingerprint: 'The fingerprint of the key.',
     user_id: 'The user that the spec names, or empty.',
+    exact_public_key: 'The public key as Nova has it, with any line end that it was given.',
     owner_id: 'The user who owns it.',
   },
   sensitiveOutputs: ['private_key'],

@@ -47,7 +47,12 @@ export const COMPUTE_DATA: Declarations = {
     lookup: 'one',
     without: 'fingerprint',
     gives: 'fingerprint public_key',
-    attributes: { id: { output: 'name' }, user_id: { output: 'owner_id' } },
+    attributes: {
+      id: { output: 'name' },
+      user_id: { output: 'owner_id' },
+      // Without its line end, a user_data that holds the key would differ from Terraform's.
+      public_key: { type: STRING, output: 'exact_public_key' },
+    },
     required: 'name',
     plain: 'id fingerprint public_key user_id',
   },
