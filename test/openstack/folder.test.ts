@@ -1,27 +1,45 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, type TestContext, test, vi } from 'vitest';
+import { accountOf, logIn } from '../bench/lab/cloud.ts';
 import { runCli, startCli } from '../support/cli.ts';
 import { tool } from '../support/tools.ts';
 
 const TOKEN = 'correct-horse-battery';
-const NODES = ['control', 'worker-a', 'worker-b'];
-const RESOURCES = 18;
+const NODES = ['control', 'worker'];
+const RESOURCES = 14;
+const GUARDED = 'modules/node/guarded_override.tf';
+const PREVENT_DESTROY =
+  'resource "openstack_blockstorage_volume_v3" "data" {\nlifecycle { prevent_destroy = true }\n}\n';
 const run = promisify(execFile);
 
-/** The official SDK, which shares no code with Pawl. Only an administrator is shown user data. */
-const LISTING = `
-import json, sys, openstack
-cloud = openstack.connect(cloud=sys.argv[1])
-lists = [cloud.network.networks(), cloud.network.subnets(), cloud.network.security_groups(), cloud.network.ports(),
-  cloud.compute.servers(all_projects=True), cloud.block_storage.volumes(all_projects=True)]
-print(json.dumps([
-  {"type": type(it).__name__, "name": it.name, "id": it.id, "fixed_ips": it.get("fixed_ips"), "user_data": it.get("user_data")}
-  for items in lists for it in items if (it.name or "").startswith(sys.argv[2])]))`;
+/** All that has such a name, by a client that shares no code with Pawl. Only an administrator is shown user data. */
+async function listing(prefix: string) {
+  const { call } = await logIn(await accountOf(process.env.PAWL_TEST_ADMIN_CLOUD));
+  const lists = await Promise.all([
+    ...['networks', 'subnets', 'security-groups', 'ports'].map((it) =>
+      call('network', 'GET', `/v2.0/${it}?fields=id&fields=name&fields=fixed_ips`),
+    ),
+    call('compute', 'GET', `/servers/detail?all_tenants=1&name=${prefix}`),
+    call('volumev3', 'GET', '/volumes?all_tenants=1'),
+  ]);
+  return lists.flatMap(Object.entries).flatMap(([type, items]) =>
+    items
+      .filter(({ name }) => name?.startsWith(prefix))
+      .map(({ id, name, fixed_ips, ...it }) => ({
+        type,
+        id,
+        name,
+        fixed_ips,
+        user_data: it['OS-EXT-SRV-ATTR:user_data'],
+      }))
+      .sort((a, b) => a.id.localeCompare(b.id)),
+  );
+}
 
 function rigFor({ onTestFinished }: TestContext) {
   const name = `folder${randomUUID().slice(0, 8)}`;
@@ -45,11 +63,7 @@ function rigFor({ onTestFinished }: TestContext) {
     expect(result.stdout + result.stderr).not.toContain(TOKEN);
     return result.json;
   };
-  const inCloud = async () => {
-    const client = (await run('sh', ['-c', 'command -v openstack'])).stdout.trim();
-    const python = readFileSync(client, 'utf8').split('\n', 1)[0].slice('#!'.length).trim();
-    return JSON.parse((await run(python, ['-c', LISTING, String(process.env.PAWL_TEST_ADMIN_CLOUD), name])).stdout);
-  };
+  const inCloud = () => listing(name);
   const expectSealed = () => {
     const files = readdirSync(env.PAWL_STATE, { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
     const all = files.map((it) => readFileSync(join(it.parentPath, it.name), 'latin1')).join('');
@@ -57,6 +71,7 @@ function rigFor({ onTestFinished }: TestContext) {
   };
   onTestFinished(async ({ task }) => {
     if (task.result?.state === 'fail') {
+      rmSync(join(cwd, GUARDED), { force: true });
       await runCli(['destroy', '--yes'], { cwd, env });
       if (readdirSync(cwd).includes('terraform.tfstate')) await tofu('destroy', '-auto-approve');
     }
@@ -71,14 +86,21 @@ describe.skipIf(!process.env.OS_CLOUD || !process.env.PAWL_TEST_ADMIN_CLOUD).con
     const apply = await startCli(['apply'], options);
     await apply.printed(/port_v2\.this: creating/);
     apply.child.kill('SIGKILL');
-    expect((await apply.done).stderr).not.toContain('compute_instance_v2.this: ready');
+    await apply.done;
+    const { phase, resources } = await pawl(['status', name]);
+    const phases = Object.values(resources).map((it) => it.phase);
+    expect([phase, phases.includes('ready'), apply.child.signalCode]).toEqual(['working', true, 'SIGKILL']);
 
     // With no variables and no folder, it has only the store to go by.
     const { TF_VAR_name: _, TF_VAR_join_token: __, ...env } = options.env;
     const serve = await startCli(['serve', '--port', '0'], { cwd: tmpdir(), env });
     try {
-      const phase = async () => expect((await pawl(['status', name])).phase).not.toBe('working');
-      await vi.waitFor(phase, { timeout: 300_000, interval: 2000 });
+      const [url] = await serve.printed(/http:\/\/127\.0\.0\.1:\d+/);
+      const hasEnded = async () => {
+        const answer = await fetch(`${url}/stacks/${name}`, { headers: { authorization: `Bearer ${env.PAWL_TOKEN}` } });
+        expect((await answer.json()).phase).not.toBe('working');
+      };
+      await vi.waitFor(hasEnded, { timeout: 480_000, interval: 1000 });
     } finally {
       serve.child.kill();
       await serve.done;
@@ -89,14 +111,11 @@ describe.skipIf(!process.env.OS_CLOUD || !process.env.PAWL_TEST_ADMIN_CLOUD).con
       inCloud(),
     ]);
     expect([status.phase, plan.changes]).toEqual(['ready', []]);
-    expect(
-      held
-        .map(({ type }) => type)
-        .sort()
-        .join(' '),
-    ).toBe('Network Port Port Port SecurityGroup Server Server Server Subnet Subnet Volume Volume Volume');
+    expect(held.map(({ type }) => type).join(' ')).toBe(
+      'networks subnets subnets security_groups ports ports servers servers volumes volumes',
+    );
     for (const node of NODES) {
-      const [port, server] = ['Port', 'Server'].map((type) =>
+      const [port, server] = ['ports', 'servers'].map((type) =>
         held.find((it) => it.type === type && it.name === `${name}-${node}`),
       );
       const addresses = port.fixed_ips.map(({ ip_address }) => ip_address).sort();
@@ -112,9 +131,12 @@ describe.skipIf(!process.env.OS_CLOUD || !process.env.PAWL_TEST_ADMIN_CLOUD).con
   });
 
   test('that OpenTofu built is refused, is imported, plans empty and is destroyed', async (context) => {
-    const { tofu, pawl, inCloud, expectSealed } = rigFor(context);
+    const { options, tofu, pawl, inCloud, expectSealed } = rigFor(context);
+    writeFileSync(join(options.cwd, GUARDED), PREVENT_DESTROY);
     await tofu('init');
     await tofu('apply', '-auto-approve', '-parallelism=20');
+    const built = await inCloud();
+    expect(built.filter(({ user_data }) => user_data)).toHaveLength(NODES.length);
     const command = 'pawl import --terraform-state terraform.tfstate -f .';
     expect((await pawl(['apply'], 2)).error.message).toContain(`"${command}"`);
 
@@ -125,6 +147,16 @@ describe.skipIf(!process.env.OS_CLOUD || !process.env.PAWL_TEST_ADMIN_CLOUD).con
     expect(outputs.addresses).toEqual(JSON.parse(await tofu('output', '-json', 'addresses')));
     expect((await pawl(['plan', '--detailed-exitcode'])).changes).toEqual([]);
     expectSealed();
+
+    // The plan is empty because the user data is the same, and not because it is overlooked.
+    const { changes } = await pawl(['plan', '--var', 'join_token=another', '--allow-delete']);
+    const servers = changes.filter(({ kind }) => kind === 'openstack.server');
+    expect(servers).toMatchObject(NODES.map(() => ({ action: 'replace', fields: [{ field: 'user_data' }] })));
+
+    expect((await pawl(['destroy', '--yes'], 2)).error.message).toContain('is protected');
+    rmSync(join(options.cwd, GUARDED));
+    await pawl(['apply']);
+    expect(await inCloud()).toEqual(built);
 
     await pawl(['destroy', '--yes']);
     expect(await inCloud()).toEqual([]);
