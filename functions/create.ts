@@ -1,4 +1,4 @@
-import { isAboutResource, ProviderError, timingOf } from '../shared/base/index.ts';
+import { isAboutResource, type JsonObject, ProviderError, timingOf } from '../shared/base/index.ts';
 import { isGroup } from '../shared/engine/model/groups.ts';
 import { wordsFor } from '../shared/engine/model/names.ts';
 import { isOutcome, type Outcome, proceed, requeueAfter, waitOutPendingCall } from '../shared/engine/model/outcome.ts';
@@ -7,7 +7,7 @@ import { awaitsImport } from '../shared/engine/model/route.ts';
 import { adopt, isOwnPart, lookUp, takeOver } from '../shared/engine/resource/adopt.ts';
 import { checkSecrets, isAboutSettings, placeForStep } from '../shared/engine/resource/binding.ts';
 import { createBuiltin } from '../shared/engine/resource/builtin-steps.ts';
-import { claim, claimedBy } from '../shared/engine/resource/claims.ts';
+import { claim, claimedBy, ownerOf } from '../shared/engine/resource/claims.ts';
 import { classifyConflict } from '../shared/engine/resource/conflicts.ts';
 import { type Resolved, resolve } from '../shared/engine/resource/converge.ts';
 import { awaitDependencies } from '../shared/engine/resource/dependencies.ts';
@@ -20,7 +20,7 @@ import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { predecessorOf } from '../shared/engine/resource/successor.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
 import { newMarkToken } from '../shared/engine/runtime/identity.ts';
-import { Conflict, type Managed } from '../shared/sdk/index.ts';
+import { Conflict, type Context, type Managed, type Observed } from '../shared/sdk/index.ts';
 import { checkSpec, visible } from '../shared/service/scope/index.ts';
 
 /** Gets the record an instance: by importing, by looking one up, or by creating it exactly once. */
@@ -115,6 +115,21 @@ function takeBack({ record }: Step, { rival }: Conflict): boolean {
   return true;
 }
 
+/** Where several may have one key, only what no stack has could later be mistaken for a lost create's. */
+async function alreadyAtKey(
+  { runtime }: Step,
+  kind: Managed,
+  context: Context,
+  spec: JsonObject,
+): Promise<Observed | undefined> {
+  if (kind.identity !== 'key' || kind.isReset) return undefined;
+  for (const found of await kind.find(context, spec)) {
+    if (!kind.namesakes || !(await ownerOf(runtime, { kind: kind.name, id: found.id, place: context.place })))
+      return found;
+  }
+  return undefined;
+}
+
 async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
   const { runtime, record } = step;
   const { spec } = resolved;
@@ -138,10 +153,10 @@ async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
   await checkSecrets(runtime, record);
   made.generated = await generateFor(step, kind, made, spec);
   const values = { ...spec.values, ...step.keyring.open(made.generated) };
-  const id = kind.idOf?.(step.context(made), values);
+  const id = kind.idOf?.(step.context(made), values) ?? (await kind.readIdOf?.(step.context(made), values));
   const rival = id === undefined ? undefined : await claim(runtime, record, { ...made, id });
   if (rival && id !== undefined) throw claimedBy(runtime, rival, { kind: kind.name, id });
-  const [existing] = kind.identity === 'key' && !kind.isReset ? await kind.find(step.context(made), values) : [];
+  const existing = await alreadyAtKey(step, kind, step.context(made), values);
   if (existing?.state === 'deleting') return requeueAfter(`waiting for the earlier ${existing.id} to go`);
   if (existing) {
     const message = `${kind.name} ${existing.id} exists already. Adopt it with ${wordsFor(record.desired.name).importing(existing.id)}`;

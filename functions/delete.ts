@@ -88,6 +88,9 @@ function mayYetLeave({ runtime, record }: Step, owner: ResourceRecord): boolean 
   return isMoving(runtime, owner) && owner.progress.waitingFor !== record.desired.logicalId;
 }
 
+const isLink = ({ runtime }: Step, it: Reference | undefined): boolean =>
+  it !== undefined && managedKind(runtime, it.kind).link === true;
+
 /** What another stack keeps will not go by itself, so it is not waited for. Anything else at rest gets a short while. */
 async function lastingUser(step: Step, instance: Instance, observed: Observed): Promise<string | undefined> {
   const { runtime, record } = step;
@@ -97,6 +100,8 @@ async function lastingUser(step: Step, instance: Instance, observed: Observed): 
   const blockers = (await kind.blockers?.(step.context(instance), observed, step.lastSent(instance))) ?? [];
   for (const { name, resources } of blockers) {
     const owners = await Promise.all(resources.map((it) => ownerOf(runtime, { ...it, place: instance.place })));
+    // Once the link has gone, it does not matter who keeps its ends.
+    if (owners.some((owner, at) => owner && isMoving(runtime, owner) && isLink(step, resources[at]))) continue;
     const keeper = owners.find((owner) => owner && owner.stack !== record.stack && !isMoving(runtime, owner));
     if (keeper) return `${name}, through ${describeOwner(runtime, keeper)}`;
     if (isOverdue && !owners.some((owner) => owner && isMoving(runtime, owner))) return name;

@@ -1,4 +1,12 @@
-import { copy, digest, holdsSealed, isAboutResource, isObject, ProviderError } from '../shared/base/index.ts';
+import {
+  copy,
+  digest,
+  holdsSealed,
+  isAboutResource,
+  isObject,
+  type Json,
+  ProviderError,
+} from '../shared/base/index.ts';
 import { fail, isOutcome, type Outcome, requeueAfter } from '../shared/engine/model/outcome.ts';
 import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
 import { hasLostPatience } from '../shared/engine/model/route.ts';
@@ -87,7 +95,7 @@ async function sendChanges(
       // If the answer is lost and the next manifest drops what was set, it must still be cleared.
       for (const { field, previous } of changes.filter((change) => isReadable(change.field))) {
         const next = spec.opened[field] ?? previous;
-        const either = isObject(previous) && isObject(next) ? { ...previous, ...next } : (previous ?? next);
+        const either = bothOf(previous, next, kind.fields[field]?.merges);
         current.applied[field] = either === undefined ? either : keyring.seal(either, isSensitive(field));
       }
     },
@@ -100,6 +108,12 @@ async function sendChanges(
   if (sent.changed.length === 0) record.progress.tries[name] = 0;
   if (record.operation?.id) record.operation.undo = undo;
   return requeueAfter(`changing ${sent.changed.join(', ')}`);
+}
+
+function bothOf(previous: Json | undefined, next: Json | undefined, merges = false): Json | undefined {
+  if (isObject(previous) && isObject(next)) return { ...previous, ...next };
+  if (!merges || !Array.isArray(previous) || !Array.isArray(next)) return previous ?? next;
+  return [...new Map([...previous, ...next].map((entry) => [JSON.stringify(entry), entry])).values()];
 }
 
 async function setMark(

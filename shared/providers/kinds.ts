@@ -9,10 +9,13 @@ import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
 import { flavor } from './openstack/kinds/flavor.ts';
 import { identityEndpoint } from './openstack/kinds/identity-endpoint.ts';
 import { image } from './openstack/kinds/image/index.ts';
+import { interfaceAttachment } from './openstack/kinds/interface-attachment.ts';
 import { keypair } from './openstack/kinds/keypair.ts';
 import { LOAD_BALANCING } from './openstack/kinds/loadbalancer/index.ts';
 import { NETWORKING } from './openstack/kinds/network/index.ts';
+import { PROJECT_FACTS } from './openstack/kinds/project-facts.ts';
 import { server } from './openstack/kinds/server/index.ts';
+import { serverGroup } from './openstack/kinds/server-group.ts';
 import { volume } from './openstack/kinds/volume/index.ts';
 import { volumeAttachment } from './openstack/kinds/volume-attachment.ts';
 import { volumeSnapshot } from './openstack/kinds/volume-snapshot.ts';
@@ -23,7 +26,10 @@ const ALL: Kind[] = [
   volumeSnapshot,
   volumeAttachment,
   server,
+  serverGroup,
+  interfaceAttachment,
   flavor,
+  ...PROJECT_FACTS,
   keypair,
   image,
   // OpenStack: networking

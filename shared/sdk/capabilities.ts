@@ -139,13 +139,15 @@ export interface Adoption<Spec, Raw> {
   placeIn?(id: string, place: Place): Place;
   /** The id that a create would give, where the spec decides it. It is claimed before the call. */
   idOf?(context: Context, spec: Spec): string;
+  /** The same where it takes a read, or only some specs decide it. */
+  readIdOf?(context: Context, spec: Spec): Promise<string | undefined>;
   /** Where the id is a name and there is no mark: whether this was made anew since `known`, the last spec and outputs. */
   isRemade?(observed: Observed<Raw>, known: JsonObject): boolean;
   /** What any installation has marked for `context.mark.stack`, and maybe more. Without it, `list` is read whole. */
   listStack?(context: Context, project?: string): Promise<Observed<Raw>[]>;
   /** The project that will own it, where an administrator can name another than the place's. It goes to `listStack`. */
   projectOf?(context: Context, spec: Partial<Spec>): string;
-  /** For a kind whose mark does not last: what a create with this spec may have left, going by its name. */
+  /** For a kind with no lasting mark, whose names may repeat: what a create with this spec may have left, going by its name. */
   namesakes?(context: Context, spec: Partial<Spec>): Promise<Observed<Raw>[]>;
   /**
    * The resources that it is a mere part of, such as a rule's group or the two ends of an attachment. If the stack

@@ -97,7 +97,9 @@ export interface FieldRule<Raw = unknown> {
   /** The value to go back to when the field is removed from the spec. Without one, removing it changes nothing. */
   cleared?: Json | ((context: Context, spec: JsonObject) => Json | undefined);
   /** Whether `from` and `to` mean the same. Asked only when they are not deeply equal. May read. */
-  same?(change: Change, observed: Observed<Raw>, context: Context): boolean | Promise<boolean>;
+  same?(change: Change, observed: Observed<Raw>, context: Context, spec?: JsonObject): boolean | Promise<boolean>;
+  /** For a list that others add to as well: until a change is complete, `previous` has its new entries too. */
+  merges?: boolean;
   /** Whether it still holds a stand-in that `create` put there. It is then cleared, if the spec leaves it out. */
   isStandIn?(observed: Observed<Raw>, context: Context): boolean;
   /** Why this change can be made neither in place nor by replacement, if so. */
@@ -119,6 +121,8 @@ export interface Holder {
   name: string;
   /** The attachment as a resource of its own, so that the engine can see whether a stack manages it. */
   link?: Reference;
+  /** A link that may have joined the two. If a stack manages that, it counts in place of `link`. */
+  through?: Reference;
   /** It is letting go already, or cannot yet: wait, and send nothing. */
   busy?: boolean;
   /** Why it can never be released, as for a root disk. */

@@ -13,6 +13,7 @@ const SOURCE = 'registry.terraform.io/hashicorp/openstack';
 
 /** Where version 3 of the provider, which Pawl follows, differs from 1.31.0. */
 const SINCE_CHANGED = [
+  'compute_interface_attach_v2.fixed_ip computed',
   'compute_keypair_v2.private_key sensitive',
   'containerinfra_cluster_v1.node_count computed',
   'data.images_image_v2.container_format optional',

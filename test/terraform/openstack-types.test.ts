@@ -62,7 +62,16 @@ test('every type is made or found on the simulator, plans empty, and gives all i
   });
   await add('networking_router_interface_v2', { router_id: router.id, subnet_id });
   const group = await add('networking_secgroup_v2', { name: 'web', delete_default_rules: true });
-  await add('compute_secgroup_v2', { name: 'old', description: 'Old' });
+  const ping = { ip_protocol: 'icmp', from_port: -1, to_port: -1 };
+  const old = await add('compute_secgroup_v2', {
+    name: 'old',
+    description: 'Old',
+    rule: [
+      { ...ping, self: true },
+      { ip_protocol: 'tcp', from_port: '22', to_port: '22', from_group_id: group.id },
+    ],
+  });
+  expect(old.now.rule).toContainEqual({ ...ping, id: expect.any(String), self: true, cidr: '', from_group_id: '' });
   const rule = { security_group_id: group.id, direction: 'ingress', ethertype: 'IPv4', remote_group_id: '' };
   await add('networking_secgroup_rule_v2', { ...rule, protocol: 'ICMP', port_range_min: 0, port_range_max: 0 });
   const port = await add('networking_port_v2', {
@@ -144,6 +153,47 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     block_device: { source_type: 'image', destination_type: 'volume', uuid: image.id, volume_size: 1 },
   });
   await find('compute_instance_v2', { id: server.id }, server);
+  const loose = await add('networking_port_v2', { network_id, fixed_ip: { subnet_id } });
+  const [lead, second] = [
+    await add('networking_floatingip_v2', { pool: 'public' }),
+    await add('networking_floatingip_v2', { pool: 'public' }),
+  ];
+  const toPort = await add('networking_floatingip_associate_v2', {
+    floating_ip: lead.get('address'),
+    port_id: loose.id,
+  });
+  expect(toPort.now).toMatchObject({ id: lead.now.id, fixed_ip: loose.now.all_fixed_ips[0] });
+  const toServer = await add('compute_floatingip_associate_v2', {
+    floating_ip: second.get('address'),
+    instance_id: server.id,
+    wait_until_associated: true,
+  });
+  expect(toServer.now.id).toBe(`${second.now.address}/${server.now.id}/`);
+  const plug = await add('compute_interface_attach_v2', { instance_id: server.id, port_id: loose.id });
+  expect(plug.now).toMatchObject({ id: `${server.now.id}/${loose.now.id}`, network_id: net.now.id });
+  const guard = await add('networking_port_secgroup_associate_v2', {
+    port_id: loose.id,
+    security_group_ids: [old.id],
+    enforce: true,
+  });
+  expect(guard.now).toMatchObject({ id: loose.now.id, all_security_group_ids: [old.now.id] });
+  const fixed = await add('networking_router_route_v2', { router_id: router.id, ...route });
+  expect(fixed.now.id).toBe(`${router.now.id}-route-192.0.2.0/24-10.9.0.2`);
+  const further = { ...route, destination_cidr: '198.51.100.0/24' };
+  await add('networking_router_routes_v2', { router_id: router.id, routes: further });
+  await add('networking_subnet_route_v2', { subnet_id, ...further });
+  const flock = await add('compute_servergroup_v2', { name: 'flock', policies: ['affinity'] });
+  expect(await find('compute_servergroup_v2', { name: 'flock' }, flock)).toMatchObject({
+    policies: ['affinity'],
+    members: [],
+  });
+  for (const name of ['compute_availability_zones_v2', 'blockstorage_availability_zones_v3'])
+    expect((await add(`data.${name}`, {})).now.names).toContain('nova');
+  const scope = await add('data.identity_auth_scope_v3', { name: 'me' });
+  expect(scope.now).toMatchObject({ id: 'me', user_name: 'admin', project_id: net.now.tenant_id });
+  expect(scope.now.service_catalog[0].endpoints[0].url).toMatch(/^http/);
+  const limits = await add('data.compute_limits_v2', { project_id: scope.get('project_id') });
+  expect(limits.now.total_server_groups_used).toBe(1);
   const volume = await add('blockstorage_volume_v3', { name: 'data', size: 1, image_id: '', multiattach: false });
   const snapshot = await stage.cloud.send('volume', 'POST', '/snapshots', { snapshot: { volume_id: volume.now.id } });
   await stage.pawl.pass(60_000);

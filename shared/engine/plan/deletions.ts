@@ -6,7 +6,7 @@ import type { Runtime } from '../model/ports.ts';
 import { type Instance, logicalIdOf, type ResourceRecord } from '../model/records.ts';
 import type { Action } from '../model/request.ts';
 import { isDeleting } from '../model/route.ts';
-import { ownerOf } from '../resource/claims.ts';
+import { ownerOf, ownerOfHolder } from '../resource/claims.ts';
 import { plainFields } from '../resource/spec.ts';
 import { managedKind } from '../runtime/context.ts';
 import { readAlone } from '../runtime/reader.ts';
@@ -131,9 +131,10 @@ async function judge(findings: Findings, surroundings: Surroundings, leaving: Ma
   }
 
   const inTheWay: string[] = [];
-  for (const { name, link, fixed, busy } of holders) {
-    const owner = link && (await ownerOfIt(link));
-    if (owner) {
+  for (const holder of holders) {
+    const { name, fixed, busy } = holder;
+    const { owner, link } = (await ownerOfHolder(runtime, holder, instance.place)) ?? {};
+    if (owner && link) {
       if (stays(owner, link)) inTheWay.push(`${name}, through ${owner.desired.name} of stack ${owner.stack}`);
     } else if (fixed && !busy && !name.split(' ').some((word) => leaving.has(word)))
       inTheWay.push(`${name} (${fixed})`);

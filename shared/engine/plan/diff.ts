@@ -74,7 +74,7 @@ async function differenceIn(field: string, comparison: Comparison): Promise<Diff
   if (to === undefined || equal(change.from, to)) return undefined;
   const onlyRemembered = !readable || isConcealed(spec.opened[field]);
   if (onlyRemembered && equal(previous, spec.opened[field])) return undefined;
-  if (await rule.same?.(change, observed, context)) return undefined;
+  if (await rule.same?.(change, observed, context, spec.values)) return undefined;
   return classified(change);
 }
 

@@ -1,5 +1,5 @@
 import { digest, MINUTE, ProviderError } from '../../base/index.ts';
-import { ifManaged, type Place, type Reference } from '../../sdk/index.ts';
+import { type Holder, ifManaged, type Place, type Reference } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type Claim, instancesOf, isWorking, type ParentLock, type ResourceRecord } from '../model/records.ts';
 import { claims, parentLocks, resources, untilWon } from '../runtime/tables.ts';
@@ -44,6 +44,19 @@ async function claimant(runtime: Runtime, claim: Claim, located: Located): Promi
 export async function ownerOf(runtime: Runtime, located: Located): Promise<ResourceRecord | undefined> {
   const row = await claims(runtime).get(keyOf(runtime, located));
   return row && claimant(runtime, row.value, located);
+}
+
+/** The resource by which a holder holds, and the record that manages it. */
+export async function ownerOfHolder(
+  runtime: Runtime,
+  { through, link }: Holder,
+  place: Place,
+): Promise<{ link: Reference; owner: ResourceRecord } | undefined> {
+  for (const candidate of [through, link]) {
+    const owner = candidate && (await ownerOf(runtime, { ...candidate, place }));
+    if (owner) return { link: candidate, owner };
+  }
+  return undefined;
 }
 
 /** Claims a cloud id for a record. Gives the other record if one has it. */

@@ -6,7 +6,7 @@ import { hasLostPatience, isDeleting, isForgetting, nextToDelete } from '../mode
 import { lostDataRefusal, outdatedRefusal, whyLeft } from '../plan/decide.ts';
 import { managedKind } from '../runtime/context.ts';
 import { stacks } from '../runtime/tables.ts';
-import { claim, claimedBy, describeOwner, isMoving, ownerOf, releaseClaim } from './claims.ts';
+import { claim, claimedBy, describeOwner, isMoving, ownerOf, ownerOfHolder, releaseClaim } from './claims.ts';
 import { failInStatus, notOurs, refreshLinked } from './converge.ts';
 import { awaitDependents } from './dependencies.ts';
 import { takeBackSuccessor } from './marks.ts';
@@ -132,8 +132,9 @@ async function obstacle(
     return instance.source === 'duplicate' ? fail(problem) : block(problem);
   };
   let patience: Outcome | undefined;
-  for (const { name, link, busy, fixed, leftover } of holders) {
-    const owner = link && (await ownerOf(runtime, { ...link, place: instance.place }));
+  for (const holder of holders) {
+    const { name, busy, fixed, leftover } = holder;
+    const owner = (await ownerOfHolder(runtime, holder, instance.place))?.owner;
     if (busy || (owner && isMoving(runtime, owner))) patience = requeueAfter(`waiting for ${name} to let go`);
     else if (owner) return inUse(`It is held by ${name}, through ${describeOwner(runtime, owner)}`);
     else if (fixed) return inUse(`It is held by ${name}: ${fixed}`);

@@ -7,13 +7,19 @@ import { errorOf, parseJson } from './errors.ts';
 import { checkScope } from './scope.ts';
 
 const endpointSchema = z.object({
+  id: z.string().optional(),
   interface: z.string(),
   url: z.string(),
   region: z.string().nullish(),
   region_id: z.string().nullish(),
 });
 const catalogSchema = z.array(
-  z.object({ type: z.string(), name: z.string().nullish(), endpoints: z.array(endpointSchema).default([]) }),
+  z.object({
+    id: z.string().optional(),
+    type: z.string(),
+    name: z.string().nullish(),
+    endpoints: z.array(endpointSchema).default([]),
+  }),
 );
 const namedSchema = z.object({ id: z.string(), name: z.string().optional() });
 const inDomainSchema = namedSchema.extend({ domain: namedSchema.optional() });
@@ -43,6 +49,7 @@ export interface Token {
   user?: string;
   isAdmin?: boolean;
   catalog: Catalog;
+  scope: Scope;
   /** It comes from an application credential that allows only some calls. */
   hasAccessRules: boolean;
   /** By our clock. */
@@ -92,6 +99,7 @@ export async function logIn(channel: Channel, clock: Clock, config: Config, cred
     user: token.user?.id,
     isAdmin: token.roles.some(({ name }) => name?.toLowerCase() === 'admin'),
     catalog: token.catalog,
+    scope: { ...token, project: token.project },
     hasAccessRules: Boolean(token.application_credential?.access_rules?.length),
     expiresAt: asked + (lifetime > 0 ? lifetime : HOUR),
   };

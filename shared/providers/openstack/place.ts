@@ -40,7 +40,7 @@ export async function locate(
 }
 
 /** Whom the credentials for a place are for. */
-export async function loginAt(host: Host, place: Place): Promise<Pick<Token, 'user' | 'isAdmin'>> {
+export async function loginAt(host: Host, place: Place): Promise<Pick<Token, 'user' | 'isAdmin' | 'scope'>> {
   return (await sessionAt(host, place)).token;
 }
 

@@ -87,6 +87,11 @@ const portDevice = naming(async (reach, text, block) => {
   return (await Promise.all(found)).flat();
 }, 'touch');
 
+const byAddress: Finder = async (reach, address) => {
+  const kind = 'openstack.floating_ip';
+  return (await reach.find(kind, { address })).map((observed) => ({ kind, observed }));
+};
+
 const SHAREABLE = ['network', 'security_group', 'bgpvpn'];
 
 const sharedObject: Rule = (reach, argument) => {
@@ -123,6 +128,9 @@ const scheduling = {
   'scheduler_hints.query': picksHost,
   'scheduler_hints.additional_properties': unchecked,
 };
+
+const serverGroup: Rule = async (reach, argument) =>
+  (await listed(reach, argument)) && id('touch', 'server_group')(reach, argument);
 
 const nodeNetwork = { fixed_network: idOrName('use', 'network'), fixed_subnet: idOrName('use', 'subnet') };
 
@@ -177,7 +185,7 @@ export const OPENSTACK: Provider = {
         availability_zone: zoneAlone,
         availability_zone_hints: zoneAlone,
         hypervisor_hostname: picksHost,
-        'scheduler_hints.group': listed,
+        'scheduler_hints.group': serverGroup,
         'scheduler_hints.target_cell': picksHost,
         'scheduler_hints.different_cell': picksHost,
         'scheduler_hints.build_near_host_ip': picksHost,
@@ -190,6 +198,11 @@ export const OPENSTACK: Provider = {
           return isUnreadable(block.uuid) ? ANY_ID : String(block.uuid);
         }),
     },
+    server_group: { plain: 'policies rules.max_server_per_host', rules: { name: unique, value_specs: unchecked } },
+    compute_availability_zones: { isPublic: () => true },
+    volume_availability_zones: { isPublic: () => true },
+    compute_limits: { closed: 'it tells what the whole project uses' },
+    auth_scope: { closed: "it tells of the operator's login" },
     keypair: {
       plain: 'public_key',
       rules: { value_specs: unchecked },
@@ -276,14 +289,48 @@ export const OPENSTACK: Provider = {
         value_specs: unchecked,
       },
     },
+    floating_ip_association: {
+      plain: 'fixed_ip',
+      rules: {
+        floating_ip: naming(byAddress, 'touch'),
+        port_id: id('touch', 'port'),
+        instance_id: id('touch', 'server'),
+      },
+      partOf: ({ outputs }) => whole('floating_ip', outputs.floatingip_id),
+    },
+    interface_attachment: {
+      plain: 'fixed_ip',
+      rules: { instance_id: id('touch', 'server'), port_id: id('touch', 'port'), network_id: id('use', 'network') },
+      partOf: within('server', 'instance_id'),
+    },
+    port_security_group_association: {
+      plain: 'enforce',
+      rules: { port_id: id('touch', 'port'), security_group_ids: id('use', 'security_group') },
+      partOf: within('port', 'port_id'),
+    },
+    router_route: {
+      plain: 'destination_cidr next_hop',
+      rules: { router_id: id('touch', 'router') },
+      partOf: within('router', 'router_id'),
+    },
+    router_routes: {
+      plain: 'routes.destination_cidr routes.next_hop',
+      rules: { router_id: id('touch', 'router') },
+      partOf: within('router', 'router_id'),
+    },
+    subnet_route: {
+      plain: 'destination_cidr next_hop',
+      rules: { subnet_id: id('touch', 'subnet') },
+      partOf: within('subnet', 'subnet_id'),
+    },
     port_forwarding: {
       plain: 'protocol external_port internal_ip_address internal_port',
       rules: { floatingip_id: id('touch', 'floating_ip'), internal_port_id: id('touch', 'port') },
       partOf: within('floating_ip', 'floatingip_id'),
     },
     security_group: {
-      plain: 'stateful delete_default_rules',
-      rules: { name: unique },
+      plain: 'stateful delete_default_rules rule.ip_protocol rule.from_port rule.to_port rule.cidr rule.self',
+      rules: { name: unique, 'rule.from_group_id': id('use', 'security_group') },
       // Every port that names no group has this one.
       isPublic: (observed, reach) => observed.fields.name === 'default' && isAtHome(observed, reach),
     },

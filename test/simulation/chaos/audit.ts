@@ -7,6 +7,7 @@ import { KINDS } from '../../../shared/providers/kinds.ts';
 import { isAdHoc } from '../../../shared/sdk/ad-hoc.ts';
 import { parseEvent } from '../../../shared/service/events/incoming.ts';
 import { seeded } from '../../support/memory.ts';
+import { strayAssociations } from './associations.ts';
 import { contradicted } from './fields.ts';
 import { type Asked, baseOf, type Judge, plainName } from './judge.ts';
 import { strayQuotas } from './load-balancing.ts';
@@ -18,7 +19,8 @@ export const MAIN = 'main';
 export const SOURCE = 'test';
 
 /** Kinds for which the cloud has no record of their own. Only the plan compares these. */
-const SETTINGS_OF_OTHERS = /\.(lb_members|lb_quota|storage_\w+_acl)$/;
+const SETTINGS_OF_OTHERS =
+  /\.(floating_ip_association|interface_attachment|port_security_group_association|\w+_routes?|lb_members|lb_quota|storage_\w+_acl)$/;
 
 type Block = { uuid?: string; delete_on_termination?: boolean };
 
@@ -138,6 +140,7 @@ export class Audit {
     const isPartOfKept = ({ kind, id, resource }) =>
       ids.has(resource.device_id) ||
       ids.has(resource.partOf) ||
+      (ids.has(resource.security_group_id) && !resource.description) ||
       (kind === 'openstack.volume' &&
         [...servers.values()].some(
           (it) => ids.has(it.id) && it.disks.some((disk) => disk.volumeId === id && disk.deleteOnTermination),
@@ -146,6 +149,8 @@ export class Audit {
       if (!judge.foreign.has(key) && !ids.has(effect.id) && !isPartOfKept(effect)) judge.fault(`${key} is leaked`);
     }
     for (const [project] of strayQuotas(simulator.openstack, ids)) judge.fault(`The quota of ${project} is left set`);
+    const specs = kept.map(([name, { kind, id }]) => ({ kind, id, spec: resources[baseOf(name)]?.spec }));
+    for (const stray of strayAssociations(simulator.openstack, specs)) judge.fault(`${stray} is left associated`);
     const nameOf = (id: string) => kept.find(([, it]) => it.id === id)?.[0] ?? '';
     const blocksOf = (id: string) => (resources[nameOf(id)]?.spec as { block_device?: Block[] })?.block_device ?? [];
     for (const { id, disks } of servers.values()) {

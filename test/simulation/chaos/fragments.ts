@@ -1,3 +1,4 @@
+import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS } from './clusters.ts';
 import { GOOGLE } from './google.ts';
 import { LOAD_BALANCING } from './load-balancing.ts';
@@ -37,6 +38,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...LOAD_BALANCING,
   ...GOOGLE,
   ...CLUSTERS,
+  ...ASSOCIATIONS,
   volumes: (pick) => ({
     data: os('volume', { size: 1, description: pick('a', 'b', undefined) }, { count: pick(1, 2) }),
   }),

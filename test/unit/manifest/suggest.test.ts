@@ -48,13 +48,10 @@ describe('an unknown kind', () => {
   const suggested = (name: string) => /did you mean "(.*)"/.exec(unknownKind(name, KINDS))?.[1];
 
   test.each([
-    ...['quota', 'policy', 'group', 'server_group', 'volume_type', 'subnetpool', 'route'].map(
-      (name) => `openstack.${name}`,
-    ),
+    ...['quota', 'policy', 'group', 'volume_type', 'subnetpool', 'route'].map((name) => `openstack.${name}`),
     'openstack_db_instance_v1',
     'openstack_fw_rule_v2',
     'openstack_sharedfilesystem_snapshot_v2',
-    'openstack_networking_floatingip_associate_v2',
     'google_sql_database_instance',
     'google.storage_bucket_object',
     'google.instance_group_manager',
@@ -76,6 +73,7 @@ describe('an unknown kind', () => {
     ['openstack_lb_loadbalancer_v2', 'openstack.loadbalancer'],
     ['openstack_networking_floatingip_v2', 'openstack.floating_ip'],
     ['openstack_bgpvpn_port_associate_v2', 'openstack.bgpvpn_port_association'],
+    ['openstack_networking_floatingip_associate_v2', 'openstack.floating_ip_association'],
     ['google_container_cluster', 'google.cluster'],
   ])('%s leads to %s', (name, kind) => {
     expect(suggested(name)).toBe(kind);

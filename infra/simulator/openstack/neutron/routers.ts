@@ -60,6 +60,25 @@ function setGateway(context: Context, router: Router, info: unknown): void {
   router.gateway = { network_id, enable_snat: true, ...rest, port: port.id };
 }
 
+const routesSchema = z.array(z.strictObject({ destination: z.string(), nexthop: z.string() }));
+const MOST_ROUTES = 30;
+
+function checkRoutes({ cloud: { neutron } }: Context, { id }: Router, given: unknown): void {
+  const routes = validate(given, routesSchema, badRequest);
+  if (routes.length > MOST_ROUTES) {
+    const message = `Unable to complete operation for ${id}. The number of routes exceeds the maximum ${MOST_ROUTES}.`;
+    throw neutronFault(400, 'RoutesExhausted', message);
+  }
+  const own = [...neutron.ports.values()].flatMap((port) => (port.device_id === id ? port.fixed_ips : []));
+  const invalid = (reason: string): Refusal =>
+    neutronFault(400, 'InvalidRoutes', `Invalid format for routes: ${JSON.stringify(routes)}, ${reason}`);
+  for (const { nexthop } of routes) {
+    if (!own.some(({ subnet_id }) => inCidr(nexthop, neutron.subnets.get(subnet_id)?.cidr ?? '')))
+      throw invalid('the nexthop is not connected with router');
+    if (own.some(({ ip_address }) => ip_address === nexthop)) throw invalid('the nexthop is used by router');
+  }
+}
+
 export const routers: Collection<Router> = {
   singular: 'router',
   title: 'Router',
@@ -79,7 +98,10 @@ export const routers: Collection<Router> = {
     setGateway(context, router, fields.external_gateway_info);
     return router;
   },
-  update: (context, router, fields) => setGateway(context, router, fields.external_gateway_info),
+  update(context, router, fields) {
+    if (fields.routes) checkRoutes(context, router, fields.routes);
+    setGateway(context, router, fields.external_gateway_info);
+  },
   checkDelete(cloud, { id }) {
     const attached = interfacesOf(cloud, id).map((port) => port.id);
     if (attached.length > 0)

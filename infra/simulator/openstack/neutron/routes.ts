@@ -17,7 +17,8 @@ import { badRequest, neutronFault, notAuthorized } from './errors.ts';
 import { checkFilters } from './filters.ts';
 import type { Standard } from './state.ts';
 
-const bodySchema = z.record(z.string(), z.record(z.string(), z.unknown()));
+const fieldsSchema = z.record(z.string(), z.unknown());
+const bodySchema = z.record(z.string(), fieldsSchema);
 const tagsSchema = z.object({ tags: z.array(z.string().max(255)) });
 
 const pluralOf = ({ singular }: { singular: string }): string => `${singular}s`.replace(/ys$/, 'ies');
@@ -31,9 +32,28 @@ function isUnder({ parent }: Collection, item: Standard, parentId?: string): boo
   return !parent || item[parent.field] === parentId;
 }
 
-function readFields({ call }: Context, { singular, plain, special = [] }: Collection): Fields {
-  const fields = parseBody(call, bodySchema, badRequest)[singular];
-  if (!fields) throw badRequest(400, `Unable to find '${singular}' in request body`);
+function readFields({ call }: Context, collection: Collection): Fields {
+  const fields = parseBody(call, bodySchema, badRequest)[collection.singular];
+  if (!fields) throw badRequest(400, `Unable to find '${collection.singular}' in request body`);
+  return checked(fields, collection);
+}
+
+/** Makes all of them or none. Undefined if the body has no list. */
+function createInBulk(context: Context, collection: Collection): Answer | undefined {
+  const key = pluralOf(collection);
+  const orders = parseBody(context.call, z.object({ [key]: z.array(fieldsSchema).optional() }), badRequest)[key];
+  if (!orders) return undefined;
+  const made: Standard[] = [];
+  try {
+    for (const fields of orders) made.push(createItem(context, collection, checked(fields, collection)));
+  } catch (error) {
+    for (const item of made) deleteItem(context.cloud, collection, item);
+    throw error;
+  }
+  return json(201, { [key]: made.map((item) => viewOf(context, collection, item)) });
+}
+
+function checked(fields: Fields, { plain, special = [] }: Collection): Fields {
   const known = ['name', 'description', 'project_id', 'tenant_id', ...plain, ...special];
   const unknown = Object.keys(fields).filter((key) => !known.includes(key));
   if (unknown.length > 0) throw badRequest(400, `Unrecognized attribute(s) '${unknown.join(', ')}'`);
@@ -117,6 +137,8 @@ export function collectionRoutes(collection: Collection): Routes {
     [`GET ${path}/:id`]: (context, ...ids) => answer(200, context, get(context, ids)),
     [`POST ${path}`]: (context, parentId = '') => {
       parent?.check(context, parentId);
+      const several = parent ? undefined : createInBulk(context, collection);
+      if (several) return several;
       const fields = { ...readFields(context, collection), ...(parent && { [parent.field]: parentId }) };
       return answer(201, context, createItem(context, collection, fields));
     },
@@ -135,6 +157,19 @@ export function collectionRoutes(collection: Collection): Routes {
       const item = getForChange(context, ids);
       collection.guardDelete?.(item);
       deleteItem(context.cloud, collection, item);
+      return empty(204);
+    },
+    [`PUT ${path}/:id/tags/:tag`]: (context, ...ids) => {
+      const [item, tag = ''] = [getForChange(context, ids.slice(0, -1)), ids.at(-1)];
+      item.tags = [...new Set([...item.tags, tag])];
+      touch(context.cloud, item);
+      return empty(201);
+    },
+    [`DELETE ${path}/:id/tags/:tag`]: (context, ...ids) => {
+      const [item, tag = ''] = [getForChange(context, ids.slice(0, -1)), ids.at(-1)];
+      if (!item.tags.includes(tag)) throw neutronFault(404, 'TagNotFound', `Tag ${tag} could not be found.`);
+      item.tags = item.tags.filter((other) => other !== tag);
+      touch(context.cloud, item);
       return empty(204);
     },
     [`PUT ${path}/:id/tags`]: (context, ...ids) => {

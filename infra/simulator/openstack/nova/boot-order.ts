@@ -8,6 +8,7 @@ import { findGroup } from '../neutron/ports.ts';
 import { type Context, maySee } from '../service.ts';
 import { checkAttachable, tagSchema } from './disks.ts';
 import { checkNic, defaultNics, type NicOrder, nicOrderSchema } from './interfaces.ts';
+import { groupAsked } from './server-groups.ts';
 import { checkMetadataQuota, checkQuota, type Flavor, ownKeypairs } from './state.ts';
 
 const flag = z.union([z.boolean(), z.string()]).transform(isTrue);
@@ -62,6 +63,7 @@ export interface BootOrder {
   mappings: Mapping[];
   nics: NicOrder[];
   groupIds: string[] | undefined;
+  serverGroup: string | undefined;
 }
 
 export function flavorByRef({ cloud }: Context, ref: string | number): Flavor {
@@ -115,6 +117,7 @@ export function readBootOrder(context: Context): BootOrder {
     mappings,
     nics,
     groupIds: groupIds?.length ? groupIds : undefined,
+    serverGroup: groupAsked(context),
   };
 }
 

@@ -6,6 +6,7 @@ import { interfaceRoutes } from './interfaces.ts';
 import { keypairRoutes } from './keypairs.ts';
 import { projectRoutes } from './project.ts';
 import { serverActions } from './server-actions.ts';
+import { serverGroupRoutes } from './server-groups.ts';
 import { serverRoutes } from './servers.ts';
 import { getServer } from './state.ts';
 
@@ -41,5 +42,5 @@ export const nova: Api = {
     'GET /': (context) => json(200, { versions: [legacyVersion(context), currentVersion(context)] }),
     'GET /v2.1': (context) => json(200, { version: currentVersion(context) }),
   },
-  routes: [serverRoutes, diskRoutes, interfaceRoutes, keypairRoutes, projectRoutes, actionRoutes],
+  routes: [serverRoutes, diskRoutes, interfaceRoutes, keypairRoutes, serverGroupRoutes, projectRoutes, actionRoutes],
 };

@@ -8,6 +8,7 @@ import { attempt } from '../timing.ts';
 import type { BootOrder, Mapping } from './boot-order.ts';
 import { addDisk, connectDisk } from './disks.ts';
 import { plug, unplug } from './interfaces.ts';
+import { hasHostFor } from './server-groups.ts';
 import { beginTask, failServer, type Server, setState } from './state.ts';
 
 export function bootServer(context: Context, order: BootOrder): Server {
@@ -36,6 +37,7 @@ export function bootServer(context: Context, order: BootOrder): Server {
     userData: fields.user_data ?? null,
     configDrive: fields.config_drive ?? false,
     locked: false,
+    groupId: order.serverGroup,
     disks: [],
     nics: [],
     fault: null,
@@ -51,7 +53,8 @@ export function bootServer(context: Context, order: BootOrder): Server {
   }
   beginTask(cloud, server, 'scheduling', 'server_schedule', () => {
     const failure = cloud.world.failure('server_schedule', [server.id]);
-    if (failure) failServer(cloud, server, failure.reason ?? 'No valid host was found. ');
+    if (failure || !hasHostFor(cloud, server))
+      failServer(cloud, server, failure?.reason ?? 'No valid host was found. ');
     else prepare(context, server, order);
   });
   return server;

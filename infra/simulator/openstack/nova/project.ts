@@ -45,12 +45,12 @@ function showLimits({ cloud }: Context): Answer {
     maxTotalRAMSize: quota.ram,
     maxServerMeta: quota.metadataItems,
     maxTotalKeypairs: quota.keypairs,
-    maxServerGroups: 1000,
-    maxServerGroupMembers: 1000,
+    maxServerGroups: quota.serverGroups,
+    maxServerGroupMembers: quota.serverGroupMembers,
     totalRAMUsed: used.ram,
     totalCoresUsed: used.cores,
     totalInstancesUsed: used.instances,
-    totalServerGroupsUsed: 0,
+    totalServerGroupsUsed: cloud.nova.serverGroups.size,
   };
   return json(200, { limits: { rate: [], absolute } });
 }

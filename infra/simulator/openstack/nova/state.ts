@@ -63,6 +63,7 @@ export interface Server {
   userData: string | null;
   configDrive: boolean;
   locked: boolean;
+  groupId?: string;
   disks: Disk[];
   nics: Nic[];
   fault: { code: number; message: string; createdAt: number } | null;
@@ -73,6 +74,15 @@ export interface Server {
   createdAt: number;
   updatedAt: number;
   launchedAt: number | null;
+}
+
+export interface ServerGroup {
+  id: string;
+  projectId: string;
+  userId: string;
+  name: string;
+  policy: string;
+  rules: { max_server_per_host?: number };
 }
 
 export interface Keypair {
@@ -89,6 +99,9 @@ export class NovaState {
   /** Nova keeps these for `changes-since` and as paging markers. */
   deletedServers = new Map<string, Server>();
   keypairs: Keypair[] = [];
+  serverGroups = new Map<string, ServerGroup>();
+  /** How many compute hosts an anti-affinity group can spread over. */
+  hosts = 100;
   flavors: Flavor[] = [
     { id: '1', name: 'tiny', vcpus: 1, ram: 128, disk: 1 },
     { id: '2', name: 'small', vcpus: 2, ram: 256, disk: 2 },
@@ -99,7 +112,15 @@ export class NovaState {
   /** Whether a shelved server leaves its host at once, as with a `shelved_offload_time` of 0. */
   offloadsShelved = true;
   /** -1 is no limit. */
-  quota = { instances: 1000, cores: 4000, ram: 512_000, keypairs: 1000, metadataItems: 128 };
+  quota = {
+    instances: 1000,
+    cores: 4000,
+    ram: 512_000,
+    keypairs: 1000,
+    metadataItems: 128,
+    serverGroups: 1000,
+    serverGroupMembers: 1000,
+  };
 }
 
 export function getServer(context: Context, id: string): Server {

@@ -98,7 +98,7 @@ async function examine(
 ): Promise<Finding> {
   const counterpart = counterpartOf(entry);
   const kind = runtime.kinds.get(counterpart?.kind ?? '');
-  const reason = NOT_IMPORTED[entry.standing];
+  const reason = NOT_IMPORTED[entry.standing] ?? counterpart?.folded;
   if (reason || !counterpart || !kind || !isManaged(kind)) return { reason: reason ?? whyNoCounterpart(entry) };
   if (!textOf(entry, 'id')) return { reason: 'The state has no id for it' };
 

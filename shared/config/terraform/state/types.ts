@@ -23,6 +23,8 @@ export interface Counterpart {
   standIns?(withheld: string[], spec: JsonObject): JsonObject;
   /** The attributes that were generated for it, and that only the state has. It has all of them or none. */
   generated?: string[];
+  /** Why a manifest leaves it out: another resource's spec says the same. */
+  folded?: string;
   /** Why it cannot be given Pawl's mark now, if it cannot. */
   whyNot?(observed: Observed): string | undefined;
 }
@@ -69,6 +71,14 @@ const routerInterface: Rules = {
 
 const openstack = (kind: string, more?: Rules): Counterpart => ({ kind: `openstack.${kind}`, ...more });
 
+const partOf = (what: string): Rules => ({ folded: `In a manifest this is ${what}, and it is imported with that` });
+
+const route = (parent: string): Rules => ({
+  ids: (it) => [`${it(parent)}/${it('destination_cidr')}/${it('next_hop')}`],
+});
+
+const floatingIpAssociation = openstack('floating_ip_association', partOf('the port_id of the floating IP'));
+
 /** Older providers kept only the name in `id`. */
 const google = (kind: string, more?: Rules): Counterpart => ({
   kind: `google.${kind}`,
@@ -85,6 +95,23 @@ const COUNTERPARTS = new Map(
     openstack_compute_keypair_v2: openstack('keypair', keypair),
     openstack_compute_volume_attach_v2: openstack('volume_attachment', {
       ids: (it) => [it('instance_id') && it('volume_id') ? `${it('instance_id')}/${it('volume_id')}` : it('id')],
+    }),
+    openstack_compute_servergroup_v2: openstack('server_group'),
+    openstack_compute_interface_attach_v2: openstack('interface_attachment', partOf('a network block of the server')),
+    openstack_compute_floatingip_associate_v2: floatingIpAssociation,
+    openstack_networking_floatingip_associate_v2: {
+      ...floatingIpAssociation,
+      isIt: ({ fields }: Observed, it: Attribute) => fields.port_id === it('port_id'),
+    },
+    openstack_networking_port_secgroup_associate_v2: openstack(
+      'port_security_group_association',
+      partOf('the security_group_ids of the port'),
+    ),
+    openstack_networking_router_route_v2: openstack('router_route', route('router_id')),
+    openstack_networking_router_routes_v2: openstack('router_routes'),
+    openstack_networking_subnet_route_v2: openstack('subnet_route', {
+      ...route('subnet_id'),
+      ...partOf('one of the host_routes of the subnet'),
     }),
     openstack_compute_floatingip_v2: openstack('floating_ip'),
     openstack_compute_secgroup_v2: openstack('security_group'),
@@ -144,15 +171,10 @@ const COUNTERPARTS = new Map(
   }),
 );
 
-const partOf = (what: string): string => `In Pawl this is ${what}, and it is imported with that`;
 const CINDER_ATTACH = "Pawl does not offer Cinder's own attach. For a server, use openstack.volume_attachment";
 
 const WHY_NOT = new Map(
   Object.entries({
-    openstack_networking_floatingip_associate_v2: partOf('the port_id of the floating IP'),
-    openstack_compute_floatingip_associate_v2: partOf('the port_id of the floating IP'),
-    openstack_networking_port_secgroup_associate_v2: partOf('the security_group_ids of the port'),
-    openstack_compute_interface_attach_v2: partOf('a network block of the server'),
     openstack_blockstorage_volume_attach_v2: CINDER_ATTACH,
     openstack_blockstorage_volume_attach_v3: CINDER_ATTACH,
   }),

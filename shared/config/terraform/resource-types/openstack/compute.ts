@@ -1,8 +1,8 @@
-import { string } from '../../../../language/values/make.ts';
+import { map, string } from '../../../../language/values/make.ts';
 import { STRING } from '../../../../language/values/types.ts';
 import { argument, isSet } from '../arguments.ts';
 import type { Declarations } from '../declaration.ts';
-import { TEXT_MAP, under } from './common.ts';
+import { TEXT_LIST, TEXT_MAP, under } from './common.ts';
 import { SERVER, SERVER_DATA } from './server.ts';
 
 export const COMPUTE: Declarations = {
@@ -25,6 +25,12 @@ export const COMPUTE: Declarations = {
     plain: 'fingerprint public_key user_id',
     importId: under('user_id'),
   },
+  compute_servergroup_v2: {
+    kind: 'openstack.server_group',
+    attributes: { members: TEXT_LIST },
+    required: 'name',
+    computed: 'rules',
+  },
   compute_volume_attach_v2: {
     kind: 'openstack.volume_attachment',
     attributes: { multiattach: { output: false } },
@@ -42,6 +48,15 @@ export const COMPUTE: Declarations = {
 
 export const COMPUTE_DATA: Declarations = {
   compute_instance_v2: SERVER_DATA,
+  compute_servergroup_v2: {
+    kind: 'openstack.server_group',
+    lookup: 'one',
+    without: 'id',
+    gives: 'policies rules project_id user_id',
+    // Nova's is always empty.
+    attributes: { members: TEXT_LIST, metadata: { ...TEXT_MAP, value: () => map(STRING, []) } },
+    required: 'name',
+  },
   compute_keypair_v2: {
     kind: 'openstack.keypair',
     lookup: 'one',

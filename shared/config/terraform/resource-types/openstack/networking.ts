@@ -91,6 +91,7 @@ export const NETWORKING: Declarations = {
   },
   networking_secgroup_v2: {
     kind: 'openstack.security_group',
+    without: 'rule',
     attributes: { all_tags: TEXT_SET, stateful: { read: 'v != false' } },
     required: 'name',
     computed: 'description tenant_id stateful',
@@ -101,7 +102,10 @@ export const NETWORKING: Declarations = {
     kind: 'openstack.security_group',
     without: 'tenant_id tags stateful delete_default_rules',
     required: 'name description',
-    advice: { rule: 'Pawl takes no rules inside a group yet. Write an openstack_networking_secgroup_rule_v2 for each' },
+    attributes: { 'rule.id': { type: STRING } },
+    computed: 'rule',
+    sets: 'rule',
+    defaults: { 'rule.self': false },
   },
   networking_secgroup_rule_v2: {
     kind: 'openstack.security_group_rule',

@@ -97,7 +97,7 @@ function adjust(spec: Map<string, Value>, config: ObjectValue, refuse: Refuse): 
     spec.set('availability_zone_hints', zone).delete('availability_zone');
 }
 
-const FLOATING_IP = 'Use an openstack_networking_floatingip_v2 whose port_id is the port of the server';
+const FLOATING_IP = 'Use an openstack_networking_floatingip_associate_v2 for the port of the server';
 const ACCESS_IP = 'It can only be read. To choose the network that it is on, set access_network in that network block';
 
 export const SERVER: Declaration = {

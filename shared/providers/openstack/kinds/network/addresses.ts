@@ -48,6 +48,14 @@ export function canonical(value: unknown): string {
   return range ? `${versionOf(String(value))} ${range.join('-')}` : String(value ?? '');
 }
 
+/** An address or a CIDR as Neutron writes it. */
+export function normalized(value: string): string {
+  if (isAddress(value)) return ipaddr.parse(value).toString();
+  if (!isCidr(value)) return value;
+  const family = versionOf(value) === 6 ? ipaddr.IPv6 : ipaddr.IPv4;
+  return `${family.networkAddressFromCIDR(value)}/${Number(value.split('/')[1])}`;
+}
+
 export const sameAddress: FieldRule = { same: ({ from, to }) => canonical(from) === canonical(to) };
 
 export function overlap(one: string, other: string): boolean {

@@ -7,8 +7,9 @@ import { unlessFailed } from '../support/optional.ts';
 import { together } from '../support/sharing.ts';
 import { overlap } from './addresses.ts';
 import { forwardingsOf } from './cascades.ts';
+import { groupAssociationsOn } from './group-tags.ts';
 import { having } from './neutron.ts';
-import { isInterface, type Port, portsWith } from './users.ts';
+import { associationOf, attachmentOf, isInterface, type Port, portsWith } from './users.ts';
 
 // What Neutron refuses a delete for. A plan names these, and so does the refusal.
 
@@ -33,19 +34,19 @@ function deviceOf(port: Port): [string, Reference[]] {
     const ids = [id, ...fixed_ips.map(({ subnet_id }) => `${id}/${subnet_id}`)];
     return [`router ${device}`, [os('router', device), ...ids.map((each) => os('router_interface', each))]];
   }
-  if (owner.startsWith('compute:')) return [`server ${device}`, [os('server', device)]];
+  if (owner.startsWith('compute:')) return [`server ${device}`, [os('server', device), attachmentOf(device, id)]];
   if (owner === 'network:router_gateway') return [`router ${device}`, [os('router', device)]];
   if (owner === 'network:floatingip') return [`floating IP ${device}`, [os('floating_ip', device)]];
   if (device.startsWith('lb-')) return [`load balancer ${device.slice(3)}`, [os('loadbalancer', device.slice(3))]];
   return [`${owner || 'device'} ${device}`, []];
 }
 
-function asBlocker(port: Port): Blocker {
+function asBlocker(port: Port, links: Reference[] = []): Blocker {
   const { id, name, device_id } = port;
   const [device, resources] = deviceOf(port);
   return {
     name: `port ${id}${name && ` "${name}"`}${device_id && ` of ${device}`}`,
-    resources: [os('port', id), ...resources],
+    resources: [os('port', id), ...resources, ...links],
   };
 }
 
@@ -69,7 +70,7 @@ export async function portsUsing(
   uses: (port: Port) => boolean = () => true,
 ): Promise<Blocker[]> {
   const ports = await portsWith(context, values, query);
-  return ports.filter((port) => uses(port) && !isServicePort(port)).map(asBlocker);
+  return ports.filter((port) => uses(port) && !isServicePort(port)).map((port) => asBlocker(port));
 }
 
 async function withClusters(context: Context, ports: Blocker[], network: string, subnet?: string): Promise<Blocker[]> {
@@ -93,8 +94,15 @@ export async function portsOnSubnet(context: Context, subnet: Item & { network_i
   return withClusters(context, ports, network_id, id);
 }
 
-export function portsInGroup(context: Context, id: string, uses = (_: Port): boolean => true): Promise<Blocker[]> {
-  return portsUsing(context, {}, { security_groups: id }, (port) => uses(port) && !!port.security_groups?.includes(id));
+export async function portsInGroup(
+  context: Context,
+  id: string,
+  uses = (_: Port): boolean => true,
+): Promise<Blocker[]> {
+  const ports = await portsWith(context, {}, { security_groups: id });
+  return ports
+    .filter((port) => uses(port) && port.security_groups?.includes(id) && !isServicePort(port))
+    .map((port) => asBlocker(port, groupAssociationsOn(port, id)));
 }
 
 /** The ports of projects that only this policy lets use its network or security group. */
@@ -115,7 +123,8 @@ export async function routedThrough(context: Context, router_id: string, ranges:
   const isBehind = (address: unknown): boolean => ranges.some((range) => overlap(String(address), range));
   const found = (await having(context, '/floatingips', item, { router_id })).map(async (ip): Promise<Blocker[]> => {
     const name = `floating IP ${ip.floating_ip_address}`;
-    if (isBehind(ip.fixed_ip_address)) return [{ name, resources: [os('floating_ip', ip.id), os('port', ip.port_id)] }];
+    if (isBehind(ip.fixed_ip_address))
+      return [{ name, resources: [os('floating_ip', ip.id), os('port', ip.port_id), associationOf(ip)] }];
     if (objectsIn(ip.port_forwardings).length === 0) return [];
     return (await forwardingsOf(context, ip.id))
       .filter(({ internal_ip_address }) => isBehind(internal_ip_address))

@@ -6,7 +6,7 @@ import { orNone, unlessFailed } from '../support/optional.ts';
 import { asList, filled } from '../support/rules.ts';
 import { together } from '../support/sharing.ts';
 import { having, ifUnchanged } from './neutron.ts';
-import type { Port } from './users.ts';
+import { associationOf, type Port } from './users.ts';
 
 // What Neutron deletes, or empties, along with something else, and says nothing of.
 
@@ -106,6 +106,7 @@ export async function floatingIpsHolding(context: Context, port: Port): Promise<
     return {
       name: `floating IP ${ip.floating_ip_address}`,
       link: { kind: 'openstack.floating_ip', id: ip.id },
+      through: associationOf(ip),
       fixed: mark.installation === context.mark.installation ? undefined : 'another installation of Pawl manages that',
       release: (now) => service(now, 'network').change('PUT', path`/floatingips/${ip.id}`, body, ifUnchanged(ip)),
     };

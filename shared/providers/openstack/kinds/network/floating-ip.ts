@@ -130,6 +130,7 @@ const members = restMembers({
   status: common.statusWith(),
   timeouts: ROUTER_PATIENCE,
   createFirst: true,
+  linkedOutputs: ['port_id', 'fixed_ip'],
   conflicts: ({ raw }, spec) => raw.floating_ip_address === spec.address || raw.port_id === spec.port_id,
   defaults: common.extraFields,
   fields: {

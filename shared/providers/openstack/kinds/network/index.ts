@@ -2,12 +2,15 @@ import type { Kind } from '../../../../sdk/index.ts';
 import { bgpvpn } from './bgpvpn.ts';
 import { bgpvpnNetworkAssociation, bgpvpnPortAssociation, bgpvpnRouterAssociation } from './bgpvpn-associations.ts';
 import { floatingIp } from './floating-ip.ts';
+import { floatingIpAssociation } from './floating-ip-association.ts';
 import { network } from './network.ts';
 import { port } from './port.ts';
 import { portForwarding } from './port-forwarding.ts';
+import { portSecurityGroupAssociation } from './port-security-group-association.ts';
 import { rbacPolicy } from './rbac-policy.ts';
 import { router } from './router.ts';
 import { routerInterface } from './router-interface.ts';
+import { routerRoute, routerRoutes, subnetRoute } from './routes.ts';
 import { securityGroup } from './security-group.ts';
 import { securityGroupRule } from './security-group-rule.ts';
 import { subnet } from './subnet.ts';
@@ -18,10 +21,15 @@ export const NETWORKING: Kind[] = [
   port,
   router,
   routerInterface,
+  routerRoute,
+  routerRoutes,
+  subnetRoute,
   floatingIp,
+  floatingIpAssociation,
   portForwarding,
   securityGroup,
   securityGroupRule,
+  portSecurityGroupAssociation,
   rbacPolicy,
   bgpvpn,
   bgpvpnNetworkAssociation,

@@ -10,12 +10,13 @@ import {
 } from '../../../../base/index.ts';
 import type { Context } from '../../../../sdk/index.ts';
 import { type Field, inDescription, isAnothers } from '../rest/index.ts';
-import { filled, inPlace } from '../support/rules.ts';
+import { asList, filled, inPlace } from '../support/rules.ts';
 import { timeOf } from '../support/schemas.ts';
 import { canonical, isAutomatic } from './addresses.ts';
 import { forwardingsTo } from './cascades.ts';
 import { match, request, requestsIn, subnetsOf } from './fixed-ips.ts';
-import { sentIfGiven } from './neutron.ts';
+import { isAssociated, withoutGroupTags } from './group-tags.ts';
+import { rules, sentIfGiven } from './neutron.ts';
 import type { Spec } from './port-schema.ts';
 import type { HeldAddress, Port } from './users.ts';
 
@@ -98,12 +99,36 @@ export const noFixedIp: PortField = {
   },
 };
 
+/** The groups that associations have added stay, whatever the port's own spec says. */
+const associated = (port: Port | undefined): string[] =>
+  port?.security_groups?.filter((id) => isAssociated(port, id)) ?? [];
+
+const ownGroups = (port: Port): string[] => port.security_groups?.filter((id) => !isAssociated(port, id)) ?? [];
+
+const withAssociated = (groups: Json | undefined, port: Port | undefined): string[] => [
+  ...new Set([...asList(groups), ...associated(port)]),
+];
+
+export const securityGroups: PortField = {
+  ...inPlace([]),
+  read: (raw) => (raw.security_groups ? ownGroups(raw) : undefined),
+  same: ({ to }, { raw }) => equalSets(raw.security_groups ?? [], withAssociated(to, raw)),
+  send: ({ to }, { observed }) => ({ security_groups: withAssociated(to, observed?.raw) }),
+};
+
+export const tags: PortField = {
+  ...rules.tags,
+  read: (raw) => withoutGroupTags(raw.tags),
+  sendAlone: async (change, sending, url) =>
+    (await rules.tags.sendAlone?.({ ...change, from: asList(sending.observed.raw.tags) }, sending, url)) ?? {},
+};
+
 export const noSecurityGroups: PortField = {
   inPlace: true,
   output: false,
-  read: (raw) => !raw.security_groups?.length,
+  read: (raw) => ownGroups(raw).length === 0,
   same: ({ to }) => !to,
-  send: ({ to }) => (to ? { security_groups: [] } : {}),
+  send: ({ to }, { observed }) => (to ? { security_groups: associated(observed?.raw) } : {}),
 };
 
 export const addressPairs: PortField = {

@@ -3,17 +3,18 @@ import type { Context, Holder, Observed, Sent } from '../../../../sdk/index.ts';
 import { path, service } from '../../client.ts';
 import { item, nullable, restKind } from '../rest/index.ts';
 import { readServer } from '../support/nova.ts';
-import { anyOrder, asList, filled, inPlace } from '../support/rules.ts';
+import { asList, filled, inPlace } from '../support/rules.ts';
 import { stateOf, whyNot } from '../support/server-statuses.ts';
 import { canonical, isAutomatic, overlap } from './addresses.ts';
 import { floatingIpsHolding, goneWithPort } from './cascades.ts';
 import { subnetsOf } from './fixed-ips.ts';
+import { withoutGroupTags } from './group-tags.ts';
 import * as common from './neutron.ts';
 import * as fields from './port-fields.ts';
 import { filterSchema, type Spec, schema } from './port-schema.ts';
 import { preflightOf } from './preflight.ts';
 import { interfaceAsHolder } from './router-interface.ts';
-import { inTheWay, isInterface, type Port, portAnswer, rivalPort } from './users.ts';
+import { attachmentOf, inTheWay, isInterface, type Port, portAnswer, rivalPort } from './users.ts';
 
 /** Whether the port has an address or the MAC address that the spec names. */
 function isRival(port: Port, spec: Partial<Spec>): boolean {
@@ -38,7 +39,8 @@ async function pluggedInto(context: Context, raw: Port): Promise<Holder[]> {
   const server = await readServer(context, device_id);
   // A task ends by itself, and so does a soft delete. The engine waits for a server that a stack is deleting.
   const fixed = server && ['ready', 'failed'].includes(stateOf(server)) ? whyNot(server, 'ports') : undefined;
-  return [{ name: `server ${device_id}`, link: { kind: 'openstack.server', id: device_id }, fixed, release }];
+  const link = { kind: 'openstack.server', id: device_id };
+  return [{ name: `server ${device_id}`, link, through: attachmentOf(device_id, id), fixed, release }];
 }
 
 /** What a server or a router wrote on the port is theirs, and stays out of an imported spec. */
@@ -86,6 +88,7 @@ export const port = restKind<Spec, Port>({
   status: common.statusWith({ BUILD: 'ready', 'N/A': 'ready' }),
   within: ['network_id'],
   createFirst: true,
+  linkedOutputs: ['all_security_group_ids', 'device_id', 'device_owner'],
   conflicts: ({ raw }, spec) => isRival(raw, spec),
   follows: ({ fixed_ip, no_fixed_ip, network_id }) =>
     fixed_ip || no_fixed_ip ? undefined : { kind: 'openstack.subnet', field: 'network_id', values: [network_id] },
@@ -96,11 +99,12 @@ export const port = restKind<Spec, Port>({
   },
   fields: {
     ...common.rules,
+    tags: fields.tags,
     device_owner: inPlace(),
     device_id: inPlace(),
     fixed_ip: fields.fixedIp,
     no_fixed_ip: fields.noFixedIp,
-    security_group_ids: { ...inPlace([]), ...anyOrder, api: 'security_groups' },
+    security_group_ids: fields.securityGroups,
     no_security_groups: fields.noSecurityGroups,
     port_security_enabled: inPlace(),
     allowed_address_pairs: fields.addressPairs,
@@ -117,7 +121,7 @@ export const port = restKind<Spec, Port>({
     },
     all_security_group_ids: { meaning: 'The ids of its security groups.', read: (raw) => raw.security_groups ?? [] },
     dns_assignment: 'For each address: `ip_address`, `hostname` and `fqdn`.',
-    all_tags: common.allTags,
+    all_tags: { ...common.allTags, read: (raw) => withoutGroupTags(raw.tags) },
   },
   // The ports of routers, DHCP, floating IPs and load balancers come and go with those.
   listed: ({ device_owner }) => !/^(network:|octavia)/i.test(device_owner),

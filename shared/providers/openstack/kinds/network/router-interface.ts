@@ -20,7 +20,18 @@ import { routedThrough } from './blockers.ts';
 import { goneWithPort } from './cascades.ts';
 import { checkAbsence, having, ifUnchanged } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
-import { inTheWay, interfaceOf, isInterface, type Port, portAnswer, portsWith, rivalPort, stillUsed } from './users.ts';
+import { ownersOfRoute } from './route-lists.ts';
+import {
+  inTheWay,
+  interfaceOf,
+  isInterface,
+  type Port,
+  portAnswer,
+  portsWith,
+  readPort,
+  rivalPort,
+  stillUsed,
+} from './users.ts';
 
 const schema = z
   .strictObject({
@@ -59,10 +70,10 @@ function interfacesOn(context: Context, port: Port): Observed<Port>[] {
 
 async function read(context: Context, id: string): Promise<Observed<Port> | undefined> {
   const [portId = '', subnet] = id.split('/');
-  const found = await service(context, 'network').getOrMissing(path`/ports/${portId}`, z.object({ port: portAnswer }));
-  if (!found || !isInterface(found.port)) return undefined;
-  const isThere = !subnet || found.port.fixed_ips.some(({ subnet_id }) => subnet_id === subnet);
-  return isThere ? toObserved(context, found.port, subnet) : undefined;
+  const port = await readPort(context, portId);
+  if (!port || !isInterface(port)) return undefined;
+  const isThere = !subnet || port.fixed_ips.some(({ subnet_id }) => subnet_id === subnet);
+  return isThere ? toObserved(context, port, subnet) : undefined;
 }
 
 async function unplug(context: Context, router: string, which: Record<string, string>): Promise<Sent> {
@@ -110,14 +121,22 @@ async function dropRoutes(context: Context, observed: Observed<Port>): Promise<b
   return true;
 }
 
-const ROUTES: Blocker = { name: 'static routes of the router, which "force_destroy: true" removes', resources: [] };
+async function routesBehind(context: Context, observed: Observed<Port>): Promise<Blocker[]> {
+  const { router, routes } = (await routesWithout(context, observed)) ?? {};
+  return objectsIn(router?.routes)
+    .filter((route) => !routes?.includes(route))
+    .map((route) => ({
+      name: `the router's static route to ${route.destination}, which "force_destroy: true" removes`,
+      resources: ownersOfRoute(observed.raw.device_id, route),
+    }));
+}
 
 async function blockers(
   context: Context,
   observed: Observed<Port>,
   { force_destroy }: Partial<Spec>,
 ): Promise<Blocker[]> {
-  const routes = !force_destroy && (await routesWithout(context, observed)) ? [ROUTES] : [];
+  const routes = force_destroy ? [] : await routesBehind(context, observed);
   return [...routes, ...(await routedThrough(context, observed.raw.device_id, await rangesOf(context, observed)))];
 }
 

@@ -86,7 +86,7 @@ const boundOf = (value: Json | undefined, protocol: unknown): Json =>
   (isIcmp(protocol) ? value : value || null) ?? null;
 
 /** What a rule allows, spelt one way. Neutron refuses a second rule that allows the same. */
-function meaning(rule: JsonObject): string {
+export function meaning(rule: JsonObject): string {
   const protocol = ethertypeOf(rule) === 'IPv6' && isIcmp(rule.protocol) ? 58 : numberOf(rule.protocol);
   const ports = BOUNDS.map((field) => boundOf(rule[field], rule.protocol))
     .join('-')

@@ -3,10 +3,11 @@ import { flag } from '../../../../sdk/fields.ts';
 import { defineKind } from '../../../../sdk/index.ts';
 import { path, service } from '../../client.ts';
 import { type Field, inDescription, item, restMembers } from '../rest/index.ts';
-import { inPlace } from '../support/rules.ts';
+import { filled, inPlace } from '../support/rules.ts';
 import { answerText, idFilter, timeOf } from '../support/schemas.ts';
 import { portsInGroup } from './blockers.ts';
 import { asPolicy, policiesOn } from './cascades.ts';
+import { inlineRules, inlineRulesField } from './inline-rules.ts';
 import * as common from './neutron.ts';
 import { args, filters, having } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
@@ -20,6 +21,7 @@ const schema = z.strictObject({
   delete_default_rules: flag()
     .optional()
     .describe('Whether to delete the rules that the cloud gives a new group, which allow all outgoing traffic.'),
+  rule: inlineRules,
 });
 
 const rule = item.extend({ description: answerText, created_at: answerText });
@@ -76,8 +78,15 @@ const members = restMembers({
   answer,
   schema,
   createFirst: true,
-  fields: { ...common.rules, stateful: inPlace(true), delete_default_rules: deleteDefaultRules },
+  fields: {
+    ...common.rules,
+    stateful: inPlace(true),
+    delete_default_rules: deleteDefaultRules,
+    rule: inlineRulesField,
+  },
   outputs: { all_tags: common.allTags },
+  // Its rules may be resources of their own.
+  specOf: ({ fields }) => filled({ ...fields, rule: undefined }),
   listed: ({ name }) => name !== 'default',
   preflight: preflightOf('security_group'),
   // Rules in other groups that name this one go too.

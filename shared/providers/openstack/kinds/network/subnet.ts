@@ -10,6 +10,7 @@ import { portsOnSubnet } from './blockers.ts';
 import * as common from './neutron.ts';
 import { args, filters, having } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
+import { mergedRoutes, routesRule } from './route-lists.ts';
 import { inTheWay, stillUsed } from './users.ts';
 
 const pool = z.strictObject({
@@ -38,7 +39,9 @@ const schema = z
     no_gateway: flag().optional().describe('Whether it has no gateway.'),
     enable_dhcp: flag().optional().describe('Whether it has DHCP. It has, by default.'),
     dns_nameservers: textList(z.string().trim().min(1)).optional().describe('The name servers, in order.'),
-    host_routes: blocks(route).optional().describe('The routes that DHCP hands out.'),
+    host_routes: blocks(route)
+      .optional()
+      .describe('The routes that DHCP hands out. Those that others add are left alone.'),
     dns_publish_fixed_ip: flag().optional().describe('Whether its addresses are published in DNS.'),
     service_types: textList(z.string().min(1)).optional().describe('The only device owners that get addresses here.'),
     segment_id: id().optional().describe('Its segment, on a routed provider network.'),
@@ -55,9 +58,6 @@ const schema = z
 
 const poolsIn = (value: Json | undefined): string[] =>
   objectsIn(value).map(({ start, end }) => `${canonical(start)} ${canonical(end)}`);
-
-const routesIn = (value: Json | undefined): string[] =>
-  objectsIn(value).map(({ destination, nexthop }) => `${canonical(destination)} ${canonical(nexthop)}`);
 
 export const subnet = restKind({
   name: 'openstack.subnet',
@@ -99,7 +99,7 @@ export const subnet = restKind({
       ...inPlace([]),
       same: ({ from, to }) => equal(asList(from).map(canonical), asList(to).map(canonical)),
     },
-    host_routes: { ...inPlace([]), same: ({ from, to }) => equalSets(routesIn(from), routesIn(to)) },
+    host_routes: { ...routesRule, send: (change) => ({ host_routes: mergedRoutes(change.from, change) }) },
     dns_publish_fixed_ip: inPlace(false),
     service_types: { ...inPlace([]), ...anyOrder },
     segment_id: inPlace(),

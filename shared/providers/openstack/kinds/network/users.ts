@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { MINUTE, type ProviderError } from '../../../../base/index.ts';
 import { Conflict, type Context, type Reference } from '../../../../sdk/index.ts';
-import type { CloudError, Query } from '../../client.ts';
-import { item } from '../rest/index.ts';
+import { type CloudError, path, type Query, service } from '../../client.ts';
+import { type Item, inText, item } from '../rest/index.ts';
 import { unlessFailed } from '../support/optional.ts';
 import { answerText } from '../support/schemas.ts';
 import { having } from './neutron.ts';
@@ -35,6 +35,23 @@ export const isInterface = ({ device_owner, device_id }: Port): boolean =>
 export function interfaceOf({ id, name, description, fixed_ips }: Port): Reference {
   const isShared = !name && !description && fixed_ips.every(({ ip_address }) => ip_address.includes(':'));
   return { kind: 'openstack.router_interface', id: isShared ? `${id}/${fixed_ips[0]?.subnet_id}` : id };
+}
+
+export const associationOf = ({ id, port_id }: Item): Reference => ({
+  kind: 'openstack.floating_ip_association',
+  id: `${id}/${port_id}`,
+});
+
+export const attachmentOf = (server: string, port: string): Reference => ({
+  kind: 'openstack.interface_attachment',
+  id: `${server}/${port}`,
+});
+
+/** The mark of a port that an interface attachment made. In the description, it would be an `openstack.port`'s. */
+export const inPortName = inText('name');
+
+export async function readPort(context: Context, id: string): Promise<Port | undefined> {
+  return (await service(context, 'network').getOrMissing(path`/ports/${id}`, z.object({ port: portAnswer })))?.port;
 }
 
 export function portsWith(context: Context, values: Record<string, string>, query?: Query): Promise<Port[]> {

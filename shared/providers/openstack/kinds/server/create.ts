@@ -154,6 +154,9 @@ export async function preflight(context: Context, planned: PlannedResource<Serve
       check(resource, 'image_name', changed('image_name'), (name) => imageNamed(context, name)),
       // A keypair is a user's, and the worker may be another user. So it stops only what would cost a server.
       check(resource, 'key_pair', (replaces && spec.key_pair) || undefined, (it) => mustExist(context, 'keypair', it)),
+      check(resource, 'scheduler_hints', kept ? undefined : spec.scheduler_hints?.[0]?.group, (it) =>
+        mustExist(context, 'server group', it),
+      ),
       check(resource, 'availability_zone', spec.availability_zone, (zone) => checkZone(context, 'compute', zone)),
       ...(spec.network ?? []).map(({ port, uuid, name }, index) =>
         check(resource, `network[${index}]`, port ? undefined : (uuid ?? name), (it) => networkNamed(context, it)),

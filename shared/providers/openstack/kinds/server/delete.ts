@@ -2,6 +2,7 @@ import { MINUTE, ProviderError } from '../../../../base/index.ts';
 import type { Blocker, Context, Observed, Reference, Sent } from '../../../../sdk/index.ts';
 import { isMissing, path, service } from '../../client.ts';
 import { goneWithPort, othersFloatingIps } from '../network/cascades.ts';
+import { associationOf } from '../network/users.ts';
 import { inDescription } from '../rest/marking.ts';
 import { setDeleteOnTermination } from '../support/attaching.ts';
 import { act, readServer } from '../support/nova.ts';
@@ -61,7 +62,7 @@ async function floatingIpsInTheWay(context: Context, raw: Detailed, spec: Partia
     const installation = mark.installation === context.mark.installation ? '' : ' in another installation of Pawl';
     return {
       name: `floating IP ${ip.floating_ip_address} of ${mark.stack ? `stack ${mark.stack}` : 'a stack'}${installation}`,
-      resources: [{ kind: 'openstack.floating_ip', id: ip.id }],
+      resources: [{ kind: 'openstack.floating_ip', id: ip.id }, associationOf(ip)],
     };
   });
 }

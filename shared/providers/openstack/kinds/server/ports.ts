@@ -19,6 +19,7 @@ const port = z.object({
   description: answerText,
   created_at: answerText,
   fixed_ips: z.array(z.object({ subnet_id: z.string(), ip_address: z.string() })).default([]),
+  tags: z.array(z.string()).nullish(),
   port_security_enabled: z.boolean().nullish(),
   security_groups: z
     .array(z.string())
@@ -60,13 +61,14 @@ export function looksGiven(server: Server, port: Port): boolean {
 /** The ports that Nova made for the spec's networks, even if they were named since: the first on each network. */
 export function portsMadeFor(server: Server, ports: Port[], { network, network_mode }: Partial<ServerSpec>): Port[] {
   const blocks = network?.length ? network : network_mode === 'none' ? [] : [{}];
+  // Nova lists a network's interfaces in the order that they were plugged in. One that was attached later may be older.
+  const order = Object.values(server.addresses).flatMap((all) => all.map((it) => it['OS-EXT-IPS-MAC:mac_addr']));
+  const rankOf = ({ mac_address }: Port): number =>
+    order.includes(mac_address) ? order.indexOf(mac_address) : order.length;
   const free = ports
     .filter(({ id }) => !network?.some((block) => block.port === id))
     .filter((port) => delayOf(server, port) >= 0 && delayOf(server, port) < BUILD_MS)
-    .sort(
-      (a, b) =>
-        delayOf(server, a) - delayOf(server, b) || Number(looksGiven(server, a)) - Number(looksGiven(server, b)),
-    );
+    .sort((a, b) => rankOf(a) - rankOf(b));
   return blocks.flatMap(({ port, uuid, name }: NonNullable<typeof network>[number]) => {
     const macs = server.addresses[name ?? '']?.map((address) => address['OS-EXT-IPS-MAC:mac_addr']);
     const at = free.findIndex((it) => (uuid ? it.network_id === uuid : !name || macs?.includes(it.mac_address)));

@@ -59,7 +59,7 @@ async function changeOne(context: Context, server: Detailed, change: Change, spe
     case 'tags':
       return nova.change('PUT', path`/servers/${id}/tags`, { tags: mergedSet(server.tags, change) }, options);
     case 'security_groups':
-      return changeGroups(context, server, change);
+      return changeGroups(context, server, change, spec);
     case 'admin_pass':
       return act(context, id, { changePassword: { adminPass: change.to } });
     case 'flavor_id':

@@ -29,6 +29,7 @@ const QUOTAS = {
   compute: {
     instances: ['maxTotalInstances', 'totalInstancesUsed'],
     cores: ['maxTotalCores', 'totalCoresUsed'],
+    server_groups: ['maxServerGroups', 'totalServerGroupsUsed'],
     ram: ['maxTotalRAMSize', 'totalRAMUsed'],
   },
 } as const;
@@ -74,6 +75,7 @@ const URLS = {
   volume: ['volume', '/volumes'],
   snapshot: ['volume', '/snapshots'],
   backup: ['volume', '/backups'],
+  'server group': ['compute', '/os-server-groups'],
   keypair: ['compute', '/os-keypairs'],
 } as const;
 

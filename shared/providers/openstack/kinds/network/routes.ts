@@ -1,0 +1,164 @@
+import * as z from 'zod';
+import { type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
+import { blocks } from '../../../../sdk/fields.ts';
+import { type Context, defineKind, type Managed, type Observed, type Sent } from '../../../../sdk/index.ts';
+import { type CloudError, locate, path, service, unlessMissing } from '../../client.ts';
+import { type Item, item } from '../rest/index.ts';
+import { id, region } from '../support/schemas.ts';
+import { together } from '../support/sharing.ts';
+import { address, cidr, normalized, sameAddress } from './addresses.ts';
+import { ifUnchanged } from './neutron.ts';
+import { preflightOf } from './preflight.ts';
+import { mergedRoutes, type RouteParent, routeId, routesIn, routesRule, routesWithout } from './route-lists.ts';
+import { ROUTER_PATIENCE } from './users.ts';
+
+const LIST = { router: 'routes', subnet: 'host_routes' };
+
+const route = {
+  destination_cidr: cidr().describe('The range that it leads to.'),
+  next_hop: address().describe('The address of the next router.'),
+};
+
+const urlOf = (parent: RouteParent, id: string): string => `/${parent}s${path`/${id}`}`;
+
+async function readParent(context: Context, parent: RouteParent, id: string): Promise<Item | undefined> {
+  const url = urlOf(parent, id);
+  const get = (): Promise<Record<string, Item> | undefined> =>
+    service(context, 'network').getOrMissing(url, z.object({ [parent]: item }));
+  return (await together(context, `routes of ${url}`, get))?.[parent];
+}
+
+/** The interface may be on its way: nothing in a route's spec refers to it. */
+function awaitingInterface(error: CloudError): ProviderError | undefined {
+  if (!/nexthop is not connected/.test(error.reason)) return undefined;
+  return error.as('busy', 'retry', `The router needs a router_interface on the next hop's subnet. ${error.message}`);
+}
+
+/** The list is sent whole, and counts only if nobody has changed it since it was read. */
+async function edit(
+  context: Context,
+  parent: RouteParent,
+  id: string,
+  change: { previous?: Json; to?: Json },
+): Promise<Sent> {
+  const raw = await readParent(context, parent, id);
+  if (!raw && !change.to) return {};
+  if (!raw) throw new ProviderError('not_found', `There is no ${parent} with the id "${id}"`);
+  const to = routesIn(change.to).map((it) => ({
+    destination: normalized(it.destination),
+    nexthop: normalized(it.nexthop),
+  }));
+  const body = { [parent]: { [LIST[parent]]: mergedRoutes(raw[LIST[parent]], { ...change, to }) } };
+  const options = { ...ifUnchanged(raw), refused: awaitingInterface };
+  const sending = service(context, 'network').change('PUT', urlOf(parent, id), body, options);
+  return (await (change.to ? sending : unlessMissing(sending))) ?? {};
+}
+
+function observed(context: Context, id: string, own: JsonObject, raw: Item): Observed<Item> {
+  const fields = { region: context.place.region, ...own };
+  return { id, state: 'ready', status: 'present', fields, outputs: { ...fields, id }, raw };
+}
+
+function singleRoute(parent: RouteParent, description: string): Managed {
+  const field = `${parent}_id`;
+  const form = `${field.toUpperCase()}/DESTINATION_CIDR/NEXT_HOP`;
+  const idOf = (spec: JsonObject): string =>
+    routeId(String(spec[field]), {
+      destination: normalized(String(spec.destination_cidr)),
+      nexthop: normalized(String(spec.next_hop)),
+    });
+
+  async function read(context: Context, id: string): Promise<Observed<Item> | undefined> {
+    const [, above, destination_cidr, next_hop] = /^([^/]+)\/([^/]+\/\d+)\/([^/]+)$/.exec(id) ?? [];
+    if (!above) throw new ProviderError('invalid', `The id of a route is written ${form}, and "${id}" is not`);
+    const own = { [field]: above, destination_cidr, next_hop };
+    const raw = await readParent(context, parent, above);
+    return raw && routesWithout([own], raw[LIST[parent]]).length === 0
+      ? observed(context, idOf(own), own, raw)
+      : undefined;
+  }
+
+  return defineKind<JsonObject, Item>({
+    name: `openstack.${parent}_route`,
+    description,
+    schema: z.strictObject({ region, [field]: id().describe(`The ${parent}.`), ...route }),
+    outputs: {
+      id: `The id, as \`${form}\`.`,
+      region: 'The region.',
+      [field]: `The id of the ${parent}.`,
+      destination_cidr: 'The range that it leads to.',
+      next_hop: 'The address of the next router.',
+    },
+    identity: 'key',
+    link: true,
+    timeouts: ROUTER_PATIENCE,
+    fields: { destination_cidr: sameAddress, next_hop: sameAddress },
+    locate,
+    read,
+    parent: (spec) => `${parent} ${spec[field]}`,
+    idOf: (_, spec) => idOf(spec),
+    partOf: (_, spec) => [{ kind: `openstack.${parent}`, id: String(spec[field]) }],
+    preflight: preflightOf(undefined, { [field]: parent }),
+    find: async (context, spec) => [(await read(context, idOf(spec))) ?? []].flat(),
+    async create(context, spec) {
+      await edit(context, parent, String(spec[field]), { to: [spec] });
+      return { id: idOf(spec) };
+    },
+    delete: (context, { raw, fields }) => edit(context, parent, raw.id, { previous: [fields] }),
+  });
+}
+
+export const routerRoute = singleRoute('router', "One static route of a router. The router's other routes stay.");
+
+export const subnetRoute = singleRoute('subnet', "One route that a subnet's DHCP hands out. Its other routes stay.");
+
+const listSchema = z.strictObject({
+  region,
+  router_id: id().describe('The router.'),
+  routes: blocks(z.strictObject(route)).optional().describe('The routes. Those that others add are left alone.'),
+});
+
+async function readList(context: Context, id: string): Promise<Observed<Item> | undefined> {
+  const [router_id = ''] = id.split('/');
+  const raw = await readParent(context, 'router', router_id);
+  const routes = routesIn(raw?.routes).map((it) => ({ destination_cidr: it.destination, next_hop: it.nexthop }));
+  return raw && observed(context, `${router_id}/routes`, { router_id, routes }, raw);
+}
+
+const hasNone = ({ raw }: Observed<Item>, { routes = [] }: { routes?: JsonObject[] }): boolean =>
+  routesWithout(routes, raw.routes).length === routes.length;
+
+export const routerRoutes = defineKind<z.infer<typeof listSchema>, Item>({
+  name: 'openstack.router_routes',
+  description: 'Several static routes of a router, which change in one call. A router can have one such list.',
+  schema: listSchema,
+  outputs: {
+    id: 'The id, as `ROUTER_ID/routes`.',
+    region: 'The region.',
+    router_id: 'The id of the router.',
+    routes: "All the router's routes, each with `destination_cidr` and `next_hop`.",
+  },
+  identity: 'key',
+  link: true,
+  timeouts: ROUTER_PATIENCE,
+  fields: { routes: routesRule },
+  locate,
+  read: readList,
+  isReset: hasNone,
+  parent: ({ router_id }) => `router ${router_id}`,
+  idOf: (_, { router_id }) => `${router_id}/routes`,
+  preflight: preflightOf(undefined, { router_id: 'router' }),
+  async find(context, spec) {
+    const found = await readList(context, spec.router_id ?? '');
+    return found && !hasNone(found, spec) ? [found] : [];
+  },
+  async create(context, { router_id, routes = [] }) {
+    await edit(context, 'router', router_id, { to: routes });
+    return { id: `${router_id}/routes` };
+  },
+  async update(context, { raw }, [change]) {
+    await edit(context, 'router', raw.id, change ?? {});
+    return { changed: ['routes'] };
+  },
+  delete: (context, { raw }, { routes }) => edit(context, 'router', raw.id, { previous: routes }),
+});
