@@ -10,7 +10,6 @@ import { address, cidr, normalized, sameAddress } from './addresses.ts';
 import { ifUnchanged } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
 import { mergedRoutes, type RouteParent, routeId, routesIn, routesRule, routesWithout } from './route-lists.ts';
-import { ROUTER_PATIENCE } from './users.ts';
 
 const LIST = { router: 'routes', subnet: 'host_routes' };
 
@@ -91,7 +90,6 @@ function singleRoute(parent: RouteParent, description: string): Managed {
     },
     identity: 'key',
     link: true,
-    timeouts: ROUTER_PATIENCE,
     fields: { destination_cidr: sameAddress, next_hop: sameAddress },
     locate,
     read,
@@ -140,7 +138,6 @@ export const routerRoutes = defineKind<z.infer<typeof listSchema>, Item>({
   },
   identity: 'key',
   link: true,
-  timeouts: ROUTER_PATIENCE,
   fields: { routes: routesRule },
   locate,
   read: readList,
