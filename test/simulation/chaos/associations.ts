@@ -33,15 +33,15 @@ export const ASSOCIATIONS: Record<string, Fragment> = {
   },
   guarded: (pick) => {
     const guard = (...groups: string[]) =>
-      os('port_security_group_association', { port_id: id('door'), security_group_ids: groups.map(id) });
+      os('port_security_group_association', { port_id: id('wicket'), security_group_ids: groups.map(id) });
     const open = (port: number) => ({ ip_protocol: 'tcp', from_port: port, to_port: port, self: true });
     return {
       hall: os('network'),
-      door: os('port', { network_id: id('hall'), no_fixed_ip: true, no_security_groups: true }),
+      wicket: os('port', { network_id: id('hall'), no_fixed_ip: true, no_security_groups: true }),
       bolt: os('security_group', { rule: pick([open(22)], [open(80), open(443)], []) }),
-      latch: os('security_group'),
-      ...pick({ guard: guard('bolt') }, { guard: guard('bolt', 'latch') }, {}),
-      ...pick({ sentry: guard('latch') }, {}),
+      hasp: os('security_group'),
+      ...pick({ guard: guard('bolt') }, { guard: guard('bolt', 'hasp') }, {}),
+      ...pick({ sentry: guard('hasp') }, {}),
     };
   },
   routes: (pick) => {
@@ -60,8 +60,8 @@ export const ASSOCIATIONS: Record<string, Fragment> = {
     };
   },
   grouped: (pick) => ({
-    flock: os('server_group', { policies: [pick('anti-affinity', 'anti-affinity', 'affinity')] }),
-    ...pick({ sheep: server({ network: [{ name: 'private' }], scheduler_hints: { group: id('flock') } }) }, {}),
+    herd: os('server_group', { policies: [pick('anti-affinity', 'anti-affinity', 'affinity')] }),
+    ...pick({ sheep: server({ network: [{ name: 'private' }], scheduler_hints: { group: id('herd') } }) }, {}),
   }),
 };
 
