@@ -98,7 +98,8 @@ function compileInstance(
     // With blocks left out, an expression that reads them would seem mistaken.
     if (!written.isWhole) return unknown();
     const own = type.attributesOf(config, output, ignored.paths);
-    return type.lookup ? own : object([...own.entries, ['timeouts', timeoutsIn(written)]]);
+    const hasTimeouts = !type.lookup && !type.kind.startsWith('builtin.');
+    return hasTimeouts ? object([...own.entries, ['timeouts', timeoutsIn(written)]]) : own;
   };
   const value = lazily(() => attemptAt(compilation, resource.range, attributes) ?? unknown());
   const hasPostconditions = resource.postconditions.length > 0;
