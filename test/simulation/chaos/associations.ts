@@ -60,8 +60,8 @@ export const ASSOCIATIONS: Record<string, Fragment> = {
     };
   },
   grouped: (pick) => ({
-    herd: os('server_group', { policies: [pick('anti-affinity', 'anti-affinity', 'affinity')] }),
-    ...pick({ sheep: server({ network: [{ name: 'private' }], scheduler_hints: { group: id('herd') } }) }, {}),
+    covey: os('server_group', { policies: [pick('anti-affinity', 'anti-affinity', 'affinity')] }),
+    ...pick({ sheep: server({ network: [{ name: 'private' }], scheduler_hints: { group: id('covey') } }) }, {}),
   }),
 };
 
