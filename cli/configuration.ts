@@ -8,7 +8,7 @@ import type { StackStatus } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
 import { hasTerraformFiles, isFolder } from './folder/find.ts';
 import { loadManifest } from './manifest.ts';
-import type { Session } from './session.ts';
+import type { Attend, Session } from './session.ts';
 
 export interface Configuration {
   stack: string;
@@ -29,6 +29,8 @@ export interface Round {
   data: JsonObject;
   /** The blocks that wait for a later round. */
   deferred: string[];
+  /** Only if it has provisioners or local files. */
+  attend?: Attend;
 }
 
 export type Location = { folder: string } | { file: string };
@@ -57,23 +59,29 @@ export function locate({ flags }: Invocation): Location {
   return { file };
 }
 
-/** The stack in the operand, or else that of the configuration. `toLogIn` also reads a folder's `provider` blocks. */
-export async function stackMeant(
-  invocation: Invocation,
-  operand: string | undefined,
-  toLogIn = false,
-): Promise<string> {
+/** The stack in the operand, or else that of the configuration. */
+export async function stackMeant(invocation: Invocation, operand: string | undefined): Promise<string> {
   if (operand !== undefined) {
     const other = ['file', 'var', 'var-file', ...FOLDER_FLAGS].find((flag) => invocation.flags.has(flag));
     if (other) refuse('invalid', `Give either a stack's name or --${other}, not both`);
     return operand;
   }
   const location = locate(invocation);
-  if ('file' in location) {
-    const { stack, env } = await loadManifest(invocation, location.file);
-    if (toLogIn) Object.assign(invocation.env, env);
-    return stack;
-  }
-  if (toLogIn) await (await import('./folder/configuration.ts')).logIn(invocation, location.folder);
+  if ('file' in location) return (await loadManifest(invocation, location.file)).stack;
   return (await import('./folder/stack.ts')).stackOfFolder(invocation, location.folder).name;
+}
+
+/** The same, with what a destroy takes from a configuration: the logins of its `provider` blocks, and its local steps. */
+export async function stackToDestroy(
+  invocation: Invocation,
+  operand: string | undefined,
+): Promise<{ stack: string; attend?: Attend }> {
+  if (operand !== undefined) return { stack: await stackMeant(invocation, operand) };
+  const location = locate(invocation);
+  if ('file' in location) {
+    const { stack, env, attend } = await loadManifest(invocation, location.file);
+    Object.assign(invocation.env, env);
+    return { stack, attend };
+  }
+  return (await import('./folder/configuration.ts')).loadToDestroy(invocation, location.folder);
 }

@@ -7,11 +7,14 @@ import { KINDS } from '../shared/providers/kinds.ts';
 import type { Invocation } from './command.ts';
 import type { Configuration } from './configuration.ts';
 import { readInput } from './files.ts';
+import type { Attend } from './session.ts';
 
 export interface LoadedManifest extends Configuration {
   warnings?: Diagnostic[];
   /** What the `provider` blocks of its modules add to the command's environment. */
   env?: Record<string, string>;
+  /** For a destroy. */
+  attend?: Attend;
 }
 
 /** A manifest, with each `--var-file` and then each `--var` applied. */

@@ -24,7 +24,14 @@ export interface Session extends Invocation {
   /** Only to run the functions in this process, and to say where they run. */
   platform: Platform;
   now(): number;
+  attend?: Attend;
 }
+
+/** Stands by for the provisioners and local files of a request that is about to be sent. */
+export type Attend = (
+  session: Session,
+  requestId: string,
+) => Promise<{ start(revision: number): void; stop(): Promise<void> }>;
 
 export async function withSession<T>(
   invocation: Invocation,

@@ -13,6 +13,7 @@ import { type Resolved, resolve } from '../shared/engine/resource/converge.ts';
 import { awaitDependencies } from '../shared/engine/resource/dependencies.ts';
 import { generateFor } from '../shared/engine/resource/generated.ts';
 import { gather } from '../shared/engine/resource/group-steps.ts';
+import { localStateFor } from '../shared/engine/resource/local-steps.ts';
 import { madeEarlier, takenBack } from '../shared/engine/resource/marks.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
 import { plainFields } from '../shared/engine/resource/spec.ts';
@@ -93,14 +94,22 @@ async function takePart(step: Step, { rival }: Conflict, resolved: Resolved): Pr
   if (rival.kind !== kind.name || instancesOf(step.record).some(({ id }) => id === rival.id)) return false;
   const made = await toMake(step, kind, resolved);
   if (!(await isOwnPart(step.runtime, kind, step.context(made), resolved.spec.values))) return false;
-  return takeOver(step, { ...made, id: rival.id, source: 'imported', outputs: {}, reached: 'converged' });
+  return takeOver(step, {
+    ...made,
+    local: undefined,
+    id: rival.id,
+    source: 'imported',
+    outputs: {},
+    reached: 'converged',
+  });
 }
 
 async function toMake({ runtime, record }: Step, kind: Managed, { spec, uses, triggers }: Resolved): Promise<Made> {
   const { stack, desired } = record;
   const place = await placeForStep(runtime, kind, record, plainFields(spec.stored), record.place);
   const token = newMarkToken(runtime, stack, desired.logicalId);
-  return { kind: kind.name, token, place, applied: spec.stored, uses, revision: desired.revision, triggers };
+  const local = localStateFor(kind, desired);
+  return { kind: kind.name, token, place, applied: spec.stored, uses, revision: desired.revision, triggers, local };
 }
 
 /** A replacement that is undone half way meets its own earlier generation, which is then the resource again. */
@@ -147,7 +156,7 @@ async function createOnce(step: Step, resolved: Resolved): Promise<Outcome> {
 
   const made = await toMake(step, kind, resolved);
   const earlier = await madeEarlier(runtime, kind, step.context(made), desired, record, spec.values);
-  if (earlier && (await takeOver(step, takenBack(step.context(made), earlier, made)))) {
+  if (earlier && (await takeOver(step, takenBack(step.context(made), earlier, { ...made, local: undefined })))) {
     return proceed(`found ${earlier.id}, which bears this resource's mark`);
   }
   await checkSecrets(runtime, record);

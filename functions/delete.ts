@@ -7,6 +7,7 @@ import type { DeleteAdmission } from '../shared/engine/resource/admission.ts';
 import { deleteBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { tellOwner } from '../shared/engine/resource/carriers.ts';
 import { describeOwner, isMoving, ownerOf } from '../shared/engine/resource/claims.ts';
+import { awaitLocalDestroy } from '../shared/engine/resource/local-steps.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { inspect } from '../shared/engine/resource/teardown.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
@@ -27,7 +28,8 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
   if (isOutcome(inspection)) return inspection;
   const { observed, holders } = inspection;
   const kind = managedKind(runtime, instance.kind);
-  if (kind.builtin) return deleteBuiltin(step, kind.builtin, instance);
+  if (kind.builtin)
+    return (await awaitLocalDestroy(step, kind, instance)) ?? deleteBuiltin(step, kind.builtin, instance);
   // Asked before any holder is released, so that a blocked delete detaches nothing.
   const unmanaged: Reference[] = [];
   for (const other of (await kind.takesWith?.(step.context(instance), observed, step.lastSent(instance))) ?? []) {
@@ -39,6 +41,8 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
     }
   }
 
+  const local = await awaitLocalDestroy(step, kind, instance);
+  if (local) return local;
   if (holders.length > 0) {
     record.progress.held = true;
     step.begin('detach');

@@ -2,7 +2,17 @@
 
 import type { Diagnostic, Host, JsonObject, ProviderError } from '../shared/base/index.ts';
 import { Problems } from '../shared/config/manifest/problems.ts';
-import { type Action, bind, type Placed, providerOf, type Runtime, resume, stacks } from '../shared/engine/index.ts';
+import {
+  type Action,
+  Attendance,
+  bind,
+  LocalValues,
+  type Placed,
+  providerOf,
+  type Runtime,
+  resume,
+  stacks,
+} from '../shared/engine/index.ts';
 import { disagreement } from '../shared/jobs/cleanup/agreement.ts';
 import { Contradiction, NoDefault, type Place } from '../shared/sdk/index.ts';
 import { readEnvelope } from '../shared/service/events/envelope.ts';
@@ -42,6 +52,17 @@ export async function wake({ runtime, work }: Platform, name: string, started: n
   } catch (error) {
     if (work) throw error;
   }
+}
+
+export type { LocalResult, LocalTask } from '../shared/engine/index.ts';
+export type { Attendance, LocalValues };
+
+export function attendanceOn({ runtime }: Platform, stack: string, requestId: string): Attendance {
+  return new Attendance(runtime, stack, requestId);
+}
+
+export function localValuesOn({ runtime }: Platform, stack: string): Promise<LocalValues> {
+  return LocalValues.read(runtime, stack);
 }
 
 export async function resumeAll({ runtime }: Platform): Promise<void> {

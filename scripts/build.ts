@@ -49,7 +49,8 @@ export async function buildCli({ folder, pinned, clean }: BuildOptions): Promise
     target: 'node20.19',
     mainFields: ['module', 'main'],
     // A devDependency is bundled, so a user installs only the code that Pawl reaches, and it loads faster.
-    external: Object.keys(manifest.dependencies),
+    // ssh2 does without its native parts, which are never built.
+    external: [...Object.keys(manifest.dependencies), 'cpu-features', '*.node'],
     // The Pub/Sub client is handed Pawl's credentials, so its own copy of this library would only be loaded.
     alias: { 'google-auth-library': 'google-auth-library' },
     banner: { js: COMMONJS },

@@ -38,7 +38,7 @@ async function applyRounds(session: Session, configuration: Configuration): Prom
     }
     const isLast = round.deferred.length === 0;
     const planned = new Map<string, string>();
-    const outcome = await change(isLast ? session : waiting, async () => {
+    const outcome = await change({ ...(isLast ? session : waiting), attend: round.attend }, async () => {
       const event = await prepare(session, { ...round.data, fresh: flags.has('fresh') || undefined }, planned);
       configuration.remember?.();
       return event;

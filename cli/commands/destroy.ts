@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../shared/base/index.ts';
 import { withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
-import { stackMeant } from '../configuration.ts';
+import { stackToDestroy } from '../configuration.ts';
 import { destroy } from '../request/destroy.ts';
 import { report } from '../request/report.ts';
 import { confirm, reviewOf } from '../request/review.ts';
@@ -11,11 +11,11 @@ import { changeLines, showLoss, summaryLines } from '../views/plan.ts';
 const type = 'pawl.stack.destroy';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const stack = await stackMeant(invocation, invocation.operands[0], true);
+  const { stack, attend } = await stackToDestroy(invocation, invocation.operands[0]);
   // Looked for without writing, so that a command in the wrong folder leaves no state there.
   await withSession(invocation, 'read', (session) => existingStack(session, stack));
   return withSession(invocation, 'write', async (session) =>
-    report(session, await destroy(session, stack, () => prepare(session, stack))),
+    report(session, await destroy({ ...session, attend }, stack, () => prepare(session, stack))),
   );
 }
 

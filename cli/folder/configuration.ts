@@ -4,8 +4,10 @@ import type { Project } from '../../shared/config/terraform/project.ts';
 import { referencesIn } from '../../shared/language/syntax/static.ts';
 import type { Invocation } from '../command.ts';
 import type { Configuration } from '../configuration.ts';
+import type { Attend } from '../session.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
+import { attendFor } from './local/attend.ts';
 import { whyNotApplied } from './managed.ts';
 import { checked, projectIn } from './project.ts';
 import { compileRound } from './rounds.ts';
@@ -13,6 +15,7 @@ import { stackOfFolder } from './stack.ts';
 
 export async function loadFolder(invocation: Invocation, folder: string): Promise<Configuration> {
   const { name: stack, remember } = stackOfFolder(invocation, folder);
+  const inherited = { ...invocation.env };
   const project = await projectIn(invocation, folder);
   const compiled = checked(invocation, project, { stack });
   const first = compiled.needsKey ? undefined : compiled;
@@ -23,25 +26,47 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
     hasLogins: Object.keys(compiled.env).length > 0,
     objection: (session) => whyNotApplied(session, { folder, stack, module: project.module, compiled }),
     async round(session, status) {
-      const { manifest } = await compileRound(session, project, stack, { first, status });
-      return { data: eventDataOf(manifest), deferred: manifest.deferred ?? [] };
+      const { manifest, local } = await compileRound(session, project, stack, { first, status });
+      return {
+        data: eventDataOf(manifest),
+        deferred: manifest.deferred ?? [],
+        attend: attendFor(stack, local, inherited),
+      };
     },
   };
 }
 
-/** A destroy needs no more of a folder than its logins, and must work whatever is wrong with the rest. */
-export async function logIn(invocation: Invocation, folder: string): Promise<void> {
+/** A destroy needs no more of a folder than its logins and its local steps, and must work whatever is wrong with the rest. */
+export async function loadToDestroy(
+  invocation: Invocation,
+  folder: string,
+): Promise<{ stack: string; attend?: Attend }> {
   const { env, terminal } = invocation;
+  const { name: stack } = stackOfFolder(invocation, folder);
+  const inherited = { ...env };
   try {
     const project = await projectIn(invocation, folder);
-    const compiled = checked(invocation, project, { stack: 'stack', onlyValidates: true, skipsProvisioners: true });
+    const compiled = checkedToDestroy(invocation, project);
     sayWarnings(terminal, compiled.warnings);
     for (const name of unsetInProviders(project))
       terminal.say(warning(`A provider block is not used, as var.${name} has no value. Set it if the login fails`));
     Object.assign(env, compiled.env);
+    return { stack, attend: attendFor(stack, compiled.local, inherited) };
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;
     terminal.say(warning('The folder has mistakes, so its provider blocks are not used. "pawl validate" shows them'));
+    return { stack };
+  }
+}
+
+/** A provisioner that Pawl refuses must not cost the logins. */
+function checkedToDestroy(invocation: Invocation, project: Project): ReturnType<typeof checked> {
+  const options = { stack: 'stack', onlyValidates: true };
+  try {
+    return checked(invocation, project, options);
+  } catch (error) {
+    if (!(error instanceof ValidationError)) throw error;
+    return checked(invocation, project, { ...options, skipsProvisioners: true });
   }
 }
 

@@ -7,6 +7,7 @@ import { type ManifestOptions, manifestProject } from '../../shared/config/terra
 import type { Invocation } from '../command.ts';
 import { FileRefusal } from '../failure.ts';
 import type { LoadedManifest } from '../manifest.ts';
+import { attendFor } from './local/attend.ts';
 import { checked } from './project.ts';
 import { compileRound } from './rounds.ts';
 
@@ -17,6 +18,7 @@ export function compileManifest(
 ): LoadedManifest {
   const { env, startedIn: cwd } = invocation;
   const { file } = options;
+  const inherited = { ...env };
   const project = manifestProject(bytes, { ...options, folder: dirname(file), env, cwd, now: Date.now() });
   const compiled = checked(invocation, project, { stack: '' });
   const { stack } = compiled.manifest;
@@ -31,9 +33,14 @@ export function compileManifest(
     hasLogins: Object.keys(compiled.env).length > 0,
     env: compiled.env,
     warnings: compiled.warnings,
+    attend: attendFor(stack, compiled.local, inherited),
     async round(session, status) {
-      const { manifest } = await compileRound(session, project, stack, { first, status }).catch(withLines);
-      return { data: eventDataOf(manifest), deferred: manifest.deferred ?? [] };
+      const { manifest, local } = await compileRound(session, project, stack, { first, status }).catch(withLines);
+      return {
+        data: eventDataOf(manifest),
+        deferred: manifest.deferred ?? [],
+        attend: attendFor(stack, local, inherited),
+      };
     },
   };
 }

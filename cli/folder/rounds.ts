@@ -28,6 +28,7 @@ import { outgoing } from '../request/event.ts';
 import { readingIfAble } from '../request/review.ts';
 import type { Session } from '../session.ts';
 import { sayWarnings } from '../views/problems.ts';
+import { noteLostFiles } from './local/files.ts';
 
 type Known = Record<string, JsonObject>;
 type Result = ReturnType<Project['compile']>;
@@ -69,6 +70,7 @@ export async function compileRound(
   };
 
   let compiled = first ?? (await compileWith({}));
+  await noteLostFiles(session, stack, compiled);
   for (let known: Known = {}; ; ) {
     useLogins(session, compiled);
     const shown = compiled.manifest.deferred ? ((await planned(session, compiled)) ?? outputsIn(status)) : known;
@@ -76,6 +78,7 @@ export async function compileRound(
     const before = compiled.manifest.deferred;
     known = shown;
     compiled = await compileWith(known);
+    await noteLostFiles(session, stack, compiled);
     if (equal(compiled.manifest.deferred, before)) break;
   }
   sayWarnings(session.terminal, compiled.warnings);

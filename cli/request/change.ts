@@ -1,5 +1,5 @@
 import { wake } from '../../infra/hosting.ts';
-import { type JsonObject, ProviderError, ValidationError } from '../../shared/base/index.ts';
+import { type JsonObject, ProviderError, refuse, ValidationError } from '../../shared/base/index.ts';
 import type { RequestOutcome, ResourceProgress, StackStatus } from '../../shared/service/index.ts';
 import { Interrupt } from '../failure.ts';
 import { type Session, stackNamed, statusNamed } from '../session.ts';
@@ -23,17 +23,24 @@ export interface Outcome extends Accepted, Pick<RequestOutcome, 'superseded_by'>
  * the event. If the stack moves on between that and intake, it is called again, unless `mayRepeat` is false.
  */
 export async function change(session: Session, prepare: () => Promise<JsonObject>, mayRepeat = true): Promise<Outcome> {
+  if (session.attend && session.flags.has('no-wait'))
+    refuse('invalid', 'Provisioners and local files need this command until the end. Leave out --no-wait');
   for (let round = 1; ; round++) {
     // Filled in here, since the result is judged by the very event that was sent.
     const event = outgoing(session, await prepare());
     session.signal.throwIfAborted();
     const started = session.now();
+    const attending = await session.attend?.(session, String(event.id));
     try {
-      return await awaitOutcome(session, event, await submit(session, event), started);
+      const accepted = await submit(session, event);
+      attending?.start(accepted.revision);
+      return await awaitOutcome(session, event, accepted, started);
     } catch (error) {
       if (error instanceof Interrupt) error.advice = adviceFor(session);
       if (!hasMovedOn(error) || !mayRepeat || round === ROUNDS) throw error;
       session.terminal.say(dim('Another request came first, so Pawl looks again.'));
+    } finally {
+      await attending?.stop();
     }
   }
 }

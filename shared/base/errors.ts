@@ -15,6 +15,8 @@ export const CODES = {
   ambiguous: 'A name or a lookup matches more than one resource.',
   unsupported: 'The cloud or the kind cannot make this change.',
   condition_failed: 'A precondition, a postcondition or a check does not hold.',
+  provisioner_failed: 'A provisioner failed or was cut off, or a local file could not be written.',
+  needs_command: 'A provisioner or a local file waits for `pawl apply` in the folder that has its configuration.',
   dependency_failed: 'A resource that this one waits for has failed or is stuck.',
   credentials: 'Credentials are missing or were refused.',
   wrong_project: 'The credentials lead to another project than the one that the resource was made in, or is meant for.',

@@ -90,6 +90,7 @@ export {
   Table,
   untilWon,
 } from './runtime/tables.ts';
+export { Attendance, type LocalResult, type LocalTask } from './stack/attendance.ts';
 export type { ObservedStack } from './stack/condition.ts';
 export {
   type ExpiringStack,
@@ -100,6 +101,7 @@ export {
   overdueNow,
   overdueOf,
 } from './stack/expiry.ts';
+export { LocalValues } from './stack/local-values.ts';
 export { openOutputs } from './stack/outputs.ts';
 export { address } from './stack/proposal.ts';
 export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';

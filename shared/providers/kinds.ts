@@ -1,4 +1,5 @@
 import type { Kind } from '../sdk/index.ts';
+import { LOCAL_FILES } from './builtin/local-files.ts';
 import { PLACEHOLDERS } from './builtin/placeholders.ts';
 import { RANDOM } from './builtin/random/index.ts';
 import { TEMPLATES } from './builtin/templates/index.ts';
@@ -39,6 +40,7 @@ const ALL: Kind[] = [
   ...CLUSTERS,
   ...GOOGLE_KINDS,
   // In no cloud
+  ...LOCAL_FILES,
   ...PLACEHOLDERS,
   ...RANDOM,
   ...TEMPLATES,

@@ -193,10 +193,9 @@ describe('a folder', () => {
     expect(names()).toEqual([]);
   });
 
-  test('with provisioners needs --skip-provisioners, which runs none', async () => {
+  test('with --skip-provisioners runs none, and says so', async () => {
     const { inFolder, root, write } = await folderRig();
     write({ 'main.tf': volume('data', `provisioner "local-exec" { command = "touch ${root}/ran" }`) });
-    expect((await inFolder('apply')).stderr).toContain('pass --skip-provisioners');
     const { status, stderr } = await inFolder('apply', '--skip-provisioners');
     expect([status, stderr.match(/provisioner is skipped/g), readdirSync(root)]).toEqual([
       0,

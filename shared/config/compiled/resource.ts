@@ -67,6 +67,7 @@ export function readResource(written: CompiledResource, at: Path, reading: Stack
     preconditions: readConditions(written.preconditions, [...at, 'preconditions'], reachable, problems),
     postconditions: readConditions(written.postconditions, [...at, 'postconditions'], withItself, problems),
     optional,
+    local: lookup ? undefined : written.local,
   });
 }
 

@@ -48,6 +48,15 @@ function build() {
     preconditions: conditions.optional().describe('Checked before it is made, changed or looked up.'),
     postconditions: conditions.optional().describe('Checked before any dependent may use it.'),
     optional: z.boolean().optional().describe('A lookup that only checks need. If it fails, that is a warning.'),
+    local: z
+      .strictObject({
+        create: z.boolean().optional().describe('It waits for the command after it is made.'),
+        destroy: z.boolean().optional().describe('A command that is at hand acts before it is deleted.'),
+        skipped: z.boolean().optional().describe('Its provisioners are skipped.'),
+        lost: label(100).optional().describe('The token of the instance whose file is missing or has changed.'),
+      })
+      .optional()
+      .describe('It has provisioners, or is a local file. Only the `pawl` command that sends the event acts on that.'),
   });
   const rest = {
     outputs: values.optional().describe("Values to show in the stack's status."),

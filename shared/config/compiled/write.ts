@@ -38,6 +38,7 @@ function written(resource: DesiredResource, stackCloud: string | undefined): Jso
     preconditions: writtenConditions(resource.preconditions),
     postconditions: writtenConditions(resource.postconditions),
     optional,
+    local: resource.local,
   });
 }
 

@@ -6,8 +6,8 @@ export type Outcome =
   | { type: 'proceed'; note?: string }
   /** The cloud is at work, or asked for patience: look again after a delay. */
   | { type: 'requeue'; note: string; afterMs?: number; problem?: Diagnostic }
-  /** Send nothing, as the resource in this logical id enqueues this one when it changes. */
-  | { type: 'wait'; note: string; logicalId: string }
+  /** Send nothing, as the resource in this logical id, or else a command, enqueues this one when it changes. */
+  | { type: 'wait'; note: string; logicalId?: string }
   /** Something is in the way, and may yet go. */
   | { type: 'block'; problem: Diagnostic; logicalId?: string }
   /** Only a new request tries again. */
@@ -23,6 +23,7 @@ export const retry = (note: string, problem: Diagnostic, afterMs: number): Outco
 });
 export const waitOutPendingCall = (): Outcome => requeueAfter('waiting out a call whose answer was lost');
 export const waitFor = (logicalId: string, note: string): Outcome => ({ type: 'wait', logicalId, note });
+export const waitForCommand = (note: string): Outcome => ({ type: 'wait', note });
 export const block = (problem: Diagnostic, logicalId?: string): Outcome => ({ type: 'block', problem, logicalId });
 export const fail = (problem: Diagnostic): Outcome => ({ type: 'fail', problem });
 

@@ -58,6 +58,29 @@ export interface Made {
   revision: number;
   /** What its `replaceTriggers` named, when it was made or last equalled its spec. */
   triggers?: Triggers;
+  local?: LocalState;
+}
+
+/** How far an instance's steps on the user's machine have come. No request can set any of it. */
+export interface LocalState {
+  /** Left out once they are done. Past `due` the instance is tainted, unless its command still finishes them. */
+  create?: 'due' | 'running' | 'failed';
+  /** The revision in which they began. */
+  revision?: number;
+  skipped?: boolean;
+  /** It has steps to take before it is deleted. */
+  destroy?: boolean;
+  /** A digest of its name and spec, as a command last applied them from its own configuration. */
+  confirmed?: string;
+}
+
+export type LocalActivity = 'create' | 'confirm' | 'destroy';
+
+/** A command is at hand for the local steps of its request, until then. */
+export interface Presence {
+  until: number;
+  /** Left out until the request is accepted. */
+  revision?: number;
 }
 
 /**
@@ -156,6 +179,10 @@ interface Progress {
   detached?: boolean;
   /** It is a group on its way out, and whatever was to be deleted before it has gone. */
   leaversGone?: boolean;
+  /** What it waits for its command to do, and for the instance with which token. */
+  awaitsCommand?: { activity: LocalActivity; token: string };
+  /** Why the command could not do that. */
+  localError?: string;
   /** It equals its spec, and dependents may use it. */
   converged?: boolean;
   /** Settled pending creates were looked for again. */

@@ -37,7 +37,19 @@ export interface DesiredResource {
   postconditions?: Condition[];
   /** A lookup that only checks need. If it fails, that is a warning. */
   optional?: boolean;
+  local?: LocalSteps;
 }
+
+/** That a resource has steps on the machine that applies it. What they are, only that machine's configuration says. */
+export type LocalSteps = {
+  /** After it is made, and before it is deleted. */
+  create?: boolean;
+  destroy?: boolean;
+  /** It has provisioners that were to run after it is made, and that are skipped. */
+  skipped?: boolean;
+  /** The token of the instance whose file is missing or has changed. */
+  lost?: string;
+};
 
 /** Both values may hold expressions. */
 export interface Condition {

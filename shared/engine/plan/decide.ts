@@ -57,7 +57,8 @@ export function decide(facts: Facts): Decision {
   const { id, reached } = instance;
   const present = typeof observed === 'string' ? undefined : observed;
   if (observed === 'gone' || instance.deleteSent || present?.state === 'deleting') {
-    const gone = reached ? `${id} was deleted outside Pawl` : `its last create left nothing at ${id}`;
+    const lost = kind.builtin?.isLocal ? 'its file is missing or has changed' : `${id} was deleted outside Pawl`;
+    const gone = reached ? lost : `its last create left nothing at ${id}`;
     const reason = observed === 'gone' ? gone : `${id} is being deleted`;
     return { action: 'create', reason, refusals: listed(lostDataRefusal(kind, desired, instance)) };
   }
@@ -98,8 +99,11 @@ export function decide(facts: Facts): Decision {
 
 const MOST_NAMED = 3;
 
-/** Why what was generated for it no longer serves, if so. Only an apply renews, and no more than its plan showed. */
+/** Why it no longer serves, if so. Only an apply replaces what is tainted or renews, and no more than its plan showed. */
 export function whyLapsed({ kind, desired, instance, observed, isNew }: Facts): string | undefined {
+  const { create = 'due', revision } = instance.local ?? {};
+  if (create !== 'due' && revision !== desired.revision && !desired.unattended)
+    return `it is tainted: a provisioner ${create === 'failed' ? 'failed' : 'was cut off, or is still running'}`;
   if (typeof observed === 'string' || isNew || instance.source !== 'created') return undefined;
   if (instance.generated && kind.isRemade?.(observed, plainFields(instance.generated)))
     return 'it was made anew outside Pawl';

@@ -91,7 +91,7 @@ export class Findings {
     const known = this.#reads.get(instance);
     if (known) return known;
     const context = this.context(desired, instance.place);
-    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance));
+    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance, desired));
     const read = unlessHidden(kind, context, instance, readTogether(kind, context, instance.id));
     this.#reads.set(instance, read);
     // A repeat must ask the cloud again.

@@ -80,6 +80,7 @@ async function planManaged(
   const mayBeLost = current && lostDataRefusal(kind, desired, current);
   const isUnchanged = current
     ? equal(spec.stored, current.applied) &&
+      !current.local?.create &&
       desired.cloud === record?.desired.cloud &&
       firedFor(findings, desired, sources, current).length === 0
     : !desired.place;
@@ -209,6 +210,11 @@ async function planExisting(
       replaces: decision.action === 'replace',
     });
 
+  if (decision.action !== 'replace' && instance.local?.create === 'due' && desired.local?.create) {
+    const reason = kind.builtin?.isLocal ? 'its file has yet to be written' : 'its provisioners have yet to run';
+    findings.change(desired, { action, id: observed.id, fields, reason });
+    return awaiting({});
+  }
   if (decision.action !== 'replace') {
     if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why });
     const stale = found.flatMap(({ field }) => derivedFrom(kind, field));

@@ -21,6 +21,7 @@ import { awaitCarrierDelete } from './carriers.ts';
 import { checkConditions, withOwn } from './conditions.ts';
 import { awaitDependencies } from './dependencies.ts';
 import { type Sources, sourcesFor } from './evaluate.ts';
+import { awaitLocalCreate } from './local-steps.ts';
 import { takeBackSuccessor } from './marks.ts';
 import { outputsToStore } from './outputs.ts';
 import { type Prepared, plainFields, prepare, sensitiveRefusal } from './spec.ts';
@@ -139,6 +140,8 @@ export async function converge(
   if (current.reached !== 'converged' && hasPredecessor(step.record)) countChange(step.record);
   current.reached = 'converged';
   for (const instance of instancesOf(step.record)) instance.deposedBy = undefined;
+  const local = await awaitLocalCreate(step, kind, current);
+  if (local) return local;
   const sources = withOwn(resolved.sources, desired.name, current.outputs);
   await checkConditions(sources, desired.postconditions, 'postcondition');
   progress.converged = true;

@@ -208,7 +208,7 @@ export function takenOver(
 export function takenBack(
   { host, place, mark }: Context,
   observed: Observed,
-  made: Pick<Instance, 'kind' | 'applied' | 'uses' | 'revision'>,
+  made: Pick<Instance, 'kind' | 'applied' | 'uses' | 'revision' | 'local'>,
 ): Instance {
   const { id, mark: found } = observed;
   const isMarkRight = found && (found.resource ?? mark.resource) === mark.resource;

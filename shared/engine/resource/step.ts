@@ -133,7 +133,7 @@ export class Step {
   read(instance: Instance, alone = false): Promise<Observed | undefined> {
     const kind = managedKind(this.runtime, instance.kind);
     const context = this.context(instance);
-    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance));
+    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance, this.record.desired));
     return unlessHidden(kind, context, instance, (alone ? readAlone : readTogether)(kind, context, instance.id));
   }
 

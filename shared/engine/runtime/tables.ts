@@ -8,6 +8,7 @@ import type {
   DesiredState,
   KeptLetter,
   ParentLock,
+  Presence,
   Receipt,
   ResourceRecord,
   StackRecord,
@@ -109,6 +110,8 @@ export const released = ({ store }: Stored): Table<string> => new Table(store, '
 /** What the first worker made of a cloud or a secret that a request's sender left open. */
 export const bindings = ({ store }: Stored): Table<{ bound: Place | string }> => new Table(store, 'bindings');
 export const parentLocks = ({ store }: Stored): Table<ParentLock> => new Table(store, 'turns');
+/** By a digest of the stack and the request's id. */
+export const commands = ({ store }: Stored): Table<Presence> => new Table(store, 'commands');
 export const deadLetters = ({ store }: Stored): Table<KeptLetter> => new Table(store, 'dead-letters');
 export const alarms = ({ store }: Stored): Table<Alarm> => new Table(store, 'alarms');
 export const settings = ({ store }: Stored): Table<string> => new Table(store, 'settings');

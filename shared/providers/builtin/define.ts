@@ -39,7 +39,18 @@ export function invalid(message: string): never {
 const locate: Findable['locate'] = async () => ({ project: '', region: '' });
 
 export function builtinKind<Spec extends object>(declared: Declaration<Spec>): Managed {
-  const { defaults: own, inPlace = [], generate, update, fromId, secretId, delay, expiresAt, ...common } = declared;
+  const {
+    defaults: own,
+    inPlace = [],
+    generate,
+    isLocal,
+    update,
+    fromId,
+    secretId,
+    delay,
+    expiresAt,
+    ...common
+  } = declared;
   const names = Object.keys(declared.schema.shape);
   const maps = WATCHED.filter((field) => names.includes(field));
   const defaults: JsonObject = { ...Object.fromEntries(maps.map((field) => [field, {}])), ...own };
@@ -62,7 +73,7 @@ export function builtinKind<Spec extends object>(declared: Declaration<Spec>): M
     locate,
     generate: async (context, spec) => withMaps(spec, await generate(spec, context)),
     builtin: {
-      ...{ update, secretId, delay, expiresAt },
+      ...{ isLocal, update, secretId, delay, expiresAt },
       fromId: fromId && (async (id, spec) => withMaps(spec, await fromId(id, spec))),
     },
     create: unreachable,

@@ -3,6 +3,7 @@ import { closed, type Provider } from './rules.ts';
 // These kinds reach nothing outside their stack, and their schemas bound the work that they take.
 
 const TEXT = 'length upper lower numeric special min_upper min_lower min_numeric min_special override_special';
+const FILE = 'filename content content_base64 source file_permission directory_permission';
 const HOLDER = `private_key_pem dns_names ip_addresses uris subject.common_name subject.country subject.email_address
   subject.locality subject.organization subject.organizational_unit subject.postal_code subject.province
   subject.serial_number subject.street_address`;
@@ -14,6 +15,8 @@ export const BUILTIN: Provider = {
   lookupPlace: [],
   isInReach: () => true,
   kinds: {
+    local_file: { plain: `${FILE} sensitive_content` },
+    local_sensitive_file: { plain: FILE },
     null_resource: {},
     null_data_source: {},
     terraform_data: { plain: 'input triggers_replace' },

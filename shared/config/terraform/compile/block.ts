@@ -8,6 +8,7 @@ import { expressionsOf } from './conditions.ts';
 import { type Layout, layoutOf, referencesOfLayout } from './layout.ts';
 import { type Ignored, ignoredBy, TIMEOUTS, type Trigger } from './lifecycle.ts';
 import { providerReferenceOf, providerTypeOf } from './providers.ts';
+import { type Provisioning, readProvisioners } from './provisioners.ts';
 import { boundBy, type Reference, type ReferenceReader } from './references.ts';
 
 export interface Block {
@@ -21,6 +22,7 @@ export interface Block {
   /** Those of each instance. */
   references: Reference[];
   triggers: Trigger[];
+  provisioning: Provisioning;
 }
 
 export function readBlock(
@@ -46,7 +48,8 @@ export function readBlock(
     ...triggers.map(({ reference }) => ({ ...reference, member: undefined })),
   ];
   const shared = reader.read([resource.count, resource.forEach, resource.enabled, ...resource.dependsOn]);
-  return { resource, name, typed, shared, references, triggers };
+  const provisioning = readProvisioners(compilation, [name, resource], reader);
+  return { resource, name, typed, shared, references, triggers, provisioning };
 }
 
 function typedOf(compilation: Compilation, module: Module, resource: Resource): Block['typed'] {

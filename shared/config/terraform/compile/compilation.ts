@@ -11,6 +11,7 @@ import type { Diagnostics } from '../diagnostics.ts';
 import type { Address, Resource } from '../module/model.ts';
 import type { Path, TerraformType } from '../resource-types/type.ts';
 import type { RootValue } from '../variables/values.ts';
+import type { LocalWork } from './local-work.ts';
 
 export interface CompileOptions {
   stack: string;
@@ -63,6 +64,7 @@ export interface Compilation extends CompileOptions {
   checks: Condition[];
   /** What the `provider` blocks add to the command's environment. */
   env: Record<string, string>;
+  local: LocalWork;
 }
 
 /** Stated limits on evaluating one configuration. */

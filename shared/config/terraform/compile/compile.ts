@@ -13,6 +13,7 @@ import { COMPILE_LIMITS, type Compilation, type CompiledResource, type CompileOp
 import { applyImports } from './imports.ts';
 import { addInstance, DEFERRED, type ModuleNode, nodesOf } from './instance.ts';
 import { spreadCreateFirst } from './lifecycle.ts';
+import type { LocalWork } from './local-work.ts';
 import { applyMoves, forgottenBy } from './moves.ts';
 import { inOrder } from './order.ts';
 import { attemptAt } from './placed.ts';
@@ -26,6 +27,7 @@ export interface Compiled {
   resources: ReadonlyMap<string, CompiledResource>;
   /** What the `provider` blocks add to the command's environment. */
   env: Record<string, string>;
+  local: LocalWork;
   /** The manifest may be planned, to learn what is missing, but must not be applied. */
   refusal?: ValidationError;
 }
@@ -44,6 +46,12 @@ export function startCompilation(options: CompileOptions): Compilation {
     conditions: [],
     checks: [],
     env: {},
+    local: {
+      folder: options.world.files?.absolute('.') ?? '.',
+      files: new Map(),
+      create: new Map(),
+      destroy: new Map(),
+    },
   };
 }
 
@@ -57,7 +65,7 @@ export function compile(root: Module, options: CompileOptions): Compiled {
 }
 
 function compileAll(compilation: Compilation, nodes: ModuleNode[]): Compiled {
-  const { stack, diagnostics, resources, deferred, conditions, checks, env } = compilation;
+  const { stack, diagnostics, resources, deferred, conditions, checks, env, local } = compilation;
   const particulars = { path: [], prefix: '', repeat: { variables: {} }, isStandIn: false, needs: new Set([]) };
   const site = { compilation, instance: addInstance(nodes[0] as ModuleNode, particulars) };
   const tasks = nodes.flatMap((node) => tasksOf(compilation, node));
@@ -81,7 +89,7 @@ function compileAll(compilation: Compilation, nodes: ModuleNode[]): Compiled {
   // Without its import, the resource would be made a second time.
   const message = 'An import must be known before anything is made, and this one waits for a resource';
   const problems = unknownImports.map((range) => diagnosticOf(new LanguageError(message, range)));
-  return { manifest, resources, env, ...(problems.length > 0 && { refusal: new ValidationError(problems) }) };
+  return { manifest, resources, env, local, ...(problems.length > 0 && { refusal: new ValidationError(problems) }) };
 }
 
 /** As in Terraform, an output that is null is left out. */

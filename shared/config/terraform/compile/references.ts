@@ -35,7 +35,7 @@ const PROPERTIES: Record<string, string[]> = {
 const OUT_OF_PLACE: Record<string, string> = {
   count: 'count.index can be used only in a block that has count',
   each: 'each.key and each.value can be used only in a block that has for_each',
-  self: 'self can be used only in a postcondition',
+  self: 'self can be used only in a postcondition, a provisioner or a connection',
 };
 
 const traversalsIn = cachePer(referencesIn);

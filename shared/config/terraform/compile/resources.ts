@@ -18,6 +18,8 @@ import { dependenciesOf } from './dependencies.ts';
 import { collected, expand } from './expansion.ts';
 import { DEFERRED, type Expansion, type Key, type Need, type ResourceInstance } from './instance.ts';
 import { isProtected, timeoutsIn, timeoutsOf, triggersOf } from './lifecycle.ts';
+import { isLocalFile, readLocalFile } from './local-files.ts';
+import { noteDestroyWork, noteLocalWork } from './local-work.ts';
 import { needsOf, resourcesReadBy, union } from './needs.ts';
 import { attemptAt } from './placed.ts';
 import { providerFor } from './providers.ts';
@@ -32,6 +34,7 @@ export function expandBlock(site: Site, block: Block): void {
   if (compilation.resources.size + expansion.repeats.length > LIMITS.resourcesInStack)
     compilation.diagnostics.stop(resource.range, `A stack holds at most ${LIMITS.resourcesInStack} resources`);
   if (expansion.repeats.length > 0) refuseWhatPawlLacks(site, block);
+  if (typeof typed !== 'string') noteDestroyWork(site, block, typed.type);
 
   const byKey = new Map<Key | undefined, ResourceInstance>();
   const made: CompiledResource[] = [];
@@ -60,20 +63,19 @@ function needsOfEmpty(site: Site, { references }: Block, expansion: Expansion): 
   return union(site.compilation, [expansion.needs, named]);
 }
 
-function refuseWhatPawlLacks({ compilation }: Site, { resource, name, typed }: Block): void {
+function refuseWhatPawlLacks({ compilation }: Site, { resource, name, typed, provisioning }: Block): void {
   const { diagnostics, skipsProvisioners } = compilation;
   if (typeof typed === 'string') diagnostics.error(resource.range, `${name}: ${typed}`, 'unsupported');
-  for (const { type, range } of resource.provisioners) {
-    const refusal = `Pawl runs no provisioners. To go on without this ${type}, pass --skip-provisioners`;
-    if (skipsProvisioners) diagnostics.warn(range, `This ${type} provisioner is skipped`);
-    else diagnostics.error(range, refusal, 'unsupported');
-  }
+  for (const { type, range } of skipsProvisioners ? resource.provisioners : [])
+    diagnostics.warn(range, `This ${type} provisioner is skipped`);
+  for (const { range, message } of provisioning.refusals)
+    diagnostics.error(range, `${message}. To go on without provisioners, pass --skip-provisioners`, 'unsupported');
 }
 
 function compileInstance(
   site: Site,
   name: string,
-  { resource, references, triggers }: Block,
+  { resource, references, triggers, provisioning }: Block,
   { type, layout, ignored }: Exclude<Block['typed'], string>,
   shared: ReadonlySet<Need>,
 ): { resource: CompiledResource; value(): Value } {
@@ -92,11 +94,17 @@ function compileInstance(
   const beforeSpec = diagnostics.count;
   const made = written.isWhole ? attemptAt(compilation, resource.range, () => type.specOf(config, refuse)) : undefined;
   // The kind would tell the same mistake again in its own words.
-  const spec = diagnostics.count > beforeSpec ? undefined : made;
+  const asked = diagnostics.count > beforeSpec ? undefined : made;
+  const ownNeeds = [needsOf(site, references, asked ? [asked] : []), needsOf(site, provisioning.references)];
+  const needs = [...union(compilation, [shared, provider.needs, ...ownNeeds])];
+  const readsFile = type.lookup !== undefined && isLocalFile(site, type);
+  const file = readsFile && asked ? readLocalFile(site, type, asked, needs, rangeOf(['filename'])) : undefined;
+  const spec = readsFile ? file?.spec : asked;
   const output = (field: string): Value => inputValue({ resource: name, path: [field] });
   const attributes = (): Value => {
     // With blocks left out, an expression that reads them would seem mistaken.
     if (!written.isWhole) return unknown();
+    if (readsFile) return file?.attributes ?? unknown();
     const own = type.attributesOf(config, output, ignored.paths);
     const hasTimeouts = !type.lookup && !type.kind.startsWith('builtin.');
     return hasTimeouts ? object([...own.entries, ['timeouts', timeoutsIn(written)]]) : own;
@@ -107,7 +115,6 @@ function compileInstance(
     ? pendingAmong(withVariables(site, { self: value() }), resource.postconditions, fail)
     : [];
 
-  const needs = [...union(compilation, [shared, provider.needs, needsOf(site, references, spec ? [spec] : [])])];
   const guards = [...preconditions, ...needs.filter((need): need is Condition => typeof need === 'object')];
   const replaceTriggers = triggersOf(site, triggers);
   const read = [...resourcesReadBy(spec ? [spec] : []), ...readBy([...guards, ...postconditions])];
@@ -131,6 +138,7 @@ function compileInstance(
     preconditions: guards.length > 0 ? guards : undefined,
     postconditions: postconditions.length > 0 ? postconditions : undefined,
     optional: resource.check === undefined ? undefined : true,
+    local: isManaged ? noteLocalWork(site, name, provisioning, { type, spec, value }) : undefined,
   });
   const { mode, type: typeName } = resource;
   const address = { modules: instance.path, resource: { mode, type: typeName, name: resource.name, key: repeat?.key } };

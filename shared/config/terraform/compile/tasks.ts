@@ -83,7 +83,7 @@ export function tasksOf(compilation: Compilation, node: ModuleNode): Task[] {
     if (!owner && reference.name.includes('.') && diagnostics.count === 0)
       diagnostics.error(reference.range, `There is no provider block for ${quote(reference.name)}`);
     const provider = owner ? [`${owner.prefix}provider.${reference.name}`] : [];
-    const after = [...awaited(block.shared.concat(block.references)), ...provider];
+    const after = [...awaited(block.shared.concat(block.references, block.provisioning.references)), ...provider];
     add(block.name, block.resource.range, after, (site) => expandBlock(site, block));
   }
   for (const [name, child] of node.children) {

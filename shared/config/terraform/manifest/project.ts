@@ -82,7 +82,8 @@ export function manifestProject(bytes: Uint8Array, options: ManifestOptions): Pi
         isCommand: true,
         finish,
       });
-      return { manifest, resources: compilation.resources, env: compilation.env, warnings: diagnostics.warnings };
+      const { resources, local } = compilation;
+      return { manifest, resources, env: compilation.env, local, warnings: diagnostics.warnings };
     },
   };
 }

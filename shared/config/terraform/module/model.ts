@@ -89,7 +89,8 @@ export interface Resource extends Repetition {
   preconditions: Condition[];
   postconditions: Condition[];
   /** Of each `provisioner` block. */
-  provisioners: { type: string; range: Range }[];
+  provisioners: { type: string; body: Body; range: Range }[];
+  connection?: Body;
   /** The name of the `check` block that it is in. */
   check?: string;
   range: Range;

@@ -82,7 +82,8 @@ export function readResource(declaration: Declaration, reading: Reading): Resour
     postconditions,
     provisioners: content.blocks
       .filter((block) => block.type === 'provisioner')
-      .map((block) => ({ type: block.labels[0] ?? '', range: block.range })),
+      .map((block) => ({ type: block.labels[0] ?? '', body: block.body, range: block.range })),
+    connection: content.blocks.find((block) => block.type === 'connection')?.body,
     range,
   };
 }

@@ -13,7 +13,7 @@ type Mode = 'managed' | 'data';
 const PROVIDERS = new Map<string, Provider>([['openstack', OPENSTACK], ['google', GOOGLE], ...Object.entries(BUILTIN)]);
 
 /** Providers that reach no cloud, and that are not built in. */
-const HELPERS = ['archive', 'external', 'http', 'local'];
+const HELPERS = ['archive', 'external', 'http'];
 
 const NOUNS = { managed: 'resource type', data: 'data source' };
 

@@ -1,4 +1,5 @@
 import type { Provider } from '../declaration.ts';
+import { LOCAL } from './local.ts';
 import { NULL_PROVIDER, TERRAFORM } from './placeholders.ts';
 import { RANDOM } from './random.ts';
 import { CLOUDINIT, TEMPLATE } from './templates.ts';
@@ -8,6 +9,7 @@ import { TLS } from './tls.ts';
 /** The providers that reach no cloud, and whose types Pawl has built in. */
 export const BUILTIN: Record<string, Provider> = {
   cloudinit: CLOUDINIT,
+  local: LOCAL,
   null: NULL_PROVIDER,
   random: RANDOM,
   template: TEMPLATE,

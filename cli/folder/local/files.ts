@@ -1,0 +1,106 @@
+// Writes, checks and removes the files of `local_file` and `local_sensitive_file`. Each path is the configuration's.
+
+import { createHash } from 'node:crypto';
+import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
+import { type LocalTask, type LocalValues, localValuesOn } from '../../../infra/hosting.ts';
+import { type JsonObject, ProviderError, ValidationError } from '../../../shared/base/index.ts';
+import { quote } from '../../../shared/config/manifest/problems.ts';
+import type { Compiled } from '../../../shared/config/terraform/compile/compile.ts';
+import type { Filled, LocalWork } from '../../../shared/config/terraform/compile/local-work.ts';
+import { checksumsOf } from '../../../shared/providers/builtin/local-files.ts';
+import type { Session } from '../../session.ts';
+import { valueIn } from './values.ts';
+
+type Instance = LocalTask['instance'];
+
+const mode = z.string().transform((octal) => Number.parseInt(octal, 8));
+const schema = z.object({
+  filename: z.string(),
+  content: z.string().optional(),
+  sensitive_content: z.string().optional(),
+  content_base64: z.string().optional(),
+  source: z.string().optional(),
+  file_permission: mode,
+  directory_permission: mode,
+});
+
+/** Gives the resource's outputs. */
+export async function writeLocalFile(folder: string, { values }: Filled): Promise<JsonObject> {
+  const { filename, file_permission, directory_permission, ...contents } = schema.parse(values);
+  if (Object.keys(contents).length !== 1) throw new Error('It needs exactly one argument that gives its content');
+  const { content, sensitive_content, content_base64, source } = contents;
+  const base64 = content_base64?.replace(/[\r\n]/g, '');
+  if (base64 && !z.base64().safeParse(base64).success) throw new Error('content_base64 is not base64');
+  const bytes =
+    source === undefined
+      ? Buffer.from(content ?? sensitive_content ?? base64 ?? '', base64 ? 'base64' : 'utf8')
+      : await readFile(resolve(folder, source));
+  const path = resolve(folder, filename);
+  await mkdir(dirname(path), { recursive: true, mode: directory_permission });
+  // A file that is written over would keep its mode, which may let others read a secret.
+  if (await isFile(path)) await rm(path);
+  await writeFile(path, bytes, { mode: file_permission });
+  return checksumsOf(bytes);
+}
+
+/** Gives a warning if the file is left. As in the provider, one that was changed since is no longer this resource's. */
+export async function removeLocalFile(
+  work: LocalWork,
+  values: LocalValues,
+  task: LocalTask,
+): Promise<string | undefined> {
+  const { name, instance, isDeposed } = task;
+  const path = pathOf(work, values, name, instance);
+  if (path === undefined) {
+    const { filename } = instance.applied;
+    const which = typeof filename === 'string' ? `The file ${quote(filename)}` : 'Its file';
+    return `${which} is left where it is, as the configuration no longer names it`;
+  }
+  if (isDeposed) return undefined;
+  try {
+    if (await holds(path, instance)) await rm(path);
+    return undefined;
+  } catch (error) {
+    return `Its file cannot be removed: ${(error as NodeJS.ErrnoException).code}`;
+  }
+}
+
+/** Says in the request which files are missing or have changed, as no step can look. */
+export async function noteLostFiles(
+  { platform }: Session,
+  stack: string,
+  { manifest, local }: Compiled,
+): Promise<void> {
+  if (local.files.size === 0) return;
+  const values = await localValuesOn(platform, stack);
+  for (const resource of manifest.resources.filter(({ name }) => local.files.has(name))) {
+    const instance = [resource.name, ...(resource.renames ?? [])].map((it) => values.instanceOf(it)).find(Boolean);
+    const path = instance && !instance.local?.create ? pathOf(local, values, resource.name, instance) : undefined;
+    const isLost = instance && path !== undefined && !(await holds(path, instance).catch(() => false));
+    resource.local = { ...resource.local, lost: isLost ? instance.token : undefined };
+  }
+}
+
+/** The path that the configuration gives, if that is where the instance was written. */
+function pathOf(work: LocalWork, values: LocalValues, name: string, instance: Instance): string | undefined {
+  try {
+    const filename = work.files.get(name)?.(valueIn(values), 'filename').values.filename;
+    const isSame = typeof filename === 'string' && filename === values.fieldOf(instance, 'filename')?.value;
+    return isSame ? resolve(work.folder, filename) : undefined;
+  } catch (error) {
+    if (error instanceof ValidationError || error instanceof ProviderError) return undefined;
+    throw error;
+  }
+}
+
+async function holds(path: string, { id }: Instance): Promise<boolean> {
+  if (!(await isFile(path))) return false;
+  const content = await readFile(path);
+  return createHash('sha1').update(content).digest('hex') === id;
+}
+
+async function isFile(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isFile() === true;
+}

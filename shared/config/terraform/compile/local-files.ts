@@ -1,0 +1,52 @@
+// The data sources that read a local file. The content goes only where an expression takes it.
+
+import { groupName, isGroupName } from '../../../engine/index.ts';
+import { substitute } from '../../../language/evaluate/residual.ts';
+import type { Range } from '../../../language/syntax/source.ts';
+import { object, string } from '../../../language/values/make.ts';
+import { marked } from '../../../language/values/marks.ts';
+import type { ObjectValue, Value } from '../../../language/values/value.ts';
+import { checksumsOf } from '../../../providers/builtin/local-files.ts';
+import { ifManaged } from '../../../sdk/index.ts';
+import { argument } from '../resource-types/arguments.ts';
+import type { TerraformType } from '../resource-types/type.ts';
+import { DEFERRED, type Need } from './instance.ts';
+import { attemptAt } from './placed.ts';
+import type { Site } from './scope.ts';
+
+export function isLocalFile({ compilation }: Site, { kind }: TerraformType): boolean {
+  return ifManaged(compilation.kinds.get(kind))?.builtin?.isLocal === true;
+}
+
+/** Undefined while something that it needs, and that may write the file, has yet to be made. It then waits a round. */
+export function readLocalFile(
+  { compilation, instance, isStandIn }: Site,
+  { schema }: TerraformType,
+  spec: ObjectValue,
+  needs: Need[],
+  range: Range,
+): { spec: ObjectValue; attributes: Value } | undefined {
+  const { known, world, resources, onlyValidates } = compilation;
+  if (onlyValidates || isStandIn || instance.isStandIn || needs.includes(DEFERRED)) return undefined;
+  const membersOf = (name: string): string[] =>
+    isGroupName(name) ? [...resources.keys()].filter((it) => groupName(it) === name) : [name];
+  const isThere = (resource: string): boolean =>
+    known?.({ resource, path: [resources.get(resource)?.desired.lookup === 'all' ? 'ids' : 'id'] }) !== undefined;
+  if (!needs.every((need) => typeof need !== 'string' || membersOf(need).every(isThere))) return undefined;
+
+  return attemptAt(compilation, range, () => {
+    const filename = substitute(argument(spec, 'filename'), (input) => known?.(input), world);
+    if (filename.kind !== 'string' || !world.files) return undefined;
+    const content = Buffer.from(world.files.read(filename.value));
+    const checksums = checksumsOf(content);
+    const texts = { ...checksums, content: content.toString(), content_base64: content.toString('base64') };
+    const attributes = Object.entries(texts).map(([name, text]): [string, Value] => [
+      name,
+      marked(string(text), schema.attributes[name]?.sensitive === true),
+    ]);
+    return {
+      spec: object([...spec.entries, ['content_sha1', string(checksums.id)]]),
+      attributes: object([...attributes, ['filename', filename]]),
+    };
+  });
+}

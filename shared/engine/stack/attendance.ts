@@ -1,0 +1,149 @@
+// Provisioners and local files, as their command sees them. It learns from the store only whose turn it is.
+
+import { type JsonObject, MINUTE } from '../../base/index.ts';
+import { withoutKeys } from '../model/names.ts';
+import type { Runtime } from '../model/ports.ts';
+import {
+  addToHistory,
+  hasBegun,
+  type Instance,
+  instancesOf,
+  type LocalActivity,
+  type LocalState,
+  type ResourceRecord,
+} from '../model/records.ts';
+import { idIn } from '../resource/generated.ts';
+import { confirmationOf, presenceKey } from '../resource/local-steps.ts';
+import { managedKind } from '../runtime/context.ts';
+import { enqueueResource, save } from '../runtime/outbox.ts';
+import { commands, resources, untilWon } from '../runtime/tables.ts';
+import { LocalValues } from './local-values.ts';
+
+/** How long a command that was killed is still waited for. */
+const PRESENCE_MS = MINUTE;
+
+export interface LocalTask {
+  activity: LocalActivity;
+  name: string;
+  /** Its name with no keys. */
+  block: string;
+  logicalId: string;
+  instance: Instance;
+  isFile: boolean;
+  /** Its successor is there already, by `create_before_destroy`. */
+  isDeposed: boolean;
+  /** A command applied this very spec under this name, so `self` holds nothing that an event chose. */
+  isConfirmed: boolean;
+}
+
+export interface LocalResult {
+  error?: string;
+  warnings?: string[];
+  /** Those of a local file. */
+  outputs?: JsonObject;
+}
+
+/** One command's part in one request. */
+export class Attendance {
+  readonly #runtime: Runtime;
+  readonly #stack: string;
+  readonly #key: string;
+  /** Set once the request is accepted. No task is given out for any other revision. */
+  revision: number | undefined;
+
+  constructor(runtime: Runtime, stack: string, requestId: string) {
+    this.#runtime = runtime;
+    this.#stack = stack;
+    this.#key = presenceKey(stack, requestId);
+  }
+
+  /** Says that the command is at hand. It must be said before the request is sent, and several times a minute. */
+  async renew(): Promise<void> {
+    const table = commands(this.#runtime);
+    const until = this.#runtime.clock.now() + PRESENCE_MS;
+    await untilWon(async () =>
+      table.put(this.#key, { until, revision: this.revision }, (await table.get(this.#key))?.version, until),
+    );
+  }
+
+  async leave(): Promise<void> {
+    const table = commands(this.#runtime);
+    const row = await table.get(this.#key);
+    if (row) await table.remove(row);
+  }
+
+  async tasks(): Promise<LocalTask[]> {
+    return (await resources(this.#runtime, this.#stack).all()).flatMap((record) => this.#taskOf(record) ?? []);
+  }
+
+  /** To be read after `tasks`, so that it has all that they have waited for. */
+  values(): Promise<LocalValues> {
+    return LocalValues.read(this.#runtime, this.#stack, this.revision);
+  }
+
+  /** Called before the first provisioner runs. False if none may, as another request has come. */
+  begin(task: LocalTask): Promise<boolean> {
+    return this.#write(task, (record, local) => {
+      if (!this.#isOwn(record)) return false;
+      if (task.activity === 'create') Object.assign(local, { create: 'running', revision: this.revision });
+      return true;
+    });
+  }
+
+  async finish(task: LocalTask, { error, warnings = [], outputs }: LocalResult): Promise<void> {
+    await this.#write(task, (record, local, instance) => {
+      const isOwn = this.#isOwn(record);
+      const hasRun = local.create === 'running' && local.revision === this.revision;
+      if (!isOwn && !hasRun) return false;
+      if (outputs) Object.assign(instance, { outputs, id: idIn(outputs) });
+      if (error !== undefined) local.create = hasRun ? 'failed' : local.create;
+      else if (task.activity === 'destroy') local.destroy = undefined;
+      else Object.assign(local, { create: undefined, revision: undefined });
+      if (!isOwn) return true;
+      if (error === undefined && task.activity !== 'destroy')
+        local.confirmed = confirmationOf(record.desired, instance);
+      Object.assign(record.progress, { awaitsCommand: undefined, localError: error });
+      if (warnings.length > 0) record.warnings = [...(record.warnings ?? []), ...warnings].slice(-10);
+      const entry = { at: this.#runtime.clock.now(), revision: record.progress.revision, phase: record.phase };
+      for (const note of warnings) addToHistory(record, { ...entry, note });
+      return true;
+    });
+  }
+
+  #isOwn(record: ResourceRecord): boolean {
+    return record.desired.revision === this.revision && hasBegun(record) && !record.progress.finished;
+  }
+
+  #taskOf(record: ResourceRecord): LocalTask | undefined {
+    const { desired, progress, current } = record;
+    const { activity, token } = progress.awaitsCommand ?? {};
+    const instance = instancesOf(record).find((it) => it.token === token);
+    if (!activity || !instance || !this.#isOwn(record)) return undefined;
+    return {
+      activity,
+      name: desired.name,
+      logicalId: desired.logicalId,
+      instance,
+      block: withoutKeys(desired.name),
+      isFile: managedKind(this.#runtime, instance.kind).builtin?.isLocal === true,
+      isDeposed: instance !== current && desired.createFirst === true,
+      isConfirmed: instance.local?.confirmed === confirmationOf(desired, instance),
+    };
+  }
+
+  async #write(
+    { logicalId, instance: { token } }: LocalTask,
+    change: (record: ResourceRecord, local: LocalState, instance: Instance) => boolean,
+  ): Promise<boolean> {
+    const table = resources(this.#runtime, this.#stack);
+    const written = await untilWon(async () => {
+      const row = await table.get(logicalId);
+      const instance = row && instancesOf(row.value).find((it) => it.token === token);
+      if (!row || !instance?.local || !change(row.value, instance.local, instance)) return null;
+      return save(this.#runtime, table, row, row.value);
+    });
+    if (written && !written.value.progress.awaitsCommand)
+      await this.#runtime.queue.send([enqueueResource(written.value)]);
+    return written !== null;
+  }
+}
