@@ -20,6 +20,8 @@ export interface Lifecycle {
   read(id: string): Promise<object | undefined>;
   /** What that record must hold after the create, as for `toMatchObject`. */
   shows: object;
+  /** Outputs that only another spec would give it. */
+  lacks?: string[];
   /** Made one after another, each in place. */
   updates?: Edit[];
   /** A change that replaces it. */
@@ -57,7 +59,8 @@ export function lifecycle<S extends Stage>(
     let id = await converge();
     const installation = String(await knownInstallation(pawl.runtime));
     const { outputs } = await stage.resource('it');
-    expect(Object.keys(outputs).sort()).toEqual([...new Set(['id', ...Object.keys(kind.outputs)])].sort());
+    const declared = [...new Set(['id', ...Object.keys(kind.outputs)])];
+    expect(Object.keys(outputs).sort()).toEqual(declared.filter((name) => !life.lacks?.includes(name)).sort());
     expect(await stage.changesDuring(() => stage.apply(stack()))).toEqual([]);
 
     for (const update of life.updates ?? []) {

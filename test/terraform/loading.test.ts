@@ -17,6 +17,7 @@ const COMPUTE = 'shared/engine/resource/compute.ts';
 /** What is imported only once there is a folder, a state or an expression. */
 const ON_DEMAND = [
   COMPUTE,
+  'shared/config/manifest/expressions/evaluator.ts',
   'shared/providers/builtin/templates/render.ts',
   'shared/config/terraform/state/locate.ts',
   'shared/service/state-import.ts',
@@ -66,7 +67,9 @@ describe.each([
   it.each(entries)("loads none of Terraform's code from %s, but on demand", (entry) => {
     const sources = sourcesReached(metafile, entry);
     expect(sources).toContain('functions/intake.ts');
-    expect(sources.filter((source) => TERRAFORM.test(source))).toEqual([]);
+    // The client's validateEvent is synchronous, so it cannot wait for the language.
+    const isNeeded = (source: string) => entry === 'client/index.ts' && source.startsWith('shared/language/');
+    expect(sources.filter((source) => TERRAFORM.test(source) && !isNeeded(source))).toEqual([]);
   });
 
   it('loads the language for an expression', async () => {

@@ -63,6 +63,7 @@ export function lifecycles({ scenario }: Scenarios) {
       spec: { public_key: `${first}\n` },
       read: (id) => cloud.get('compute', `/os-keypairs/${id}`),
       shows: { name: `${stack}-it`, public_key: first },
+      lacks: ['private_key'],
       replacement: { set: { public_key: second }, shows: { public_key: second } },
       lookup: ({ name }) => ({ name }),
       remove: (id) => cloud.remove('compute', `/os-keypairs/${id}`),

@@ -219,8 +219,8 @@ test('a sensitive value that the cloud shows is never stored, and can be given a
 });
 
 test.each([
-  [['import', 'web', 'box', '--terraform-state', 'x'], 'Usage: pawl import STACK --terraform-state FILE'],
-  [['import', '--terraform-state', 'x'], "missing required argument 'STACK'"],
+  [['import', 'web', 'box', '--terraform-state', 'x'], 'Usage: pawl import [STACK] --terraform-state FILE'],
+  [['import', '--terraform-state', 'x'], "Give the state's folder with -f, or else a STACK"],
   [['import', 'web'], "missing required argument 'NAME'"],
 ])('pawl %j is refused', async (args, message) => {
   expect(await runInline(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
