@@ -8,6 +8,8 @@ import { TLS } from './builtin/tls/index.ts';
 import { GOOGLE_KINDS } from './google/kinds/index.ts';
 import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
 import { flavor } from './openstack/kinds/flavor.ts';
+import { flavorAccess } from './openstack/kinds/flavor-access.ts';
+import { IDENTITY } from './openstack/kinds/identity/index.ts';
 import { identityEndpoint } from './openstack/kinds/identity-endpoint.ts';
 import { image } from './openstack/kinds/image/index.ts';
 import { interfaceAttachment } from './openstack/kinds/interface-attachment.ts';
@@ -15,6 +17,7 @@ import { keypair } from './openstack/kinds/keypair.ts';
 import { LOAD_BALANCING } from './openstack/kinds/loadbalancer/index.ts';
 import { NETWORKING } from './openstack/kinds/network/index.ts';
 import { PROJECT_FACTS } from './openstack/kinds/project-facts.ts';
+import { QUOTAS } from './openstack/kinds/quotas.ts';
 import { server } from './openstack/kinds/server/index.ts';
 import { serverGroup } from './openstack/kinds/server-group.ts';
 import { volume } from './openstack/kinds/volume/index.ts';
@@ -37,6 +40,9 @@ const ALL: Kind[] = [
   ...NETWORKING,
   ...LOAD_BALANCING,
   identityEndpoint,
+  ...IDENTITY,
+  flavorAccess,
+  ...QUOTAS,
   ...CLUSTERS,
   ...GOOGLE_KINDS,
   // In no cloud

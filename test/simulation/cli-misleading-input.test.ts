@@ -36,5 +36,5 @@ test("a server's flavor as a kind does not lead to a load balancer's", async () 
   const { pawl, web } = await cliRig();
   const { status, stderr } = await pawl('plan', ...web({ size: { kind: 'openstack.flavor', spec: {} } }));
   expect(stderr).not.toContain('lb_flavor');
-  expect([status, stderr]).toEqual([2, expect.stringContaining('can only be looked up')]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining('vcpus')]);
 });

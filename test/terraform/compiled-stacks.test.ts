@@ -10,6 +10,7 @@ import { isManaged } from '../../shared/sdk/index.ts';
 import { parseEvent } from '../../shared/service/events/incoming.ts';
 import { FRAGMENTS } from '../simulation/chaos/fragments.ts';
 import { prepareFor } from '../simulation/chaos/load-balancing.ts';
+import { KEY } from '../simulation/chaos/weather.ts';
 import { start } from '../simulation/engine/stacks.ts';
 import { cliRig } from '../support/cli-rig.ts';
 import { compiled, manifest, ref, resource } from '../support/compiled.ts';
@@ -36,7 +37,7 @@ describe('addresses with odd keys', () => {
     `module.größe["eu west"].t_v.${name.replace(/\[.*/, '')}["${at} a/b],~r1@*\\"é\\n${'名'.repeat(at % 2 ? 900 : 1)}"]`;
 
   it.each(Object.keys(FRAGMENTS))('are marked, found again by an older store, and deleted: %s', async (fragment) => {
-    const { pawl, simulator } = start({ env: { PAWL_IMAGE_HOSTS: 'http://127.0.0.1:1' } });
+    const { pawl, simulator } = start({ env: { PAWL_IMAGE_HOSTS: 'http://127.0.0.1:1', PAWL_KEY: KEY } });
     const seen = watch(simulator);
     prepareFor([fragment], simulator.openstack);
     const written = JSON.parse(JSON.stringify(FRAGMENTS[fragment]((first) => first, 'shop')));
@@ -57,7 +58,7 @@ describe('addresses with odd keys', () => {
     expect(errorsOf(first)).toEqual([]);
     expect(Math.max(...pawl.store.items.flatMap(({ key }) => [key.partition.length, key.id.length]))).toBeLessThan(100);
     // These bear no mark.
-    if (['bgpvpn', 'keypair', 'lb_quota', 'endpoint'].includes(fragment)) return;
+    if (['bgpvpn', 'keypair', 'lb_quota', 'quotas', 'endpoint'].includes(fragment)) return;
     const { creates } = seen;
     const marked = (status) =>
       Object.entries(idsOf(status)).filter(([name]) => {

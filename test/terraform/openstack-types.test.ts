@@ -9,7 +9,7 @@ const ADMIN = { OS_USERNAME: 'admin', OS_PASSWORD: 'admin-password', OS_PROJECT_
 const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl test\n';
 
 test('every type is made or found on the simulator, plans empty, and gives all its attributes', async () => {
-  const stage = simulatedStage({ env: ADMIN });
+  const stage = simulatedStage({ env: { ...ADMIN, PAWL_KEY: 'the key of this test' } });
   const [resources, outputs, used, unreadable] = [
     {} as Record<string, object>,
     {} as Outputs,
@@ -254,6 +254,30 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     url: 'http://127.0.0.1:1',
   });
   await find('identity_endpoint_v3', { service_name: 's' }, endpoint);
+  const team = await add('identity_project_v3', { name: 'team', tags: ['a'] });
+  const project_id = team.id;
+  const person = await add('identity_user_v3', {
+    name: 'ann',
+    default_project_id: project_id,
+    extra: { email: 'a@b' },
+  });
+  const duty = await add('identity_role_v3', { name: 'duty' });
+  await add('identity_role_assignment_v3', { project_id, user_id: person.id, role_id: duty.id });
+  await find('identity_project_v3', { name: 'team' }, team);
+  await find('identity_user_v3', { name: 'ann' }, person);
+  await find('identity_role_v3', { name: 'duty' }, duty);
+  const access_rules = { service: 'compute', method: 'GET', path: '/**' };
+  await add('identity_application_credential_v3', { name: 'robot', roles: ['member'], access_rules });
+  await add('identity_ec2_credential_v3', {});
+  const own = await add('compute_flavor_v2', { name: 'own', ram: '64', vcpus: 1, disk: 0, extra_specs: { a: 1 } });
+  await add('compute_flavor_access_v2', { flavor_id: own.id, tenant_id: project_id });
+  const quotas = {
+    compute_quotaset_v2: { cores: 0 },
+    networking_quota_v2: { port: 5 },
+    blockstorage_quotaset_v3: { volumes: 5 },
+  };
+  for (const [name, set] of Object.entries(quotas))
+    expect(await find(name, { project_id }, await add(name, { project_id, ...set }))).toMatchObject(set);
   const template = await add('containerinfra_clustertemplate_v1', {
     name: 't',
     coe: 'kubernetes',

@@ -13,6 +13,8 @@ export class OpenStack {
   readonly world: World;
   /** By service name, to play an older cloud: `{ nova: 60 }` stops at 2.60. */
   maxMicroversion: Record<string, number> = {};
+  /** The limits that are set for single projects, under keys such as `nova PROJECT_ID`. */
+  quotas = new Map<string, Record<string, number>>();
   keystone = new KeystoneState();
   cinder = new CinderState();
   nova = new NovaState();

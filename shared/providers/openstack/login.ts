@@ -48,6 +48,8 @@ export interface Token {
   project: { id: string; name?: string };
   user?: string;
   isAdmin?: boolean;
+  /** The id of the application credential that it comes from. */
+  credential?: string;
   catalog: Catalog;
   scope: Scope;
   /** It comes from an application credential that allows only some calls. */
@@ -98,6 +100,7 @@ export async function logIn(channel: Channel, clock: Clock, config: Config, cred
     project: token.project,
     user: token.user?.id,
     isAdmin: token.roles.some(({ name }) => name?.toLowerCase() === 'admin'),
+    credential: token.application_credential?.id,
     catalog: token.catalog,
     scope: { ...token, project: token.project },
     hasAccessRules: Boolean(token.application_credential?.access_rules?.length),

@@ -40,7 +40,10 @@ export async function locate(
 }
 
 /** Whom the credentials for a place are for. */
-export async function loginAt(host: Host, place: Place): Promise<Pick<Token, 'user' | 'isAdmin' | 'scope'>> {
+export async function loginAt(
+  host: Host,
+  place: Place,
+): Promise<Pick<Token, 'user' | 'isAdmin' | 'credential' | 'scope'>> {
   return (await sessionAt(host, place)).token;
 }
 

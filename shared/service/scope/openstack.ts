@@ -2,6 +2,7 @@ import { isObject, type Json, type JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import type { Observed, Reference } from '../../sdk/index.ts';
 import { wayOut } from './limits.ts';
+import { ADMINISTRATION } from './openstack-administration.ts';
 import type { Reach } from './reach.ts';
 import {
   ANY_ID,
@@ -19,7 +20,7 @@ import {
   unique,
 } from './rules.ts';
 
-// Flavors, volume types, zones and QoS policies are the cloud's catalog, which no stack manages, so they are plain.
+// Flavors, volume types, zones and QoS policies are the cloud's catalog, which no limited token manages, so they are plain.
 
 const NETWORK = 'openstack.network';
 
@@ -441,7 +442,7 @@ export const OPENSTACK: Provider = {
       closed: 'it holds for the whole project',
       plain: 'loadbalancer listener pool member health_monitor l7_policy l7_rule',
     },
-    flavor: { isPublic: () => true },
+    ...ADMINISTRATION,
     lb_flavor: { isPublic: () => true },
     identity_endpoint: {
       closed: "it changes the whole cloud's catalog",

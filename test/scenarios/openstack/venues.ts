@@ -5,6 +5,7 @@ import type { Scenario } from '../stage.ts';
 import { OpenStackStage, type Scenarios } from './stage.ts';
 
 const ADMIN = { OS_USERNAME: 'admin', OS_PASSWORD: 'admin-password', OS_PROJECT_NAME: 'admin' };
+const PAWL_KEY = 'the key of the scenarios';
 const ADMIN_CLOUD = process.env.PAWL_TEST_ADMIN_CLOUD;
 
 export function simulatedStage(options?: ConstructorParameters<typeof SimulatedPawl>[0]) {
@@ -13,12 +14,13 @@ export function simulatedStage(options?: ConstructorParameters<typeof SimulatedP
   return Object.assign(new OpenStackStage(pawl, 'scene', { env: ADMIN }), { pawl, simulator: pawl.simulator });
 }
 
-const simulatedScenario: Scenario<OpenStackStage> = (title, play) => test(title, () => play(simulatedStage()));
+const simulatedScenario: Scenario<OpenStackStage> = (title, play) =>
+  test(title, () => play(simulatedStage({ env: { PAWL_KEY } })));
 
 export const simulated: Scenarios = {
   scenario: simulatedScenario,
   labScenario: simulatedScenario,
-  adminScenario: (title, play) => test(title, () => play(simulatedStage({ env: ADMIN }))),
+  adminScenario: (title, play) => test(title, () => play(simulatedStage({ env: { ...ADMIN, PAWL_KEY } }))),
 };
 
 function realScenario(canRun: boolean, env = process.env): Scenario<OpenStackStage> {

@@ -7,6 +7,7 @@ import { KINDS } from '../../../shared/providers/kinds.ts';
 import { isAdHoc } from '../../../shared/sdk/ad-hoc.ts';
 import { parseEvent } from '../../../shared/service/events/incoming.ts';
 import { seeded } from '../../support/memory.ts';
+import { strayLimits } from './administration.ts';
 import { strayAssociations } from './associations.ts';
 import { contradicted } from './fields.ts';
 import { type Asked, baseOf, type Judge, plainName } from './judge.ts';
@@ -20,7 +21,7 @@ export const SOURCE = 'test';
 
 /** Kinds for which the cloud has no record of their own. Only the plan compares these. */
 const SETTINGS_OF_OTHERS =
-  /\.(floating_ip_association|interface_attachment|port_security_group_association|\w+_routes?|lb_members|lb_quota|storage_\w+_acl)$/;
+  /\.(floating_ip_association|interface_attachment|port_security_group_association|\w+_routes?|lb_members|\w+_quota|storage_\w+_acl)$/;
 
 type Block = { uuid?: string; delete_on_termination?: boolean };
 
@@ -148,6 +149,7 @@ export class Audit {
     for (const [key, effect] of judge.live) {
       if (!judge.foreign.has(key) && !ids.has(effect.id) && !isPartOfKept(effect)) judge.fault(`${key} is leaked`);
     }
+    for (const [key] of strayLimits(simulator.openstack, ids)) judge.fault(`The limits of ${key} are left set`);
     for (const [project] of strayQuotas(simulator.openstack, ids)) judge.fault(`The quota of ${project} is left set`);
     const specs = kept.map(([name, { kind, id }]) => ({ kind, id, spec: resources[baseOf(name)]?.spec }));
     for (const stray of strayAssociations(simulator.openstack, specs)) judge.fault(`${stray} is left associated`);

@@ -1,3 +1,4 @@
+import { ADMINISTRATION } from './administration.ts';
 import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS } from './clusters.ts';
 import { GOOGLE } from './google.ts';
@@ -39,6 +40,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...GOOGLE,
   ...CLUSTERS,
   ...ASSOCIATIONS,
+  ...ADMINISTRATION,
   volumes: (pick) => ({
     data: os('volume', { size: 1, description: pick('a', 'b', undefined) }, { count: pick(1, 2) }),
   }),

@@ -1,4 +1,5 @@
 import type { OpenStack } from '../../../infra/simulator/openstack/state.ts';
+import { needsAdministrator } from './administration.ts';
 import type { Fragment } from './fragments.ts';
 
 const os = (kind: string, spec: object, more: object = {}) => ({ kind: `openstack.${kind}`, spec, ...more });
@@ -66,9 +67,9 @@ export const LOAD_BALANCING: Record<string, Fragment> = {
   }),
 };
 
-/** Two of these fragments need an administrator, and one a service that no client uses. */
+/** Some fragments need an administrator, and one a service that no client uses. */
 export function prepareFor(fragments: string[], { keystone }: OpenStack) {
-  if (!fragments.includes('lb_quota') && !fragments.includes('endpoint')) return;
+  if (!fragments.includes('lb_quota') && !fragments.includes('endpoint') && !fragments.some(needsAdministrator)) return;
   for (const user of keystone.users) if (user.name === 'lab') user.admin = true;
   keystone.catalog.push({ id: 'spare', name: 'spare', type: 'spare', enabled: false, endpoints: [] });
 }

@@ -1,6 +1,7 @@
 import { type Answer, json } from '../../core/http.ts';
 import { notFound, requireVersion } from '../errors.ts';
 import { newestFirst, pagedList } from '../paging.ts';
+import { each, quotaRoutes } from '../quotas.ts';
 import type { Context, Routes } from '../service.ts';
 import { bareTime } from '../timing.ts';
 import { equals, type Filters, isTrue, matcher } from './filters.ts';
@@ -34,7 +35,7 @@ function listTypes(context: Context): Answer {
 
 function showType({ cloud }: Context, id: string): Answer {
   const type =
-    id === 'default' ? getType(cloud, cloud.cinder.defaultType) : cloud.cinder.types.find((each) => each.id === id);
+    id === 'default' ? getType(cloud, cloud.cinder.defaultType) : cloud.cinder.types.find((it) => it.id === id);
   if (!type) throw notFound('Volume type', id);
   return json(200, { volume_type: typeView(type) });
 }
@@ -82,9 +83,27 @@ function showLimits({ cloud: { cinder } }: Context): Answer {
   return json(200, { limits: { rate: [], absolute } });
 }
 
-function showQuota({ cloud: { cinder }, call }: Context, id: string): Answer {
-  const entry = (limit: number, used: number): unknown =>
-    isTrue(call.query.get('usage')) ? { limit, in_use: used, reserved: 0 } : limit;
+const quotas = quotaRoutes({
+  service: 'cinder',
+  path: '/os-quota-sets',
+  one: 'quota_set',
+  defaultsPath: 'defaults',
+  defaults: ({ cloud: { cinder } }) => ({
+    ...Object.assign(
+      {},
+      ...cinder.types.map(({ name }) => each(`volumes_${name} snapshots_${name} gigabytes_${name}`, -1)),
+    ),
+    ...each('backups groups', 10),
+    ...cinder.quota,
+    backup_gigabytes: 1000,
+    per_volume_gigabytes: -1,
+  }),
+});
+
+const showLimitsOf = quotas['GET /os-quota-sets/:project'] as Routes[string];
+
+function showUsage({ cloud: { cinder } }: Context, id: string): Answer {
+  const entry = (limit: number, used: number): object => ({ limit, in_use: used, reserved: 0 });
   return json(200, {
     quota_set: {
       volumes: entry(cinder.quota.volumes, cinder.volumes.size),
@@ -101,7 +120,9 @@ export const projectRoutes: Routes = {
   'GET /types/:id': showType,
   'GET /messages': listMessages,
   'GET /limits': showLimits,
-  'GET /os-quota-sets/:id': showQuota,
+  ...quotas,
+  'GET /os-quota-sets/:project': (context, id) =>
+    (isTrue(context.call.query.get('usage')) ? showUsage : showLimitsOf)(context, id),
   'GET /os-availability-zone': ({ cloud }) =>
     json(200, {
       availabilityZoneInfo: cloud.cinder.zones.map((zoneName) => ({ zoneName, zoneState: { available: true } })),

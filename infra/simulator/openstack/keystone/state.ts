@@ -26,7 +26,28 @@ export interface User {
   admin: boolean;
 }
 
-interface ApplicationCredential {
+/** A project, a user or a role. */
+export interface Entry {
+  id: string;
+  name: string;
+  domain?: Domain;
+}
+
+export interface Assignment {
+  projectId: string;
+  userId: string;
+  roleId: string;
+}
+
+export interface Ec2Credential {
+  id: string;
+  user_id: string;
+  project_id: string;
+  blob: string;
+}
+
+export interface ApplicationCredential {
+  attributes?: Record<string, unknown>;
   id: string;
   name: string;
   secret: string;
@@ -53,7 +74,7 @@ export interface CatalogEntry {
   endpoints: { id: string; interface: string; region: string; url: string }[];
 }
 
-const DEFAULT_DOMAIN: Domain = { id: 'default', name: 'Default' };
+export const DEFAULT_DOMAIN: Domain = { id: 'default', name: 'Default' };
 const PARTNERS: Domain = { id: 'd0000000000000000000000000000001', name: 'partners' };
 
 function newUser(id: string, name: string, domain: Domain, projectId: string): User {
@@ -73,6 +94,12 @@ export class KeystoneState {
   applicationCredentials: ApplicationCredential[] = [
     { id: 'lab-credential', name: 'lab', secret: 'lab-secret', userId: LAB_USER, projectId: LAB_PROJECT },
   ];
+  ec2Credentials = new Map<string, Ec2Credential>();
+  roles: Entry[] = ['admin', 'member', 'reader'].map((name) => ({ id: name, name }));
+  /** Those that were made through the API. */
+  assignments: Assignment[] = [];
+  /** What else was said of a project, a user or a role, by its id. */
+  attributes = new Map<string, Record<string, unknown>>();
   tokens = new Map<string, Token>();
   tokenLifeMs = 3_600_000;
   catalog: CatalogEntry[] = [];

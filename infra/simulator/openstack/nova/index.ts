@@ -2,6 +2,7 @@ import { json } from '../../core/http.ts';
 import { runAction } from '../actions.ts';
 import { type Api, microversionsOf, type OpenContext, type Routes } from '../service.ts';
 import { diskRoutes } from './disks.ts';
+import { flavorRoutes } from './flavors.ts';
 import { interfaceRoutes } from './interfaces.ts';
 import { keypairRoutes } from './keypairs.ts';
 import { projectRoutes } from './project.ts';
@@ -42,5 +43,14 @@ export const nova: Api = {
     'GET /': (context) => json(200, { versions: [legacyVersion(context), currentVersion(context)] }),
     'GET /v2.1': (context) => json(200, { version: currentVersion(context) }),
   },
-  routes: [serverRoutes, diskRoutes, interfaceRoutes, keypairRoutes, serverGroupRoutes, projectRoutes, actionRoutes],
+  routes: [
+    serverRoutes,
+    diskRoutes,
+    interfaceRoutes,
+    keypairRoutes,
+    serverGroupRoutes,
+    projectRoutes,
+    flavorRoutes,
+    actionRoutes,
+  ],
 };

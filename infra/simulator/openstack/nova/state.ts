@@ -10,6 +10,11 @@ export interface Flavor {
   vcpus: number;
   ram: number;
   disk: number;
+  description?: string | null;
+  extra_specs?: Record<string, string>;
+  'os-flavor-access:is_public'?: boolean;
+  /** Those that may use it, if it is private. */
+  projects?: string[];
 }
 
 /** Nova's own record of an attached volume. Cinder keeps `attachment`, and the two can disagree. */

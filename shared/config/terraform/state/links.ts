@@ -37,6 +37,7 @@ const OFFERS: Record<string, Offer[]> = {
   'openstack.router_interface': [],
   'openstack.lb_members': [],
   'openstack.lb_quota': [],
+  'openstack.flavor': [{ outputs: /^id$/, fields: /^flavor_id$/, ifDeclared: true }],
   'google.storage_bucket': [{ outputs: /^name$/, fields: /^(bucket|logging\.log_bucket)$/ }],
 };
 

@@ -1,4 +1,5 @@
 import { namesIn, type Provider } from '../declaration.ts';
+import { ADMINISTRATION, ADMINISTRATION_DATA } from './administration.ts';
 import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS, CLUSTERS_DATA } from './clusters.ts';
 import { COMPUTE, COMPUTE_DATA } from './compute.ts';
@@ -47,7 +48,16 @@ const OTHER_DATA_SOURCES = `
 const CINDER_ATTACH = 'For a server, use openstack_compute_volume_attach_v2';
 
 export const OPENSTACK: Provider = {
-  managed: { ...COMPUTE, ...STORAGE, ...NETWORKING, ...PORT, ...ASSOCIATIONS, ...LOAD_BALANCING, ...CLUSTERS },
+  managed: {
+    ...COMPUTE,
+    ...STORAGE,
+    ...NETWORKING,
+    ...PORT,
+    ...ASSOCIATIONS,
+    ...LOAD_BALANCING,
+    ...CLUSTERS,
+    ...ADMINISTRATION,
+  },
   data: {
     ...COMPUTE_DATA,
     ...STORAGE_DATA,
@@ -56,6 +66,7 @@ export const OPENSTACK: Provider = {
     ...PROJECT_FACTS_DATA,
     ...LOAD_BALANCING_DATA,
     ...CLUSTERS_DATA,
+    ...ADMINISTRATION_DATA,
   },
   others: { managed: namesIn(OTHER_RESOURCES), data: namesIn(OTHER_DATA_SOURCES) },
   advice: {

@@ -1,0 +1,64 @@
+// Keystone deletes a project without asking the other services, whose resources then run on with no owner.
+
+import * as z from 'zod';
+import type { Context, Holder } from '../../../../sdk/index.ts';
+import { type Query, type ServiceName, service } from '../../client.ts';
+import { unlessFailed } from '../support/optional.ts';
+import { keptBy } from '../support/owning.ts';
+
+interface Listing {
+  kind: string;
+  service: ServiceName;
+  path: string;
+  key: string;
+  /** The filter for a project, and the field that names it. */
+  filter: string;
+  owner: string;
+  query?: Query;
+}
+
+const owned = (kind: string, key: string, name: ServiceName = 'network', path = `/${key}`): Listing => ({
+  kind,
+  service: name,
+  path,
+  key,
+  filter: 'project_id',
+  owner: 'project_id',
+});
+
+const inCinder = (kind: string, key: string, owner: string): Listing => ({
+  ...owned(kind, key, 'volume', `/${key}/detail`),
+  owner,
+  query: { all_tenants: true },
+});
+
+/** Security groups are left out: Neutron makes a project's default one as soon as they are listed. */
+const LISTINGS: Listing[] = [
+  { ...owned('server', 'servers', 'compute', '/servers/detail'), owner: 'tenant_id', query: { all_tenants: true } },
+  inCinder('volume', 'volumes', 'os-vol-tenant-attr:tenant_id'),
+  inCinder('volume_snapshot', 'snapshots', 'os-extended-snapshot-attributes:project_id'),
+  { ...owned('image', 'images', 'image'), filter: 'owner', owner: 'owner' },
+  owned('network', 'networks'),
+  owned('port', 'ports'),
+  owned('router', 'routers'),
+  owned('floating_ip', 'floatingips'),
+  owned('loadbalancer', 'loadbalancers', 'load-balancer', '/lbaas/loadbalancers'),
+  { ...owned('project', 'projects', 'identity'), filter: 'parent_id', owner: 'parent_id' },
+];
+
+const SHOWN = 3;
+const WHY = 'it is in the project, and would be left with no owner. Delete it first';
+
+/** A few of each sort of thing in the project, in this region. A list that is forbidden fails the delete. */
+export async function contentsOf(context: Context, project: string): Promise<Holder[]> {
+  const found = LISTINGS.map(async ({ kind, path, key, filter, owner, ...listing }) => {
+    const query = { ...listing.query, [filter]: project };
+    const reading = service(context, listing.service).list(path, key, z.looseObject({ id: z.string() }), { query });
+    const items = (await unlessFailed(reading, ['unsupported'])) ?? [];
+    return items
+      .filter((it) => (it[owner] ?? project) === project)
+      .slice(0, SHOWN)
+      .map(({ id }) => keptBy({ name: `${kind} ${id}`, why: WHY }, { kind: `openstack.${kind}`, id }));
+  });
+  return (await Promise.all(found)).flat();
+}
