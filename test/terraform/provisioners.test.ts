@@ -111,6 +111,32 @@ describe('local-exec', () => {
     expect(stdout + stderr + readFileSync(join(env.PAWL_STATE, 'state.db'), 'latin1')).not.toContain(password);
   });
 
+  test('may write a file that a data source reads', async () => {
+    const { must, planned } = await rigWith(
+      `${resource('null_resource.a', exec('printf word > made'))}
+      data "local_file" "made" {\nfilename = "made"\ndepends_on = [null_resource.a]\n}
+      ${volume('name = data.local_file.made.content')}`,
+    );
+    expect((await must('apply')).resources[`${VOLUME}.v`].outputs.name).toBe('word');
+    expect(await planned()).toEqual([]);
+  });
+
+  test("runs in a manifest's module, and never without waiting", async () => {
+    const { root, pawl, log } = await rigWith('', {
+      'part/main.tf': resource(
+        'null_resource.a',
+        exec('echo ${path.module} >> log'),
+        exec('echo gone >> log', 'when = destroy'),
+      ),
+      'web.yaml': 'stack: web\nmodules:\n  part: { source: ./part }\n',
+    });
+    const run = (...args: string[]) => pawl(...args, '-f', join(root, 'web.yaml'), '--yes');
+    expect((await run('apply', '--no-wait')).stderr).toContain('Leave out --no-wait');
+    await run('apply');
+    await run('destroy');
+    expect(log()).toEqual(['part', 'gone']);
+  });
+
   test('is skipped on request, and the skip is recorded', async () => {
     const { must, log } = await rigWith(volume(exec('echo ran >> log')));
     await must('apply', '--skip-provisioners');
