@@ -6,7 +6,8 @@ import * as z from 'zod';
 const manifestSchema = z.object({
   name: z.string(),
   version: z.string(),
-  license: z.string(),
+  /** Some packages, such as ssh2, have only the text. */
+  license: z.string().optional(),
   author: z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)]).optional(),
 });
 
@@ -35,6 +36,6 @@ function readPackage(folder: string): Bundled {
 /** For a package that only names its licence. */
 function declaredLicense({ name, license, author }: Bundled, packages: Bundled[]): string {
   const other = packages.find((it) => it.license === license && it.text);
-  if (!author || !other) throw new Error(`${name} is bundled, and the text of its licence cannot be found`);
+  if (!author || !license || !other) throw new Error(`${name} is bundled, and the text of its licence cannot be found`);
   return `By ${author}, under the ${license} licence, whose terms are given in this file under ${other.name}.`;
 }
