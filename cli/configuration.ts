@@ -71,11 +71,15 @@ export async function stackMeant(invocation: Invocation, operand: string | undef
   return (await import('./folder/stack.ts')).stackOfFolder(invocation, location.folder).name;
 }
 
+export interface Doomed {
+  stack: string;
+  attend?: Attend;
+  /** Adds the logins that take the store to tell. */
+  logIn?(session: Session): Promise<void>;
+}
+
 /** The same, with what a destroy takes from a configuration: the logins of its `provider` blocks, and its local steps. */
-export async function stackToDestroy(
-  invocation: Invocation,
-  operand: string | undefined,
-): Promise<{ stack: string; attend?: Attend }> {
+export async function stackToDestroy(invocation: Invocation, operand: string | undefined): Promise<Doomed> {
   if (operand !== undefined) return { stack: await stackMeant(invocation, operand) };
   const location = locate(invocation);
   if ('file' in location) {

@@ -10,6 +10,7 @@ import {
   type Placed,
   providerOf,
   type Runtime,
+  resources,
   resume,
   stacks,
 } from '../shared/engine/index.ts';
@@ -77,6 +78,17 @@ export async function resumeAll({ runtime }: Platform): Promise<void> {
 export async function hasEventsToSend(platform: Platform, name: string): Promise<boolean> {
   if (!platform.hasNotices) return false;
   return Boolean((await stacks(platform.runtime).get(name))?.value.outbox) || platform.hasNotices(name);
+}
+
+/** Each resource that a stack has made or found, with its outputs as they are stored. */
+export async function storedResources(
+  { runtime }: Platform,
+  stack: string,
+): Promise<{ name: string; cloud?: string; outputs: JsonObject }[]> {
+  const records = await resources(runtime, stack).all();
+  return records.flatMap(({ desired: { name }, current }) =>
+    current ? [{ name, cloud: current.place.cloud, outputs: current.outputs }] : [],
+  );
 }
 
 /** What the cloud has of a stack, and the store lacks. */

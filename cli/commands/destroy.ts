@@ -11,12 +11,13 @@ import { changeLines, showLoss, summaryLines } from '../views/plan.ts';
 const type = 'pawl.stack.destroy';
 
 export async function run(invocation: Invocation): Promise<number> {
-  const { stack, attend } = await stackToDestroy(invocation, invocation.operands[0]);
+  const { stack, attend, logIn } = await stackToDestroy(invocation, invocation.operands[0]);
   // Looked for without writing, so that a command in the wrong folder leaves no state there.
   await withSession(invocation, 'read', (session) => existingStack(session, stack));
-  return withSession(invocation, 'write', async (session) =>
-    report(session, await destroy({ ...session, attend }, stack, () => prepare(session, stack))),
-  );
+  return withSession(invocation, 'write', async (session) => {
+    await logIn?.(session);
+    return report(session, await destroy({ ...session, attend }, stack, () => prepare(session, stack)));
+  });
 }
 
 async function prepare(session: Session, stack: string): Promise<JsonObject> {

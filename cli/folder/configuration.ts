@@ -3,14 +3,13 @@ import { eventDataOf } from '../../shared/config/compiled/write.ts';
 import type { Project } from '../../shared/config/terraform/project.ts';
 import { referencesIn } from '../../shared/language/syntax/static.ts';
 import type { Invocation } from '../command.ts';
-import type { Configuration } from '../configuration.ts';
-import type { Attend } from '../session.ts';
+import type { Configuration, Doomed } from '../configuration.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
 import { attendFor } from './local/attend.ts';
 import { whyNotApplied } from './managed.ts';
 import { checked, projectIn } from './project.ts';
-import { compileRound } from './rounds.ts';
+import { compileRound, useMadeLogins } from './rounds.ts';
 import { stackOfFolder } from './stack.ts';
 
 export async function loadFolder(invocation: Invocation, folder: string): Promise<Configuration> {
@@ -37,10 +36,7 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
 }
 
 /** A destroy needs no more of a folder than its logins and its local steps, and must work whatever is wrong with the rest. */
-export async function loadToDestroy(
-  invocation: Invocation,
-  folder: string,
-): Promise<{ stack: string; attend?: Attend }> {
+export async function loadToDestroy(invocation: Invocation, folder: string): Promise<Doomed> {
   const { env, terminal } = invocation;
   const { name: stack } = stackOfFolder(invocation, folder);
   const inherited = { ...env };
@@ -51,7 +47,8 @@ export async function loadToDestroy(
     for (const name of unsetInProviders(project))
       terminal.say(warning(`A provider block is not used, as var.${name} has no value. Set it if the login fails`));
     Object.assign(env, compiled.env);
-    return { stack, attend: attendFor(stack, compiled.local, inherited) };
+    const logIn: Doomed['logIn'] = (session) => useMadeLogins(session, project, stack);
+    return { stack, attend: attendFor(stack, compiled.local, inherited), logIn };
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;
     terminal.say(warning('The folder has mistakes, so its provider blocks are not used. "pawl validate" shows them'));

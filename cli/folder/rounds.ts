@@ -1,6 +1,7 @@
 // Compiles a folder as far as the cloud allows today. A `count` or `for_each` may need a lookup, or an output of a
 // resource that exists, so what a plan shows of those is filled in until no more blocks come of it.
 
+import { storedResources } from '../../infra/hosting.ts';
 import {
   equal,
   fill,
@@ -14,6 +15,7 @@ import {
   refuse,
   SENSITIVE,
   sealer,
+  ValidationError,
   valueAt,
 } from '../../shared/base/index.ts';
 import { eventDataOf } from '../../shared/config/compiled/write.ts';
@@ -23,6 +25,7 @@ import { fromJson } from '../../shared/language/values/json.ts';
 import { marked } from '../../shared/language/values/marks.ts';
 import type { Value } from '../../shared/language/values/value.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
+import { definitionOf, isLoginName } from '../../shared/providers/logins.ts';
 import type { StackStatus } from '../../shared/service/index.ts';
 import { outgoing } from '../request/event.ts';
 import { readingIfAble } from '../request/review.ts';
@@ -39,13 +42,11 @@ const MASKS: unknown[] = [HIDDEN, SENSITIVE];
 /** Thrown by a compilation that meets a sensitive value before the key has been asked for. */
 const NO_KEY = new Error('There is no key yet');
 
-/** `first` is the project compiled with nothing known, if that can be sent. */
-export async function compileRound(
+function compiler(
   session: Session,
   project: Pick<Project, 'compile'>,
   stack: string,
-  { first, status }: { first?: Result; status?: StackStatus } = {},
-): Promise<Compiled> {
+): (known: Known) => Promise<Result> {
   let key: string | undefined;
   const compileWith = async (known: Known): Promise<Result> => {
     const keyed = <T>(make: (key: string, stack: string) => T): T | undefined => (key ? make(key, stack) : undefined);
@@ -68,9 +69,40 @@ export async function compileRound(
       return compileWith(known);
     }
   };
+  return compileWith;
+}
 
+/**
+ * A `provider` block may log in to a project, or as a user, that the stack itself has made. No plan can read what was
+ * made with that login until it has the login, so this takes the block's values from the store.
+ */
+export async function useMadeLogins(session: Session, project: Pick<Project, 'compile'>, stack: string): Promise<void> {
+  const { runtime, work } = session.platform;
+  if (!work) return;
+  const all = await storedResources(session.platform, stack);
+  const isMissing = (cloud: string | undefined): boolean => isLoginName(cloud) && !definitionOf(runtime, cloud);
+  if (!all.some(({ cloud }) => isMissing(cloud))) return;
+  const stored = all.map(({ name, outputs }) => [name, outputs]);
+  try {
+    useLogins(session, await compiler(session, project, stack)(Object.fromEntries(stored)));
+  } catch (error) {
+    // Yesterday's outputs may not fit today's folder. The command says what is wrong, if it needs the login.
+    if (!(error instanceof ValidationError)) throw error;
+  }
+}
+
+/** `first` is the project compiled with nothing known, if that can be sent. */
+export async function compileRound(
+  session: Session,
+  project: Pick<Project, 'compile'>,
+  stack: string,
+  { first, status }: { first?: Result; status?: StackStatus } = {},
+): Promise<Compiled> {
+  const compileWith = compiler(session, project, stack);
   let compiled = first ?? (await compileWith({}));
   await noteLostFiles(session, stack, compiled);
+  useLogins(session, compiled);
+  if (compiled.manifest.deferred) await useMadeLogins(session, project, stack);
   for (let known: Known = {}; ; ) {
     useLogins(session, compiled);
     const shown = compiled.manifest.deferred ? ((await planned(session, compiled)) ?? outputsIn(status)) : known;
