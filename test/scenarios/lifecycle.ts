@@ -122,7 +122,7 @@ export function lifecycle<S extends Stage>(
   });
 }
 
-async function reader({ pawl: { runtime }, stack }: Stage, name: string, spec: object) {
+export async function reader({ pawl: { runtime }, stack }: Stage, name: string, spec: object) {
   const kind = managedKind(runtime, name);
   const place = await kind.locate(runtime, undefined, spec as JsonObject);
   const subject = { installation: '', stack, logicalId: 'it', generation: 0 };

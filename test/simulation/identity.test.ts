@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { ADMIN_PROJECT } from '../../infra/simulator/openstack/keystone/state.ts';
-import { KINDS } from '../../shared/providers/kinds.ts';
 import { refusalsOf } from '../../shared/service/scope/action.ts';
+import { reader } from '../scenarios/lifecycle.ts';
 import { loginOf, outputsOf } from '../scenarios/openstack/credentials.ts';
 import { simulatedStage } from '../scenarios/openstack/venues.ts';
-import { DELETING, HOUR, Rig, statesOf } from './cleanup/rig.ts';
 
 const PAWL_KEY = 'the key of these tests';
 const ADMIN = { OS_USERNAME: 'admin', OS_PASSWORD: 'admin-password', OS_PROJECT_NAME: 'admin' };
@@ -70,21 +69,23 @@ test('a password in clear is refused', async () => {
   await expect(stage.plan({ ann: os('user', { password: 'in clear' }) })).rejects.toThrow(/secret/);
 });
 
-test('cleanup selects no identity object or flavor that Pawl did not make', async () => {
-  const rig = new Rig({ kinds: KINDS });
-  for (const user of rig.simulator.openstack.keystone.users) user.admin = true;
-  await rig.pass(2 * HOUR);
-  const kinds = ['application_credential', 'ec2_credential', 'project', 'user', 'role', 'flavor'];
-  const policies = kinds.map((name) => ({
-    ...DELETING,
-    name,
-    kind: `openstack.${name}`,
-    match: { status: 'present' },
-  }));
-  const report = await rig.sweep({ policies });
-  expect(report.policies.filter(({ stopped }) => stopped)).toEqual([]);
-  expect(statesOf(report)).toEqual({});
-});
+test.each(['application_credential', 'ec2_credential', 'project', 'user', 'role', 'flavor'])(
+  'cleanup sees no %s that Pawl did not make',
+  async (name) => {
+    const stage = simulatedStage({ env: { PAWL_KEY } });
+    const { keystone } = stage.simulator.openstack;
+    for (const user of keystone.users) user.admin = true;
+    const { user, project } = await loginOf(stage);
+    const blob = JSON.stringify({ access: 'theirs', secret: 'theirs' });
+    const credential = { type: 'ec2', user_id: user, project_id: project, blob };
+    await stage.cloud.send('identity', 'POST', '/credentials', { credential });
+
+    const it = os(name, name === 'flavor' ? { vcpus: 1, ram: 64, disk: 0 } : {});
+    const id = (await stage.apply({ it }))('it');
+    const { kind, context } = await reader(stage, it.kind, {});
+    expect((await kind.list?.(context))?.items.map((item) => item.id)).toEqual([id]);
+  },
+);
 
 test.each([
   ...['application_credential', 'ec2_credential', 'project', 'user', 'role', 'role_assignment'],
