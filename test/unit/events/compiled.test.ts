@@ -127,7 +127,7 @@ describe('a compiled event', () => {
   it.each([
     ['outputs.a', { outputs: { a: compute({ secret: 'A' }) } }],
     ['outputs.$hidden', { outputs: { $hidden: [] } }],
-    ['outputs', { outputs: { a: 'x'.repeat(40_000) } }],
+    ['outputs', { outputs: { a: 'x'.repeat(2 ** 21) } }],
     ['checks.0.holds', { checks: [{ holds: ref('a_b.c'), message: '' }] }],
     ['conditions', { conditions: [{ holds: true, message: 'x'.repeat(70_000) }] }],
     ['forget.0', { forget: ['a_b.c[0]'] }],
