@@ -25,7 +25,7 @@ export function keyPair(path: string, ...options: string[]) {
 }
 
 /** An OpenSSH server on loopback for this test, which lets the current user in with `authorized`. */
-export async function startSshd(folder: string, authorized: string, port?: number) {
+export async function startSshd(folder: string, authorized: string, port?: number, more: string[] = []) {
   port ??= await freePort();
   const home = join(folder, `sshd-${port}`);
   mkdirSync(home);
@@ -40,6 +40,7 @@ export async function startSshd(folder: string, authorized: string, port?: numbe
     `AuthorizedKeysFile ${home}/authorized`,
     `SetEnv HOME=${home}`,
     ...['PidFile none', 'StrictModes no', 'UsePAM no', 'PasswordAuthentication no', 'KbdInteractiveAuthentication no'],
+    ...more,
   ];
   writeFileSync(join(home, 'config'), `${settings.join('\n')}\n`);
   const child = spawn(SSHD, ['-D', '-e', '-f', join(home, 'config')], { stdio: ['ignore', 'ignore', 'pipe'] });

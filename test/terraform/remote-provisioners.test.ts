@@ -22,6 +22,15 @@ async function rigWithKey() {
   return { ...rig, remote, authorized, configure, read: (path: string) => readFileSync(join(remote, path), 'utf8') };
 }
 
+async function startAgent(folder: string, key: string) {
+  const SSH_AUTH_SOCK = join(folder, 'agent');
+  const agent = spawn('ssh-agent', ['-D', '-a', SSH_AUTH_SOCK], { stdio: 'ignore' });
+  onTestFinished(() => void agent.kill());
+  await vi.waitUntil(() => existsSync(SSH_AUTH_SOCK), 60_000);
+  execFileSync('ssh-add', ['-q', key], { env: { PATH: process.env.PATH, SSH_AUTH_SOCK } });
+  return SSH_AUTH_SOCK;
+}
+
 const provisioner = (type: string, ...lines: string[]) => `provisioner "${type}" {\n${lines.join('\n')}\n}`;
 const login = ({ port, user }) => [`port = ${port}`, `user = "${user}"`];
 const KEY = 'private_key = file("key")';
@@ -62,11 +71,7 @@ describe.skipIf(!hasSshd)('on a real OpenSSH server', () => {
 
   test("it goes through a bastion with the agent's key, once the machine is up", async () => {
     const { folder, root, start, remote, authorized, configure, read } = await rigWithKey();
-    const SSH_AUTH_SOCK = join(folder, 'agent');
-    const agent = spawn('ssh-agent', ['-D', '-a', SSH_AUTH_SOCK], { stdio: 'ignore' });
-    onTestFinished(() => void agent.kill());
-    await vi.waitUntil(() => existsSync(SSH_AUTH_SOCK), 60_000);
-    execFileSync('ssh-add', ['-q', join(root, 'key')], { env: { PATH: process.env.PATH, SSH_AUTH_SOCK } });
+    const SSH_AUTH_SOCK = await startAgent(folder, join(root, 'key'));
     const bastion = await startSshd(folder, authorized);
     const port = await freePort();
     const through = `connection {\nhost = self.input\nbastion_host = "127.0.0.1"\nbastion_port = ${bastion.port}\nbastion_host_key = "${bastion.hostKey}"\n}`;
@@ -80,6 +85,20 @@ describe.skipIf(!hasSshd)('on a real OpenSSH server', () => {
     const { status, stdout } = await running.done;
     expect(status, stdout).toBe(0);
     expect([read('log').trim().split(' ').at(-1), bastion.logins() > 1]).toEqual([String(port), true]);
+  });
+
+  test.each([
+    ['yes', 'lent\n'],
+    ['no', 'kept\n'],
+  ])('a script runs with AllowAgentForwarding %s', async (allowed, expected) => {
+    const { folder, root, start, remote, authorized, configure, read } = await rigWithKey();
+    const SSH_AUTH_SOCK = await startAgent(folder, join(root, 'key'));
+    const sshd = await startSshd(folder, authorized, undefined, [`AllowAgentForwarding ${allowed}`]);
+    const script = `(ssh-add -l > /dev/null 2>&1 && echo lent || echo kept) > ${remote}/log`;
+    configure(login(sshd), provisioner('remote-exec', `inline = ["${script}"]`));
+    const { status, stdout } = await start(['apply', '-f', root], { env: { SSH_AUTH_SOCK } }).done;
+    expect(status, stdout).toBe(0);
+    expect(read('log')).toBe(expected);
   });
 
   test('each failure is named', async () => {

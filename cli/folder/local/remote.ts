@@ -13,6 +13,8 @@ import { failureOf, type Run, sayLines, texts } from './run.ts';
 import { connectionSchema, withConnection } from './ssh.ts';
 
 const SCRIPT_PATH = '/tmp/terraform_%RAND%.sh';
+/** ssh2 gives this error no code. It comes before the command is sent. */
+const AGENT_REFUSED = 'Unable to request agent forwarding';
 
 const text = z.string().optional();
 const execSchema = z
@@ -101,12 +103,19 @@ function statusOf(machine: Machine, command: string, input?: Readable): Promise<
   return new Promise<number | null | undefined>((resolve, reject) => {
     onClose = () => resolve(undefined);
     input?.on('error', reject);
-    client.on('close', onClose).exec(command, { pty: !input }, (error, channel) => {
-      if (error) return reject(error);
-      sayLines(machine, channel, channel.stderr);
-      channel.on('close', resolve).on('error', reject);
-      input?.pipe(channel);
-    });
+    client.on('close', onClose);
+    // As in Terraform, the login's agent is lent to the machine, and one that refuses it does without.
+    const start = async (agentForward: boolean): Promise<void> => {
+      const options = { pty: !input, agentForward };
+      client.exec(command, options, (error, channel) => {
+        if (error?.message === AGENT_REFUSED) return start(false).catch(reject);
+        if (error) return reject(error);
+        sayLines(machine, channel, channel.stderr);
+        channel.on('close', resolve).on('error', reject);
+        input?.pipe(channel);
+      });
+    };
+    start(true).catch(reject);
   }).finally(() => {
     client.off('close', onClose);
     input?.destroy();

@@ -78,9 +78,7 @@ export async function withConnection(run: Run, to: Connection, work: (client: Cl
 
 async function connect(run: Run, to: Connection, clients: Client[]): Promise<Client> {
   const agent = to.agent ? run.env.SSH_AUTH_SOCK || undefined : undefined;
-  // Terraform lends the agent to the machine too.
-  const own = { agent, agentForward: agent !== undefined };
-  if (!to.bastion_host) return logIn(to, own, clients);
+  if (!to.bastion_host) return logIn(to, { agent }, clients);
   const hop = {
     host: to.bastion_host,
     port: to.bastion_port || to.port,
@@ -96,7 +94,7 @@ async function connect(run: Run, to: Connection, clients: Client[]): Promise<Cli
       error ? reject(error) : resolve(channel),
     );
   });
-  return logIn(to, { ...own, sock }, clients);
+  return logIn(to, { agent, sock }, clients);
 }
 
 const bare = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
