@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { checksumsOf } from '../../shared/providers/builtin/local-files.ts';
 import { folderRig } from '../support/folder-rig.ts';
 import { block, stateOf } from '../support/terraform.ts';
 
@@ -48,10 +49,7 @@ test("files are written with the provider's results, made again when they differ
     content: 'héllo\n',
     content_base64: 'aMOpbGxvCg==',
   });
-  expect([outputs.e, resources['local_sensitive_file.b'].id]).toEqual([
-    'AP8Q',
-    'a14c2fba17201c1ead45b6c4af4409fbfc16ba8a',
-  ]);
+  expect([outputs.e, resources['local_sensitive_file.b'].outputs.id]).toEqual(['AP8Q', '(sensitive)']);
   const id = resources['openstack_blockstorage_volume_v3.v'].id.toUpperCase();
   expect(['c.txt', 'empty', 'late.txt'].map(read)).toEqual(['copied', '', `id=${id}`]);
   expect(['s', 's/b.bin', 'c.txt'].map((it) => statSync(join(root, it)).mode & 0o777)).toEqual([0o700, 0o700, 0o600]);
@@ -87,15 +85,22 @@ test('a file that cannot be written says why, and the next apply carries on', as
   expect((await must('apply')).resources['local_file.a'].id).toBe(CHECKSUMS.id);
 });
 
-test('a sensitive content is in neither the output nor the store', async () => {
-  const { root, inFolder, env } = await folderRig({
+test('a sensitive content and its checksums are in neither the output nor the store', async () => {
+  const { root, inFolder, env, planned, must } = await folderRig({
     'main.tf': `resource "random_password" "p" {\nlength = 24\nspecial = false\n}
-      ${file('p', 'filename = "p"\ncontent = random_password.p.result', 'local_sensitive_file')}`,
+      ${file('p', 'filename = "p"\ncontent = random_password.p.result', 'local_sensitive_file')}
+      ${file('q', 'filename = "q"\ncontent = random_password.p.result')}
+      data "local_sensitive_file" "p" { filename = local_sensitive_file.p.filename }`,
   });
-  const { stdout, stderr } = await inFolder('apply');
+  const { status, stdout, stderr } = await inFolder('apply', '--yes');
   const password = readFileSync(join(root, 'p'), 'utf8');
-  expect(password).toMatch(/^\w{24}$/);
-  expect(stdout + stderr + readFileSync(join(env.PAWL_STATE, 'state.db'), 'latin1')).not.toContain(password);
+  expect([status, password]).toEqual([0, expect.stringMatching(/^\w{24}$/)]);
+  const seen = stdout + stderr + readFileSync(join(env.PAWL_STATE, 'state.db'), 'latin1');
+  const telling = [password, ...Object.values(checksumsOf(Buffer.from(password)))];
+  expect(telling.filter((it) => seen.includes(it))).toEqual([]);
+  expect(await planned()).toEqual([]);
+  await must('destroy', '--yes');
+  expect(['p', 'q'].filter((it) => existsSync(join(root, it)))).toEqual([]);
 });
 
 test('an imported file is kept, and runs no provisioner', async () => {

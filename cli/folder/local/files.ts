@@ -60,10 +60,10 @@ export async function removeLocalFile(
   }
   if (isDeposed) return undefined;
   try {
-    if (await holds(path, instance)) await rm(path);
+    if (await holds(path, values, instance)) await rm(path);
     return undefined;
   } catch (error) {
-    return `Its file cannot be removed: ${(error as NodeJS.ErrnoException).code}`;
+    return `Its file cannot be removed: ${error instanceof ProviderError ? error.message : (error as NodeJS.ErrnoException).code}`;
   }
 }
 
@@ -78,7 +78,7 @@ export async function noteLostFiles(
   for (const resource of manifest.resources.filter(({ name }) => local.files.has(name))) {
     const instance = [resource.name, ...(resource.renames ?? [])].map((it) => values.instanceOf(it)).find(Boolean);
     const path = instance && !instance.local?.create ? pathOf(local, values, resource.name, instance) : undefined;
-    const isLost = instance && path !== undefined && !(await holds(path, instance).catch(() => false));
+    const isLost = instance && path !== undefined && !(await holds(path, values, instance).catch(() => false));
     resource.local = { ...resource.local, lost: isLost ? instance.token : undefined };
   }
 }
@@ -95,8 +95,9 @@ function pathOf(work: LocalWork, values: LocalValues, name: string, instance: In
   }
 }
 
-async function holds(path: string, { id }: Instance): Promise<boolean> {
+async function holds(path: string, values: LocalValues, instance: Instance): Promise<boolean> {
   if (!(await isFile(path))) return false;
+  const id = values.valueOf({ resource: '', path: ['id'] }, instance)?.value;
   const content = await readFile(path);
   return createHash('sha1').update(content).digest('hex') === id;
 }

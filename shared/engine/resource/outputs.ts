@@ -38,9 +38,15 @@ export function outputsToStore(
 }
 
 /** Pawl made these itself, so it knows which fields each comes from. */
-export function concealBuiltin(kind: Kind, outputs: JsonObject, { opened, stored, keyring }: Prepared): JsonObject {
+export function concealBuiltin(
+  kind: Kind,
+  outputs: JsonObject,
+  { opened, stored, keyring }: Pick<Prepared, 'opened' | 'stored' | 'keyring'>,
+): JsonObject {
   const from = (name: string): string[] => [name, ...(kind.madeFrom?.[name] ?? [])];
-  const hidden = Object.keys(outputs).filter((name) => from(name).some((field) => isConcealed(opened[field])));
+  // A local file is known again only by its checksum, so that cannot be left out.
+  const mayHide = ifManaged(kind)?.builtin?.isLocal ? [] : Object.keys(outputs);
+  const hidden = mayHide.filter((name) => from(name).some((field) => isConcealed(opened[field])));
   const sealed = Object.entries(outputs).map(([name, value = null]) => {
     const isSensitive = kind.sensitiveOutputs?.includes(name) || from(name).some((it) => holdsSealed(stored[it]));
     return [name, keyring.seal(value, isSensitive && !hidden.includes(name) && !holdsSealed(value))];

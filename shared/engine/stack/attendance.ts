@@ -13,7 +13,9 @@ import {
   type ResourceRecord,
 } from '../model/records.ts';
 import { idIn } from '../resource/generated.ts';
+import { Keyring } from '../resource/keyring.ts';
 import { confirmationOf, presenceKey } from '../resource/local-steps.ts';
+import { concealBuiltin } from '../resource/outputs.ts';
 import { managedKind } from '../runtime/context.ts';
 import { enqueueResource, save } from '../runtime/outbox.ts';
 import { commands, resources, untilWon } from '../runtime/tables.ts';
@@ -95,7 +97,7 @@ export class Attendance {
       const isOwn = this.#isOwn(record);
       const hasRun = local.create === 'running' && local.revision === this.revision;
       if (!isOwn && !hasRun) return false;
-      if (outputs) Object.assign(instance, { outputs, id: idIn(outputs) });
+      if (outputs) this.#store(instance, outputs);
       if (error !== undefined) local.create = hasRun ? 'failed' : local.create;
       else if (task.activity === 'destroy') local.destroy = undefined;
       else Object.assign(local, { create: undefined, revision: undefined });
@@ -108,6 +110,13 @@ export class Attendance {
       for (const note of warnings) addToHistory(record, { ...entry, note });
       return true;
     });
+  }
+
+  #store(instance: Instance, outputs: JsonObject): void {
+    const keyring = new Keyring(this.#runtime, this.#stack);
+    const spec = { stored: instance.applied, opened: keyring.open(instance.applied), keyring };
+    instance.outputs = concealBuiltin(managedKind(this.#runtime, instance.kind), outputs, spec);
+    instance.id = idIn(instance.outputs);
   }
 
   #isOwn(record: ResourceRecord): boolean {

@@ -16,6 +16,9 @@ const OUTPUTS = {
   content_base64sha512: 'Its SHA-512, in base64.',
 };
 
+/** A checksum lets anybody test guesses, so it is as sensitive as the content. */
+const CONTENTS = ['content', 'content_base64', 'sensitive_content'];
+
 export function checksumsOf(content: Uint8Array): Record<keyof typeof OUTPUTS, string> {
   const hash = (algorithm: string): Buffer => createHash(algorithm).update(content).digest();
   const [sha1, sha256, sha512] = [hash('sha1').toString('hex'), hash('sha256'), hash('sha512')];
@@ -53,6 +56,7 @@ function localFile(name: string, mode: string, more: Record<string, z.ZodType>):
     }),
     defaults: { file_permission: mode, directory_permission: mode },
     outputs: OUTPUTS,
+    madeFrom: Object.fromEntries(Object.keys(OUTPUTS).map((output) => [output, CONTENTS])),
     isLocal: true,
     generate: () => ({}),
     lookup: pureLookup(

@@ -44,8 +44,10 @@ export function readLocalFile(
       name,
       marked(string(text), schema.attributes[name]?.sensitive === true),
     ]);
+    // The spec is stored, and a checksum would let anybody test guesses.
+    const stored = schema.attributes.content?.sensitive ? 'none' : checksums.id;
     return {
-      spec: object([...spec.entries, ['content_sha1', string(checksums.id)]]),
+      spec: object([...spec.entries, ['content_sha1', string(stored)]]),
       attributes: object([...attributes, ['filename', filename]]),
     };
   });
