@@ -93,7 +93,7 @@ async function takePart(step: Step, { rival }: Conflict, resolved: Resolved): Pr
   const kind = managedKind(step.runtime, step.record.desired.kind);
   if (rival.kind !== kind.name || instancesOf(step.record).some(({ id }) => id === rival.id)) return false;
   const made = await toMake(step, kind, resolved);
-  if (!(await isOwnPart(step.runtime, kind, step.context(made), resolved.spec.values))) return false;
+  if (!(await isOwnPart(step.runtime, kind, step.context(made), resolved.spec.values, rival.id))) return false;
   return takeOver(step, {
     ...made,
     local: undefined,

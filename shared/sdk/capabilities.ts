@@ -153,9 +153,9 @@ export interface Adoption<Spec, Raw> {
   namesakes?(context: Context, spec: Partial<Spec>): Promise<Observed<Raw>[]>;
   /**
    * The resources that it is a mere part of, such as a rule's group or the two ends of an attachment. If the stack
-   * manages them all, what a create finds in its place is the stack's too, and is taken over.
+   * manages them all, what a create finds in its place, with the id `found`, is the stack's too, and is taken over.
    */
-  partOf?(context: Context, spec: Spec): Reference[];
+  partOf?(context: Context, spec: Spec, found: string): Reference[];
   /** A spec that describes an existing resource, for `import`. By default, its fields that are not empty. */
   specOf?(observed: Observed<Raw>): JsonObject;
 }

@@ -79,7 +79,7 @@ test('a wrong command would be noticed', () => {
   const [words] = commandsIn('OS_CLOUD=a npx pawl plan -f "a b.yaml" --fast > out   # remark');
   expect(words).toEqual(['pawl', 'plan', '-f', 'a b.yaml', '--fast']);
   expect(() => checkPawl(words.slice(1), false)).toThrow('--fast');
-  expect(() => checkPawl(['history'], true)).toThrow('STACK');
+  expect(() => checkPawl(['delete'], true)).toThrow('KIND');
   expect(() => checkChat(['explode'], false)).toThrow('no command');
   expect(() => checkCurl(['$URL/events'])).toThrow('GET /events');
 });

@@ -20,6 +20,8 @@ import { SimulatedPawl } from '../support/pawl.ts';
 type Check = (text: string) => Promise<string | undefined>;
 
 const TOKEN = 'a-token-for-the-docs';
+/** The local platform would make one. */
+const KEY = 'a-key-for-the-docs-that-is-long-enough';
 /** The docs cut secrets and ids short with an ellipsis. */
 const filled = (text: string) =>
   text.replaceAll('{ … }', '{}').replaceAll('…', () => `${crypto.randomUUID().replaceAll('-', '')}`);
@@ -33,7 +35,7 @@ async function manifest(text: string) {
   const { data } = readManifest(Buffer.from(text), { file: 'example', kinds: KINDS, vars, language });
   const obstacle = NOT_SIMULATED.find(([pattern]) => pattern.test(text));
   if (obstacle) return `it is read and not applied, as ${obstacle[1]}`;
-  const pawl = new SimulatedPawl();
+  const pawl = new SimulatedPawl({ env: { PAWL_KEY: KEY } });
   if (data.cloud) pawl.runtime.env.OS_CLOUD_NAME = String(data.cloud);
   if (text.includes('name: golden'))
     outsider(pawl.simulator)('POST', 'cinder', '/volumes', { volume: { size: 1, name: 'golden' } });

@@ -99,8 +99,14 @@ export async function takeOver({ runtime, record }: Step, instance: Instance): P
 }
 
 /** Whether what stands in a create's way is a mere part of resources that this stack manages. */
-export async function isOwnPart(runtime: Runtime, kind: Managed, context: Context, spec: JsonObject): Promise<boolean> {
-  const wholes = kind.partOf?.(context, spec) ?? [];
+export async function isOwnPart(
+  runtime: Runtime,
+  kind: Managed,
+  context: Context,
+  spec: JsonObject,
+  found: string,
+): Promise<boolean> {
+  const wholes = kind.partOf?.(context, spec, found) ?? [];
   const owners = await Promise.all(wholes.map((whole) => ownerOf(runtime, { ...whole, place: context.place })));
   return wholes.length > 0 && owners.every((owner) => owner?.stack === context.mark.stack);
 }

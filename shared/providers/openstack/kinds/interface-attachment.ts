@@ -136,6 +136,15 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
     ...fields,
     ...(isMade(port) || !(port.name || port.description) ? { network_id } : { port_id }),
   }),
+  partOf(_, { port_id }, found) {
+    const [server = '', port] = found.split('/');
+    // What is in the way may also be another port, which holds the address.
+    if (!port_id || port !== port_id) return [];
+    return [
+      { kind: 'openstack.server', id: server },
+      { kind: 'openstack.port', id: port_id },
+    ];
+  },
   takesWith: async (context, { raw }, { port_id }) => (port_id ? [] : goneWithPort(context, raw.port)),
 
   async find(context, { instance_id = '', port_id, network_id = '' }) {

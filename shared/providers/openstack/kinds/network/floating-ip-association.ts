@@ -146,6 +146,14 @@ export const floatingIpAssociation = defineKind<Spec, FloatingIp>({
   specOf: ({ fields: { instance_id: _server, ...fields } }) => fields,
   preflight: preflightOf(undefined, { port_id: 'port' }),
 
+  partOf(_, { instance_id }, found) {
+    const [floatingIp = '', port = ''] = found.split('/');
+    return [
+      { kind: 'openstack.floating_ip', id: floatingIp },
+      instance_id ? { kind: 'openstack.server', id: instance_id } : { kind: 'openstack.port', id: port },
+    ];
+  },
+
   async readIdOf(context, spec) {
     const [{ id }, { port_id }] = await Promise.all([floatingIpAt(context, spec.floating_ip), targetOf(context, spec)]);
     return associationOf({ id, port_id }).id;
