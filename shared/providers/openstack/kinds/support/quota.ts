@@ -1,4 +1,4 @@
-// A project's limits in Nova, Neutron or Cinder. They are always there, so a create sets them and a delete resets them.
+// A project's limits in one service. They are always there, so a create sets them and a delete resets them.
 
 import * as z from 'zod';
 import { type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
@@ -27,6 +27,12 @@ interface Declaration {
   defaults: string;
   /** Each argument, with what it limits. */
   limits: Record<string, string>;
+  /** The API's name for each argument that it spells otherwise. It then has no limits but the declared ones. */
+  apiNames?: Record<string, string>;
+  /** The highest limit that it takes. */
+  most?: number;
+  /** Null gives a limit back to the cloud's default. */
+  resetsByNull?: boolean;
   /** It also takes limits for each volume type. */
   byType?: boolean;
   /** What lets a limit go below what is in use. */
@@ -43,7 +49,7 @@ interface Raw {
 
 const BY_TYPE = 'volume_type_quota';
 const TYPED = /^(volumes|snapshots|gigabytes)_./;
-const limit = (): z.ZodType<number> => integer(-1, 2_147_483_647);
+const limit = (most = 2_147_483_647): z.ZodType<number> => integer(-1, most);
 const byTypeSchema = z
   .record(z.string().regex(TYPED, 'A key is volumes_TYPE, snapshots_TYPE or gigabytes_TYPE'), limit())
   .optional()
@@ -52,7 +58,7 @@ const byTypeSchema = z
 const numbersIn = (values: Json | undefined): Limits =>
   Object.fromEntries(Object.entries(asMap(values) as JsonObject).filter(([, it]) => typeof it === 'number')) as Limits;
 
-/** The limits that a spec sets, as the cloud names them. */
+/** The limits that a spec sets, with those by type among the rest. */
 const limitsIn = (spec: JsonObject): Limits => ({ ...numbersIn(spec), ...numbersIn(spec[BY_TYPE]) });
 const defaultOf = ({ defaults }: Raw, name: string): number => defaults[name] ?? -1;
 const changedIn = (raw: Raw): string[] =>
@@ -84,10 +90,16 @@ const byTypeRule: FieldRule<Raw> = {
 const idOf = ({ place }: Context, project: Json | undefined): string => `${project}/${place.region}`;
 
 export function quotaKind(declared: Declaration): Managed {
-  const { one, byType } = declared;
+  const { one, byType, apiNames, resetsByNull } = declared;
   const names = Object.keys(declared.limits);
   const urlOf = (project: string): string => declared.path + path`/${project}`;
-  const answer = z.object({ [one]: z.record(z.string(), z.json()) }).transform((body) => numbersIn(body[one]));
+  const apiName = (name: string): string => apiNames?.[name] ?? name;
+  const asArguments = (all: Limits): Limits =>
+    apiNames ? numbersIn(Object.fromEntries(names.map((name) => [name, all[apiName(name)] ?? all[name]]))) : all;
+  const answer = z
+    .object({ [one]: z.record(z.string(), z.json()) })
+    .transform((body) => asArguments(numbersIn(body[one])));
+  const resetOf = (raw: Raw, name: string): Json => (resetsByNull ? null : defaultOf(raw, name));
 
   async function read(context: Context, given: string): Promise<Observed<Raw> | undefined> {
     const [project = '', where = context.place.region] = given.split('/');
@@ -117,12 +129,13 @@ export function quotaKind(declared: Declaration): Managed {
 
   async function send(context: Context, project: string, limits: JsonObject): Promise<Sent> {
     if (Object.keys(limits).length === 0) return {};
-    return service(context, declared.service).change('PUT', urlOf(project), { [one]: limits });
+    const body = Object.fromEntries(Object.entries(limits).map(([name, value]) => [apiName(name), value]));
+    return service(context, declared.service).change('PUT', urlOf(project), { [one]: body });
   }
 
   const limitSchemas = Object.entries(declared.limits).map(([name, of]) => [
     name,
-    limit().optional().describe(`The most ${of}. -1 is no limit.`),
+    limit(declared.most).optional().describe(`The most ${of}. -1 is no limit.`),
   ]);
   const place = { region, project_id: id().describe('The project.') };
   return defineKind<JsonObject, Raw>({
@@ -158,7 +171,7 @@ export function quotaKind(declared: Declaration): Managed {
     },
     async update(context, { raw }, changes) {
       const limits = changes.map(({ field, previous, to }) =>
-        field === BY_TYPE ? typedLimits(raw, previous, to) : { [field]: to ?? defaultOf(raw, field) },
+        field === BY_TYPE ? typedLimits(raw, previous, to) : { [field]: to ?? resetOf(raw, field) },
       );
       await send(context, raw.project, Object.assign({}, ...limits));
       return { changed: changes.map(({ field }) => field) };
@@ -166,8 +179,9 @@ export function quotaKind(declared: Declaration): Managed {
     delete(context, { raw }, spec) {
       const own = toReset(raw, spec);
       // A DELETE leaves no record behind, but would reset what others have set too.
-      if (own.length === changedIn(raw).length) return service(context, declared.service).remove(urlOf(raw.project));
-      const defaults = Object.fromEntries(own.map((name) => [name, defaultOf(raw, name)]));
+      if (!resetsByNull && own.length === changedIn(raw).length)
+        return service(context, declared.service).remove(urlOf(raw.project));
+      const defaults = Object.fromEntries(own.map((name) => [name, resetOf(raw, name)]));
       return send(context, raw.project, { ...defaults, ...declared.force });
     },
     lookup: {
