@@ -61,6 +61,7 @@ export { sourcesFor } from './resource/evaluate.ts';
 export { providerOf } from './resource/homes.ts';
 export { Keyring } from './resource/keyring.ts';
 export { ifUnknown, type Marked, marksOfStack, takenOver } from './resource/marks.ts';
+export { hasSensitiveContent } from './resource/outputs.ts';
 export { plainFields, prepareKnown, preparePlanned, sensitiveRefusal, specFor } from './resource/spec.ts';
 export { Step } from './resource/step.ts';
 export { kindNamed, managedKind, readingContext } from './runtime/context.ts';

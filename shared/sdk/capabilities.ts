@@ -31,6 +31,8 @@ export interface Generation<Spec> {
 export interface Builtin<Spec> {
   /** It stands for a file on the user's machine. The command that writes the file gives it its outputs. */
   isLocal?: boolean;
+  /** With `isLocal`: the fields that name a sensitive file to copy, so that its checksums are sensitive too. */
+  sensitiveSources?: string[];
   /** The outputs that differ once the fields that change in place are as in `spec`. `outputs` lacks the sealed ones. */
   update?(spec: Spec, outputs: JsonObject): JsonObject;
   /** The outputs of the one that an id stands for, where it can be imported. Throws if the id or the spec does not fit. */

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checksumsOf } from '../../shared/providers/builtin/local-files.ts';
@@ -101,6 +101,44 @@ test('a sensitive content and its checksums are in neither the output nor the st
   expect(await planned()).toEqual([]);
   await must('destroy', '--yes');
   expect(['p', 'q'].filter((it) => existsSync(join(root, it)))).toEqual([]);
+});
+
+test.each([
+  ['a secret', 'local_file', 'content = var.word'],
+  ["a sensitive file's source", 'local_sensitive_file', 'source = "${path.module}/from"'],
+])('the checksums of %s are in neither the output nor the store', async (_, type, content) => {
+  const word = 'a guessable password';
+  const { root, pawl, env } = await folderRig({
+    'part/from': word,
+    'part/main.tf': `variable "word" {}\n${file('p', `filename = "p"\n${content}`, type)}`,
+    'web.yaml': 'stack: web\nmodules:\n  part: { source: ./part, inputs: { word: "${secret.WORD}" } }\n',
+  });
+  Object.assign(env, { PAWL_SECRET_WORD: word });
+  const run = (...args: string[]) => pawl(...args, '-f', join(root, 'web.yaml'));
+  const { status, stdout, stderr } = await run('apply', '--yes');
+  expect(status, stdout + stderr).toBe(0);
+  expect(readFileSync(join(root, 'p'), 'utf8')).toBe(word);
+  const seen = stdout + stderr + readFileSync(join(env.PAWL_STATE, 'state.db'), 'latin1');
+  expect(Object.values(checksumsOf(Buffer.from(word))).filter((it) => seen.includes(it))).toEqual([]);
+  expect((await run('plan', '--json')).json.changes).toEqual([]);
+  await run('destroy', '--yes');
+  expect(existsSync(join(root, 'p'))).toBe(false);
+});
+
+test('a symbolic link is written through, and its target is kept from others', async () => {
+  const { root, must } = await folderRig({
+    target: 'old',
+    'main.tf': file('a', 'filename = "link"\ncontent = "new"\nfile_permission = "0600"'),
+  });
+  const [link, target] = [join(root, 'link'), join(root, 'target')];
+  chmodSync(target, 0o644);
+  symlinkSync('target', link);
+  await must('apply');
+  expect([readlinkSync(link), readFileSync(target, 'utf8'), statSync(target).mode & 0o777]).toEqual([
+    'target',
+    'new',
+    0o600,
+  ]);
 });
 
 test('an imported file is kept, and runs no provisioner', async () => {

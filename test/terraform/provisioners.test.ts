@@ -170,6 +170,25 @@ describe('a destroy-time provisioner', () => {
     expect(log().slice(2).sort()).toEqual(['0 in', 'x two']);
   });
 
+  test('reads long texts as they were last applied, and a sensitive one stays sealed', async () => {
+    const [input, trigger, secret] = ['i', 't', 's'].map((it) => it.repeat(2000));
+    const data = (name: string, input: string, trigger: string) =>
+      resource(
+        `terraform_data.${name}`,
+        `input = "${input}"`,
+        `triggers_replace = ${trigger}`,
+        exec('echo ${self.input} ${self.triggers_replace} >> log', 'when = destroy'),
+      );
+    const hidden = data('e', 'e', `sensitive("${secret}")`);
+    const { must, write, log, env } = await rigWith(data('d', `${input}`, `"${trigger}"`) + hidden);
+    await must('apply');
+    expect(readFileSync(join(env.PAWL_STATE, 'state.db'), 'latin1')).not.toContain('s'.repeat(100));
+    write({ 'main.tf': data('d', 'new', '"new"') + hidden });
+    await must('apply', '--yes');
+    await must('destroy', '--yes');
+    expect(log().sort()).toEqual([`e ${secret}`, `${input} ${trigger}`, 'new new']);
+  });
+
   test.each([
     ['by name', () => ['destroy', 'shop']],
     ['that skips it', (root: string) => ['destroy', '-f', root, '--skip-provisioners']],

@@ -1,7 +1,7 @@
 // Writes, checks and removes the files of `local_file` and `local_sensitive_file`. Each path is the configuration's.
 
 import { createHash } from 'node:crypto';
-import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { type LocalTask, type LocalValues, localValuesOn } from '../../../infra/hosting.ts';
@@ -39,10 +39,17 @@ export async function writeLocalFile(folder: string, { values }: Filled): Promis
       : await readFile(resolve(folder, source));
   const path = resolve(folder, filename);
   await mkdir(dirname(path), { recursive: true, mode: directory_permission });
-  // A file that is written over would keep its mode, which may let others read a secret.
-  if (await isFile(path)) await rm(path);
+  if (await isFile(path)) await makeWay(path, file_permission);
   await writeFile(path, bytes, { mode: file_permission });
   return checksumsOf(bytes);
+}
+
+/** A file that is written over would keep its mode, which may let others read a secret. A link is written through. */
+async function makeWay(path: string, permission: number): Promise<void> {
+  if (!(await lstat(path)).isSymbolicLink()) return rm(path);
+  const held = (await stat(path)).mode & 0o777;
+  const allowed = held & (permission | 0o700);
+  if (allowed !== held) await chmod(path, allowed);
 }
 
 /** Gives a warning if the file is left. As in the provider, one that was changed since is no longer this resource's. */

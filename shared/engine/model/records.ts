@@ -72,6 +72,8 @@ export interface LocalState {
   destroy?: boolean;
   /** A digest of its name and spec, as a command last applied them from its own configuration. */
   confirmed?: string;
+  /** With `destroy`: by field, the long texts of which its spec has only a digest. */
+  texts?: JsonObject;
 }
 
 export type LocalActivity = 'create' | 'confirm' | 'destroy';

@@ -140,7 +140,7 @@ export async function converge(
   if (current.reached !== 'converged' && hasPredecessor(step.record)) countChange(step.record);
   current.reached = 'converged';
   for (const instance of instancesOf(step.record)) instance.deposedBy = undefined;
-  const local = await awaitLocalCreate(step, kind, current);
+  const local = await awaitLocalCreate(step, kind, current, resolved.spec);
   if (local) return local;
   const sources = withOwn(resolved.sources, desired.name, current.outputs);
   await checkConditions(sources, desired.postconditions, 'postcondition');
@@ -188,6 +188,7 @@ async function replace(
   if (order === 'last') {
     current.deposedBy = kind.createFirst ? undefined : record.desired.revision;
     current.outputs = withoutLarge(current.outputs);
+    if (current.local?.texts) current.local.texts = withoutLarge(current.local.texts);
     record.deposed.push(current);
     record.current = undefined;
     record.place = context.place;

@@ -12,6 +12,8 @@ import {
   type LocalState,
 } from '../model/records.ts';
 import { commands, stacks } from '../runtime/tables.ts';
+import { textsToKeep } from './long-texts.ts';
+import type { Prepared } from './spec.ts';
 import type { Step } from './step.ts';
 
 const TAINTED = 'It is tainted, so the next apply replaces it';
@@ -40,10 +42,16 @@ function ask({ record }: Step, activity: LocalActivity, { token }: Instance, wha
 const failure = (message: string): Outcome => fail({ code: 'provisioner_failed', message });
 
 /** For an instance that equals its spec. Undefined once dependents may use it. */
-export async function awaitLocalCreate(step: Step, kind: Managed, current: Instance): Promise<Outcome | undefined> {
+export async function awaitLocalCreate(
+  step: Step,
+  kind: Managed,
+  current: Instance,
+  spec: Prepared,
+): Promise<Outcome | undefined> {
   const { desired, progress } = step.record;
   if (!desired.local && !current.local) return undefined;
   const local: LocalState = { ...current.local, destroy: desired.local?.destroy };
+  local.texts = local.destroy ? textsToKeep(current, spec) : undefined;
   current.local = local;
   progress.awaitsCommand = undefined;
   const isFile = kind.builtin?.isLocal;

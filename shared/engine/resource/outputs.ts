@@ -37,6 +37,16 @@ export function outputsToStore(
   return { ...generated, ...conceal(kind, outputs, spec, Object.keys(outputs).filter(isSecret), wasSensitive) };
 }
 
+/** Whether a local file's content is sensitive though no field of its spec is sealed. */
+export function hasSensitiveContent(kind: Kind, spec: JsonObject): boolean {
+  const { isLocal, sensitiveSources = [] } = ifManaged(kind)?.builtin ?? {};
+  if (!isLocal) return false;
+  return (
+    sensitiveSources.some((it) => spec[it] !== undefined) ||
+    (kind.madeFrom?.id ?? []).some((it) => isConcealed(spec[it]))
+  );
+}
+
 /** Pawl made these itself, so it knows which fields each comes from. */
 export function concealBuiltin(
   kind: Kind,
@@ -44,11 +54,13 @@ export function concealBuiltin(
   { opened, stored, keyring }: Pick<Prepared, 'opened' | 'stored' | 'keyring'>,
 ): JsonObject {
   const from = (name: string): string[] => [name, ...(kind.madeFrom?.[name] ?? [])];
-  // A local file is known again only by its checksum, so that cannot be left out.
+  // A local file is known again only by its checksum, so that is sealed where it would be left out.
   const mayHide = ifManaged(kind)?.builtin?.isLocal ? [] : Object.keys(outputs);
   const hidden = mayHide.filter((name) => from(name).some((field) => isConcealed(opened[field])));
+  const sealsAll = hasSensitiveContent(kind, opened);
   const sealed = Object.entries(outputs).map(([name, value = null]) => {
-    const isSensitive = kind.sensitiveOutputs?.includes(name) || from(name).some((it) => holdsSealed(stored[it]));
+    const isSensitive =
+      sealsAll || kind.sensitiveOutputs?.includes(name) || from(name).some((it) => holdsSealed(stored[it]));
     return [name, keyring.seal(value, isSensitive && !hidden.includes(name) && !holdsSealed(value))];
   });
   if (JSON.stringify(sealed).length > LIMITS.resourceBytes)

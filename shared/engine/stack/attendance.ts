@@ -15,7 +15,7 @@ import {
 import { idIn } from '../resource/generated.ts';
 import { Keyring } from '../resource/keyring.ts';
 import { confirmationOf, presenceKey } from '../resource/local-steps.ts';
-import { concealBuiltin } from '../resource/outputs.ts';
+import { concealBuiltin, hasSensitiveContent } from '../resource/outputs.ts';
 import { managedKind } from '../runtime/context.ts';
 import { enqueueResource, save } from '../runtime/outbox.ts';
 import { commands, resources, untilWon } from '../runtime/tables.ts';
@@ -93,6 +93,9 @@ export class Attendance {
   }
 
   async finish(task: LocalTask, { error, warnings = [], outputs }: LocalResult): Promise<void> {
+    const { kind, applied } = task.instance;
+    // Its checksums may be the store's first sensitive value.
+    if (outputs && hasSensitiveContent(managedKind(this.#runtime, kind), applied)) await this.#runtime.makeKey?.();
     await this.#write(task, (record, local, instance) => {
       const isOwn = this.#isOwn(record);
       const hasRun = local.create === 'running' && local.revision === this.revision;

@@ -4,6 +4,7 @@ import type { Instance, ResourceRecord } from '../model/records.ts';
 import { secretValue } from '../resource/conceal.ts';
 import { isHidden, outputAt, sourcesFor } from '../resource/evaluate.ts';
 import { Keyring } from '../resource/keyring.ts';
+import { longTextOf } from '../resource/long-texts.ts';
 import { plainFields } from '../resource/spec.ts';
 import { resources } from '../runtime/tables.ts';
 
@@ -46,9 +47,11 @@ export class LocalValues {
     return instance && !isHidden(sources, input) ? this.#opened(outputAt(sources, input) ?? null) : undefined;
   }
 
-  /** A field of the spec that was last sent. Undefined if only its digest is kept, or it holds a secret. */
-  fieldOf({ applied }: Instance, field: string): Opened | undefined {
-    const opened = this.#opened(applied[field] ?? null);
+  /** A field of the spec that was last sent. Undefined if it holds a secret. */
+  fieldOf(instance: Instance, field: string): Opened | undefined {
+    const opened = this.#opened(instance.applied[field] ?? null);
+    const text = longTextOf(instance, field, this.#keyring);
+    if (text !== undefined) return { ...opened, value: text };
     const fields: JsonObject = { field: opened.value };
     return 'field' in plainFields(fields) ? opened : undefined;
   }

@@ -44,6 +44,7 @@ export function builtinKind<Spec extends object>(declared: Declaration<Spec>): M
     inPlace = [],
     generate,
     isLocal,
+    sensitiveSources,
     update,
     fromId,
     secretId,
@@ -73,7 +74,7 @@ export function builtinKind<Spec extends object>(declared: Declaration<Spec>): M
     locate,
     generate: async (context, spec) => withMaps(spec, await generate(spec, context)),
     builtin: {
-      ...{ isLocal, update, secretId, delay, expiresAt },
+      ...{ isLocal, sensitiveSources, update, secretId, delay, expiresAt },
       fromId: fromId && (async (id, spec) => withMaps(spec, await fromId(id, spec))),
     },
     create: unreachable,

@@ -33,7 +33,7 @@ export function checksumsOf(content: Uint8Array): Record<keyof typeof OUTPUTS, s
   };
 }
 
-function localFile(name: string, mode: string, more: Record<string, z.ZodType>): Kind {
+function localFile(name: string, mode: string, more: Record<string, z.ZodType>, sensitiveSources?: string[]): Kind {
   const filename = text(z.string().min(1)).describe("The file's path, from the root module's folder.");
   const permission = (what: string): z.ZodType =>
     text(z.string().regex(/^0?[0-7]{3}$/, 'Must be three octal digits, such as "0644"'))
@@ -58,6 +58,7 @@ function localFile(name: string, mode: string, more: Record<string, z.ZodType>):
     outputs: OUTPUTS,
     madeFrom: Object.fromEntries(Object.keys(OUTPUTS).map((output) => [output, CONTENTS])),
     isLocal: true,
+    sensitiveSources,
     generate: () => ({}),
     lookup: pureLookup(
       z.strictObject({
@@ -72,5 +73,5 @@ function localFile(name: string, mode: string, more: Record<string, z.ZodType>):
 
 export const LOCAL_FILES: Kind[] = [
   localFile('local_file', '0777', { sensitive_content: text().optional().describe('As `content`, but sensitive.') }),
-  localFile('local_sensitive_file', '0700', {}),
+  localFile('local_sensitive_file', '0700', {}, ['source']),
 ];

@@ -1,6 +1,7 @@
 // What only the state has: the values that Terraform's providers generated.
 
 import { holdsSealed, isObject, type Json, type JsonObject } from '../../../base/index.ts';
+import { hasSensitiveContent } from '../../../engine/index.ts';
 import { KINDS } from '../../../providers/kinds.ts';
 import { ifManaged, type Managed } from '../../../sdk/index.ts';
 import type { Seal } from '../../compiled/lower.ts';
@@ -26,6 +27,7 @@ export function generatedIn(entry: Entry, kind: Managed, spec: JsonObject, seal:
   const { attributes } = typeNamed('managed', entry.type)?.schema ?? {};
   const isSensitive = (name: string): boolean =>
     kind.sensitiveOutputs?.includes(name) ||
+    hasSensitiveContent(kind, spec) ||
     entry.sensitive.some(([first]) => first === name) ||
     [name, ...(kind.madeFrom?.[name] ?? [])].some((field) => holdsSealed(spec[field]));
   const values = names.flatMap((name) => {
