@@ -30,6 +30,12 @@ export interface Context {
   defaultName: string;
   /** How many came before this one under the same name in the manifest. */
   generation?: number;
+  /** The names of the fields that the instance was last given, even those that are sealed or hold a secret. */
+  given: string[];
+  /** The record that manages a resource of the same place, unless that is this one. */
+  otherOwnerOf(resource: Reference): Promise<Owner | undefined>;
+  /** The stack's resources of a kind that a request under way has yet to make or import. It reads the whole stack. */
+  awaited(kind: string): Promise<Awaiting[]>;
   /** A UUID for the changing call. It is the same when a call whose outcome is unknown is repeated. */
   requestId: string;
   /**
@@ -42,6 +48,20 @@ export interface Context {
   warn(message: string): void;
   /** Fields for the log lines of this step. */
   logFields: JsonObject;
+}
+
+export interface Owner {
+  stack: string;
+  name: string;
+  /** False once it is to be deleted or forgotten. */
+  isWanted: boolean;
+}
+
+export interface Awaiting {
+  /** The id that it is to import. */
+  import?: string;
+  /** Undefined while a part of it is not known. */
+  spec?: JsonObject;
 }
 
 /**
@@ -98,6 +118,8 @@ export interface FieldRule<Raw = unknown> {
   cleared?: Json | ((context: Context, spec: JsonObject) => Json | undefined);
   /** Whether `from` and `to` mean the same. Asked only when they are not deeply equal. May read. */
   same?(change: Change, observed: Observed<Raw>, context: Context, spec?: JsonObject): boolean | Promise<boolean>;
+  /** `same` is asked even when they are deeply equal, as it also matters who put the value there. */
+  asksAlways?: boolean;
   /** For a list that others add to as well: until a change is complete, `previous` has its new entries too. */
   merges?: boolean;
   /** Whether it still holds a stand-in that `create` put there. It is then cleared, if the spec leaves it out. */

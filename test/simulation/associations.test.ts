@@ -204,3 +204,93 @@ test('no zone is unavailable', async () => {
   await stage.apply({ down: found('compute_availability_zones', { state: 'unavailable' }) });
   expect((await stage.resource('down')).outputs.names).toEqual([]);
 });
+
+describe('a rule that moves from a block to a resource of its own', () => {
+  const group = (...rule: object[]) => os('security_group', { rule });
+  const web = { ...ssh, from_port: 80, to_port: 80 };
+  const spec = {
+    security_group_id: '${group.id}',
+    direction: 'ingress',
+    protocol: 'tcp',
+    port_range_min: 22,
+    port_range_max: 22,
+  };
+
+  test.each(['in one apply', 'in two applies', 'by an import'])('is never deleted: %s', async (how) => {
+    const stage = simulatedStage();
+    const id = await stage.apply({ group: group(ssh, web) });
+    const incoming = async () =>
+      (await byHand(stage, '/security-groups', 'security_group').read(id('group')))?.security_group_rules.filter(
+        ({ direction }) => direction === 'ingress',
+      );
+    const rule = (await incoming()).find(({ port_range_min }) => port_range_min === 22).id;
+    const own = os('security_group_rule', spec, how === 'by an import' ? { import: rule } : {});
+    if (how === 'in two applies') await stage.apply({ group: group(ssh, web), own });
+    const moved = { group: group(), own };
+    expect((await stage.apply(moved))('own')).toBe(rule);
+    expect(await incoming()).toMatchObject([{ id: rule }]);
+    await stage.expectNoChanges(moved);
+  });
+});
+
+describe('a listed route that the router has already', () => {
+  const theirs = { destination: hop(3).destination_cidr, nexthop: hop(3).next_hop };
+  const list = (router_id: string, ...thirds: number[]) => os('router_routes', { router_id, routes: thirds.map(hop) });
+
+  test.each([
+    ['a create', [], [2, 3]],
+    ['an update that adds only it', [2], [3, 2]],
+    ['an update that adds more', [2], [2, 3, 4]],
+  ])("fails %s on another's router, and outlasts the destroy", async (_, before, after) => {
+    const stage = simulatedStage();
+    const gate = (await stage.apply(ROUTED, { stack: 'base' }))('gate');
+    const hand = byHand(stage, '/routers', 'router');
+    if (before.length > 0) await stage.apply({ it: list(gate, ...before) });
+    await hand.put(gate, { routes: [theirs, ...((await hand.read(gate))?.routes ?? [])] });
+    expect(errorsOf(await stage.attempt({ it: list(gate, ...after) }))).toMatchObject([{ code: 'already_exists' }]);
+    await stage.destroy();
+    expect((await hand.read(gate))?.routes).toEqual([theirs]);
+  });
+
+  test("is taken over with a warning on the stack's own router, unless it is a resource", async () => {
+    const stage = simulatedStage();
+    const base = { ...ROUTED, one: os('router_route', { router_id: '${gate.id}', ...hop(2) }) };
+    const gate = (await stage.apply(base))('gate');
+    const hand = byHand(stage, '/routers', 'router');
+    await hand.put(gate, { routes: [theirs, ...((await hand.read(gate))?.routes ?? [])] });
+    await stage.apply({ ...base, it: list('${gate.id}', 3) });
+    expect((await stage.resource('it')).warnings).toEqual([expect.stringContaining("It is now this list's")]);
+    expect(errorsOf(await stage.attempt({ ...base, it: list('${gate.id}', 2, 3) }))).toMatchObject([
+      { message: expect.stringContaining('as one of stack') },
+    ]);
+  });
+});
+
+test('a port that another attachment made is only unplugged by one that names it', async () => {
+  const stage = simulatedStage();
+  const base = { ...LAN, box: stage.server() };
+  const plug = (end: object) => os('interface_attachment', { instance_id: '${box.id}', ...end });
+  const id = await stage.apply({ ...base, maker: plug({ network_id: '${net.id}' }) });
+  const { port_id } = (await stage.resource('maker')).outputs;
+  await stage.ask('forget', 'maker');
+  await stage.apply({ ...base, it: { ...plug({ port_id }), import: id('maker') } });
+  const held = () => stage.simulator.openstack.neutron.ports.get(port_id)?.device_id;
+  await stage.apply(base);
+  expect(held()).toBe('');
+  await stage.apply({ ...base, again: plug({ port_id }) });
+  expect(held()).toBe(id('box'));
+  await stage.apply(base);
+  expect(held()).toBe('');
+});
+
+test('the second association of a floating IP fails, and takes nothing from the first', async () => {
+  const stage = simulatedStage();
+  const to = (nic: string) => os('floating_ip_association', { floating_ip: '${ip.address}', port_id: `\${${nic}.id}` });
+  const base = { ...routed(), a: port(), b: port(), ip: os('floating_ip', { pool: 'public' }) };
+  const refused = [{ code: 'already_exists', message: expect.stringContaining('only one association') }];
+  const both = { ...base, one: to('a'), two: to('b') };
+  expect(errorsOf(await stage.attempt(both))).toMatchObject(refused);
+  const id = await stage.apply({ ...base, one: to('a') });
+  expect(errorsOf(await stage.attempt(both))).toMatchObject(refused);
+  expect(stage.simulator.openstack.neutron.floatingIps.get(id('ip'))?.port_id).toBe(id('a'));
+});

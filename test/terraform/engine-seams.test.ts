@@ -96,6 +96,21 @@ it('deletes first, and says so, where the successor would have the same id', asy
   expect((await pawl.apply(stack('US'))).resources.a).toMatchObject({ phase: 'ready', outputs: { location: 'US' } });
 });
 
+it("keeps a pool for another stack's listener, though its load balancer's id is sealed and the key is missing", async () => {
+  const { pawl } = startKeyed();
+  const net = resource('net', 'openstack.network', {});
+  const sub = resource('sub', 'openstack.subnet', { network_id: ref('net', 'id'), cidr: '10.9.0.0/24' });
+  const lb = resource('lb', 'openstack.loadbalancer', { vip_subnet_id: ref('sub', 'id') });
+  const loadbalancer_id = (await pawl.apply({ ...compiled([net, sub, lb]), stack: 'base' })).resources.lb.id;
+  const spec = { loadbalancer_id: sealed(loadbalancer_id), protocol: 'TCP', lb_method: 'ROUND_ROBIN' };
+  const default_pool_id = (await pawl.apply(compiled([resource('pool', 'openstack.lb_pool', spec)]))).resources.pool.id;
+  const front = { loadbalancer_id, default_pool_id, protocol: 'TCP', protocol_port: 80 };
+  await pawl.apply({ ...compiled([resource('front', 'openstack.lb_listener', front)]), stack: 'other' });
+  expect(JSON.stringify(await pawl.plan(allowing(compiled([]))))).toContain('of stack other');
+  Object.assign(pawl.runtime.env, { PAWL_KEY: undefined });
+  expect((await pawl.destroy('shop')).resources.pool).toMatchObject({ phase: 'blocked', error: { code: 'in_use' } });
+});
+
 it('does not take a sensitive setting for undone, for lack of the key', async () => {
   const { pawl, simulator } = startKeyed();
   prepareFor(['lb_quota'], simulator.openstack);

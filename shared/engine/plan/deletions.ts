@@ -7,6 +7,7 @@ import { type Instance, logicalIdOf, type ResourceRecord } from '../model/record
 import type { Action } from '../model/request.ts';
 import { isDeleting } from '../model/route.ts';
 import { ownerOf, ownerOfHolder } from '../resource/claims.ts';
+import { givenIn } from '../resource/others.ts';
 import { plainFields } from '../resource/spec.ts';
 import { managedKind } from '../runtime/context.ts';
 import { readAlone } from '../runtime/reader.ts';
@@ -79,7 +80,7 @@ async function surroundingsOf(findings: Findings, deletion: Deletion): Promise<S
     if (change?.action === 'delete') change.reason = `it only leaves the stack: ${left}`;
     return undefined;
   }
-  const context = findings.context(desired, instance.place);
+  const context = { ...findings.context(desired, instance.place), given: givenIn(instance.applied) };
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
   const [holders = [], blockers = [], taken = [], alias] = await Promise.all([

@@ -71,7 +71,7 @@ async function differenceIn(field: string, comparison: Comparison): Promise<Diff
   };
   const entries = comparison.unsettled?.[field];
   if (entries && to !== undefined) return classified({ ...change, previous: entries });
-  if (to === undefined || equal(change.from, to)) return undefined;
+  if (to === undefined || (equal(change.from, to) && !rule.asksAlways)) return undefined;
   const onlyRemembered = !readable || isConcealed(spec.opened[field]);
   if (onlyRemembered && equal(previous, spec.opened[field])) return undefined;
   if (await rule.same?.(change, observed, context, spec.values)) return undefined;

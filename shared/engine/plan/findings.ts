@@ -83,7 +83,12 @@ export class Findings {
     const { stack, records } = this.proposal;
     const record = records.get(logicalId);
     const subject = { installation: this.#installation, stack, logicalId, generation: record?.generation ?? 0 };
-    return readingContext(this.runtime, subject, { kind, place, token: record?.current?.token ?? '' });
+    return readingContext(this.runtime, subject, {
+      kind,
+      place,
+      token: record?.current?.token ?? '',
+      applied: record?.current?.applied,
+    });
   }
 
   read(desired: DesiredState, instance: Instance): Promise<Observed | undefined> {

@@ -1,6 +1,7 @@
-import { ProviderError } from '../../base/index.ts';
+import { type JsonObject, ProviderError } from '../../base/index.ts';
 import { type Context, ifManaged, isManaged, type Kind, type Managed, type Place } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
+import { awaitedIn, givenIn, otherOwnerOf } from '../resource/others.ts';
 
 interface Subject {
   installation: string;
@@ -15,6 +16,7 @@ export interface Target {
   token: string;
   /** Where it is not the record's, as for a create that was lost some generations ago. */
   generation?: number;
+  applied?: JsonObject;
 }
 
 export function kindNamed({ kinds }: Runtime, name: string): Kind {
@@ -41,6 +43,9 @@ export function readingContext(runtime: Runtime, subject: Subject, target: Targe
     mark: { installation, token, stack, resource: logicalId },
     defaultName: `${stack}-${logicalId}`.replace(/[^\w-]+/g, '-').replace(/-$/, '') + suffix,
     generation,
+    given: givenIn(target.applied),
+    otherOwnerOf: (resource) => otherOwnerOf(runtime, subject, { ...resource, place }),
+    awaited: (name) => awaitedIn(runtime, stack, name),
     requestId: '',
     beforeChange: () => Promise.reject(new Error(`${kind} tried to change the cloud while reading`)),
     warn: () => {},

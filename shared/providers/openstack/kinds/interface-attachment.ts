@@ -37,6 +37,8 @@ const DETACH_MS = 2 * MINUTE;
 
 const urlOf = (server: string, port: string): string => path`/servers/${server}/os-interface/${port}`;
 const isMade = (port: Port): boolean => inPortName.split(port.name).mark !== undefined;
+/** A port that `port_id` names is only borrowed, even if another attachment once made it. */
+const isBorrowed = ({ given }: Context): boolean => given.includes('port_id');
 const hasAddress = (port: Port, wanted: unknown): boolean =>
   port.fixed_ips.some(({ ip_address }) => canonical(ip_address) === canonical(wanted));
 
@@ -45,7 +47,7 @@ async function observe(context: Context, server: string, port: Port): Promise<Ob
   const isPlugged =
     port.device_id === server &&
     (await service(context, 'compute').getOrMissing(urlOf(server, port.id), item.partial())) !== undefined;
-  const isSpare = isMade(port) && ['', server].includes(port.device_id);
+  const isSpare = !isBorrowed(context) && isMade(port) && ['', server].includes(port.device_id);
   if (!isPlugged && !isSpare) return undefined;
   const { id } = attachmentOf(server, port.id);
   const fields = {
@@ -145,10 +147,13 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
       { kind: 'openstack.port', id: port_id },
     ];
   },
-  takesWith: async (context, { raw }, { port_id }) => (port_id ? [] : goneWithPort(context, raw.port)),
+  takesWith: async (context, { raw }) => (isBorrowed(context) ? [] : goneWithPort(context, raw.port)),
 
   async find(context, { instance_id = '', port_id, network_id = '' }) {
-    if (port_id) return [(await read(context, `${instance_id}/${port_id}`)) ?? []].flat();
+    if (port_id) {
+      const found = await read(context, `${instance_id}/${port_id}`);
+      return found?.raw.isPlugged ? [found] : [];
+    }
     const { token, stack, resource } = context.mark;
     const ports = (await portsWith(context, { network_id })).filter((port) => {
       const { mark } = inPortName.split(port.name);

@@ -68,23 +68,21 @@ async function policiesLeadingTo(context: Context, own: string): Promise<Blocker
 }
 
 /** Other stacks' listeners, which Octavia would leave without a default pool. A pool that names its listener may go. */
-async function listenersRelying(
-  context: Context,
-  { id: own, raw }: Observed<Answer>,
-  spec: Partial<Spec>,
-): Promise<Blocker[]> {
-  const found = (spec.loadbalancer_id ? idsIn(raw.listeners) : []).map(async (id): Promise<Blocker[]> => {
-    const listener = await readAncestor(context, 'listener', id);
-    const { mark } = common.tagged.mark.split(listener?.tags);
-    if (listener?.default_pool_id !== own || !isAnothers(mark, context.mark)) return [];
-    const whose = mark.stack ? `stack ${mark.stack}` : 'another stack';
-    return [{ name: `listener ${id} of ${whose}`, resources: [{ kind: 'openstack.lb_listener', id }] }];
-  });
+async function listenersRelying(context: Context, { id: own, raw }: Observed<Answer>): Promise<Blocker[]> {
+  const found = (context.given.includes('loadbalancer_id') ? idsIn(raw.listeners) : []).map(
+    async (id): Promise<Blocker[]> => {
+      const listener = await readAncestor(context, 'listener', id);
+      const { mark } = common.tagged.mark.split(listener?.tags);
+      if (listener?.default_pool_id !== own || !isAnothers(mark, context.mark)) return [];
+      const whose = mark.stack ? `stack ${mark.stack}` : 'another stack';
+      return [{ name: `listener ${id} of ${whose}`, resources: [{ kind: 'openstack.lb_listener', id }] }];
+    },
+  );
   return (await Promise.all(found)).flat();
 }
 
-async function blockers(context: Context, observed: Observed<Answer>, spec: Partial<Spec>): Promise<Blocker[]> {
-  const found = await Promise.all([policiesLeadingTo(context, observed.id), listenersRelying(context, observed, spec)]);
+async function blockers(context: Context, observed: Observed<Answer>): Promise<Blocker[]> {
+  const found = await Promise.all([policiesLeadingTo(context, observed.id), listenersRelying(context, observed)]);
   return found.flat();
 }
 
@@ -152,7 +150,7 @@ const members = restMembers({
 const kind = defineKind<Spec, Answer>({
   ...members,
   async delete(context, observed, spec) {
-    const [listener] = await listenersRelying(context, observed, spec);
+    const [listener] = await listenersRelying(context, observed);
     if (listener) throw new ProviderError('in_use', `It is the default pool of ${listener.name}`);
     return members.delete(context, observed, spec);
   },

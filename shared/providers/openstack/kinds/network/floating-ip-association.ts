@@ -108,10 +108,15 @@ function point(context: Context, raw: FloatingIp, target: Target): Promise<Sent>
 }
 
 /** Moving an address cuts off whoever has it. Only the stack's own is moved, as that undoes drift. */
-function refuseIfTaken(context: Context, raw: FloatingIp): void {
+async function refuseIfTaken(context: Context, raw: FloatingIp): Promise<void> {
+  if (!raw.port_id) return;
+  const owner = await context.otherOwnerOf(associationOf(raw));
+  if (owner?.isWanted) {
+    const message = `${raw.floating_ip_address} leads to port ${raw.port_id}, by ${owner.name} of stack ${owner.stack}. A floating IP can have only one association`;
+    throw new Conflict(associationOf(raw), message);
+  }
   const { mark } = inDescription.split(raw.description);
-  const isOwn = mark !== undefined && !isAnothers(mark, context.mark);
-  if (!raw.port_id || isOwn) return;
+  if (mark !== undefined && !isAnothers(mark, context.mark)) return;
   const advice = `Free it first: openstack floating ip unset --port ${raw.id}`;
   throw new Conflict(associationOf(raw), `${raw.floating_ip_address} leads to port ${raw.port_id}. ${advice}`);
 }
@@ -161,7 +166,7 @@ export const floatingIpAssociation = defineKind<Spec, FloatingIp>({
 
   async create(context, spec) {
     const [raw, target] = await Promise.all([floatingIpAt(context, spec.floating_ip), targetOf(context, spec)]);
-    refuseIfTaken(context, raw);
+    await refuseIfTaken(context, raw);
     await point(context, raw, target);
     return { id: associationOf({ id: raw.id, port_id: target.port_id }).id };
   },

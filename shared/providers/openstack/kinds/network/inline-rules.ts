@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type Json, type JsonObject, objectsIn } from '../../../../base/index.ts';
 import { blocks, flag, integer, text } from '../../../../sdk/fields.ts';
+import type { Context } from '../../../../sdk/index.ts';
 import { path, service } from '../../client.ts';
 import { type Field, type Item, inDescription } from '../rest/index.ts';
 import { addIssue, idOrEmpty } from '../support/schemas.ts';
@@ -10,6 +11,7 @@ import { meaning } from './security-group-rule.ts';
 // The `rule` blocks of a security group, in the terms of Nova's former API, which made Neutron's rules of them.
 
 const ALL = -1;
+const RULE = 'openstack.security_group_rule';
 
 const block = z
   .strictObject({
@@ -42,7 +44,7 @@ const block = z
 export const inlineRules = blocks(block)
   .optional()
   .describe(
-    'What may come in. With these, any other incoming rule is deleted, unless an `openstack.security_group_rule` made it.',
+    'What may come in. With these, any other incoming rule is deleted, unless an `openstack.security_group_rule` has it.',
   );
 
 function asNeutronRule(group: string, rule: JsonObject): JsonObject {
@@ -77,13 +79,30 @@ const incoming = (group: Item): JsonObject[] =>
 
 const isInline = ({ description }: JsonObject): boolean => !inDescription.split(description).mark;
 
-function mismatchIn(group: Item, to: Json | undefined): { missing: JsonObject[]; extra: JsonObject[] } {
+/** Neutron cannot mark a rule afterwards, so only the store knows of one that is, or is about to be, taken over. */
+async function unowned(context: Context, rules: JsonObject[]): Promise<JsonObject[]> {
+  if (rules.length === 0) return [];
+  // Read before the claims, so that a rule that is taken over in between is in one of the two.
+  const awaited = await context.awaited(RULE);
+  const spared = new Set(awaited.map((it) => it.import ?? (it.spec && meaning(it.spec))));
+  const owners = await Promise.all(rules.map(({ id }) => context.otherOwnerOf({ kind: RULE, id: String(id) })));
+  return rules.filter((rule, at) => !owners[at] && !spared.has(String(rule.id)) && !spared.has(meaning(rule)));
+}
+
+async function mismatchIn(
+  context: Context,
+  group: Item,
+  to: Json | undefined,
+): Promise<{ missing: JsonObject[]; extra: JsonObject[] }> {
   const rules = objectsIn(to).map((rule) => asNeutronRule(group.id, rule));
   const wanted = new Map(rules.map((rule) => [meaning(rule), rule]));
   const held = new Set(incoming(group).map(meaning));
   return {
     missing: [...wanted].flatMap(([allows, rule]) => (held.has(allows) ? [] : [rule])),
-    extra: incoming(group).filter((rule) => isInline(rule) && !wanted.has(meaning(rule))),
+    extra: await unowned(
+      context,
+      incoming(group).filter((rule) => isInline(rule) && !wanted.has(meaning(rule))),
+    ),
   };
 }
 
@@ -91,13 +110,13 @@ export const inlineRulesField: Field<unknown> = {
   inPlace: true,
   cleared: [],
   read: (group) => incoming(group).filter(isInline).map(asBlock),
-  same({ to }, { raw }) {
-    const { missing, extra } = mismatchIn(raw, to);
+  async same({ to }, { raw }, context) {
+    const { missing, extra } = await mismatchIn(context, raw, to);
     return missing.length + extra.length === 0;
   },
   // It adds before it deletes, so that no connection that both lists allow is ever cut.
   async sendAlone({ to }, { context, observed: { raw } }) {
-    const { missing, extra } = mismatchIn(raw, to);
+    const { missing, extra } = await mismatchIn(context, raw, to);
     const neutron = service(context, 'network');
     const security_group_rules = missing.map((rule) => ({ ...rule, tenant_id: String(raw.tenant_id) }));
     if (missing.length > 0) await neutron.change('POST', '/security-group-rules', { security_group_rules });

@@ -27,7 +27,7 @@ export function mergedRoutes(held: unknown, { previous, to }: { previous?: Json;
   return [...new Map(all.map((route) => [spelt(route), route])).values()];
 }
 
-function isMerged(change: Change): boolean {
+export function isMerged(change: Change): boolean {
   const merged = mergedRoutes(change.from, change);
   return routesWithout(merged, change.from).length + routesWithout(change.from, merged).length === 0;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
 import { blocks } from '../../../../sdk/fields.ts';
-import { type Context, defineKind, type Managed, type Observed, type Sent } from '../../../../sdk/index.ts';
+import { Conflict, type Context, defineKind, type Managed, type Observed, type Sent } from '../../../../sdk/index.ts';
 import { type CloudError, locate, path, service, unlessMissing } from '../../client.ts';
 import { type Item, item } from '../rest/index.ts';
 import { id, region } from '../support/schemas.ts';
@@ -9,7 +9,15 @@ import { together } from '../support/sharing.ts';
 import { address, cidr, normalized, sameAddress } from './addresses.ts';
 import { ifUnchanged } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
-import { mergedRoutes, type RouteParent, routeId, routesIn, routesRule, routesWithout } from './route-lists.ts';
+import {
+  isMerged,
+  mergedRoutes,
+  type RouteParent,
+  routeId,
+  routesIn,
+  routesRule,
+  routesWithout,
+} from './route-lists.ts';
 
 const LIST = { router: 'routes', subnet: 'host_routes' };
 
@@ -33,16 +41,42 @@ function awaitingInterface(error: CloudError): ProviderError | undefined {
   return error.as('busy', 'retry', `The router needs a router_interface on the next hop's subnet. ${error.message}`);
 }
 
+type Edit = { previous?: Json; to?: Json };
+
+/**
+ * Why the list may not have a route that is new to it and on the router already, as its delete would remove that. As
+ * with a single route, what no record has on the stack's own router is taken over: a lost store may have known it.
+ */
+async function whyNotTaken(context: Context, router: Item, { previous, to }: Edit): Promise<ProviderError | undefined> {
+  const added = routesWithout(to, previous);
+  for (const { destination, nexthop } of routesWithout(added, routesWithout(added, router.routes))) {
+    const route = { destination: normalized(String(destination)), nexthop: normalized(String(nexthop)) };
+    const rival = { kind: 'openstack.router_route', id: routeId(router.id, route) };
+    const has = `Router ${router.id} has the route to ${destination} by ${nexthop} already`;
+    const owner = await context.otherOwnerOf(rival);
+    if (owner) return new Conflict(rival, `${has}, as ${owner.name} of stack ${owner.stack}`);
+    if ((await context.otherOwnerOf({ kind: 'openstack.router', id: router.id }))?.stack !== context.mark.stack) {
+      const advice = previous ? '' : ", or import the list by the router's id";
+      return new ProviderError('already_exists', `${has}. Take it off the router or out of the list${advice}`);
+    }
+    context.warn(`${has}. It is now this list's, and is deleted with it`);
+  }
+  return undefined;
+}
+
 /** The list is sent whole, and counts only if nobody has changed it since it was read. */
 async function edit(
   context: Context,
   parent: RouteParent,
   id: string,
-  change: { previous?: Json; to?: Json },
+  change: Edit,
+  refusalOf?: typeof whyNotTaken,
 ): Promise<Sent> {
   const raw = await readParent(context, parent, id);
   if (!raw && !change.to) return {};
   if (!raw) throw new ProviderError('not_found', `There is no ${parent} with the id "${id}"`);
+  const refusal = await refusalOf?.(context, raw, change);
+  if (refusal) throw refusal;
   const to = routesIn(change.to).map((it) => ({
     destination: normalized(it.destination),
     nexthop: normalized(it.nexthop),
@@ -138,7 +172,13 @@ export const routerRoutes = defineKind<z.infer<typeof listSchema>, Item>({
   },
   identity: 'key',
   link: true,
-  fields: { routes: routesRule },
+  fields: {
+    routes: {
+      ...routesRule,
+      asksAlways: true,
+      same: async (change, { raw }, context) => isMerged(change) && !(await whyNotTaken(context, raw, change)),
+    },
+  },
   locate,
   read: readList,
   isReset: hasNone,
@@ -150,11 +190,11 @@ export const routerRoutes = defineKind<z.infer<typeof listSchema>, Item>({
     return found && !hasNone(found, spec) ? [found] : [];
   },
   async create(context, { router_id, routes = [] }) {
-    await edit(context, 'router', router_id, { to: routes });
+    await edit(context, 'router', router_id, { to: routes }, whyNotTaken);
     return { id: `${router_id}/routes` };
   },
   async update(context, { raw }, [change]) {
-    await edit(context, 'router', raw.id, change ?? {});
+    await edit(context, 'router', raw.id, change ?? {}, whyNotTaken);
     return { changed: ['routes'] };
   },
   delete: (context, { raw }, { routes }) => edit(context, 'router', raw.id, { previous: routes }),
