@@ -100,7 +100,9 @@ async function lastingUser(step: Step, instance: Instance, observed: Observed): 
   const { runtime, record } = step;
   if (instance.source === 'duplicate' || step.record.lease) return undefined;
   const kind = managedKind(runtime, instance.kind);
-  const isOverdue = step.now - (record.progress.since ?? step.now) > LEFTOVER_MS;
+  // A blocked delete has had its while. With another, it and all that waits for it would never come to rest.
+  const wasBlocked = record.phase === 'blocked' && record.error?.code === 'in_use';
+  const isOverdue = wasBlocked || step.now - (record.progress.since ?? step.now) > LEFTOVER_MS;
   const blockers = (await kind.blockers?.(step.context(instance), observed, step.lastSent(instance))) ?? [];
   for (const { name, resources } of blockers) {
     const owners = await Promise.all(resources.map((it) => ownerOf(runtime, { ...it, place: instance.place })));

@@ -93,3 +93,20 @@ test.each([true, false])(
     );
   },
 );
+
+test('a delete that a stranger holds up stays blocked, with all that waits for it, until the way is free', async () => {
+  const stage = simulatedStage();
+  const { pawl, stack } = stage;
+  const leg = os('router_interface', { router_id: '${gate.id}', subnet_id: '${sub.id}' });
+  const id = await stage.apply({ ...LAN, gate: os('router'), leg });
+  const router = byHand(stage, '/routers', 'router');
+  await router.put(id('gate'), { routes: [{ destination: '192.0.2.0/24', nexthop: '10.50.0.7' }] });
+  expect((await pawl.destroy(stack)).phase).toBe('failed');
+  for (let look = 0; look < 10; look++) {
+    await pawl.pass(15_000);
+    const { resources } = await pawl.status(stack);
+    expect(Object.values(resources).map(({ phase }) => phase)).toEqual(Array(4).fill('blocked'));
+  }
+  await router.put(id('gate'), { routes: [] });
+  expect((await pawl.destroy(stack)).phase).toBe('destroyed');
+});

@@ -101,7 +101,8 @@ async function commit(step: Step, outcome: Outcome): Promise<Commit<ResourceReco
   const { record } = step;
   const isStillWaiting =
     ['wait', 'block'].includes(outcome.type) && equal({ ...record, due: 0 }, { ...before, due: 0 });
-  if (isStillWaiting) return undefined;
+  // A lease is in the store, and must be taken out again.
+  if (isStillWaiting && !step.lease) return undefined;
 
   if (record.parentLock && !record.operation) {
     await unlockParent(runtime, record, record.parentLock);
