@@ -68,9 +68,10 @@ function remove(context: Context, id: string): Answer {
 }
 
 function list({ cloud, call }: Context): Answer {
-  const filters = call.list.unfiltered
-    ? []
-    : ['interface', 'service_id', 'region_id'].filter((key) => call.query.has(key));
+  const given = [...call.query.keys()];
+  const unknown = given.find((key) => !['interface', 'service_id', 'region_id'].includes(key));
+  if (unknown) throw keystoneFault(400, `Additional properties are not allowed ('${unknown}' was unexpected)`);
+  const filters = call.list.unfiltered ? [] : given;
   const endpoints = cloud.keystone.catalog
     .flatMap((entry) => entry.endpoints.map((endpoint) => view(entry, endpoint)))
     .filter((endpoint) => filters.every((key) => endpoint[key] === call.query.get(key)));

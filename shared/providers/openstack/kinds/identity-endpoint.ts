@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { text } from '../../../sdk/fields.ts';
 import type { Context } from '../../../sdk/index.ts';
 import { path, service } from '../client.ts';
+import { KEYSTONE } from './identity/keystone.ts';
 import { type Item, inDescription, item, restKind } from './rest/index.ts';
 import { nameRule } from './support/rules.ts';
 import { answerText, id, name, region } from './support/schemas.ts';
@@ -19,7 +20,7 @@ async function withService(context: Context, raw: Item): Promise<Item> {
 export const identityEndpoint = restKind({
   name: 'openstack.identity_endpoint',
   description: "One address of a service in Keystone's catalog, for an administrator.",
-  dialect: { service: 'identity', edit: (body) => ({ method: 'PATCH', body }) },
+  dialect: KEYSTONE,
   // Keystone keeps fields that it does not know.
   mark: inDescription,
   path: '/endpoints',

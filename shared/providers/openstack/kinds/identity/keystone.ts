@@ -5,11 +5,18 @@ import type { Context, Place } from '../../../../sdk/index.ts';
 import { locate, loginAt } from '../../client.ts';
 import type { Dialect } from '../rest/index.ts';
 
+/** From release 2025.1 on, these lists refuse any other filter. */
+const FILTERS: Record<string, string[]> = {
+  endpoints: ['interface', 'region_id', 'service_id'],
+  roles: ['name', 'domain_id'],
+};
+
 export const KEYSTONE: Dialect = {
   service: 'identity',
   edit: (body) => ({ method: 'PATCH', body }),
   // Most of its lists have no second page.
-  accepted: (_, { limit: _limit, ...query }) => query,
+  accepted: (key, { limit: _limit, ...query }) =>
+    Object.fromEntries(Object.entries(query).filter(([name]) => FILTERS[key]?.includes(name) ?? true)),
 };
 
 /** For what belongs to the user who made it. */
