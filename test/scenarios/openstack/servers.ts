@@ -203,9 +203,11 @@ export function servers({ scenario, labScenario }: Scenarios) {
         stage.afterwards(() => cloud.remove('network', `/security-groups/${id}`));
         return id;
       };
-      const [first, second] = [await group(), await group()];
+      const first = await group();
       const withGroups = (...security_groups: string[]) => ({ box: stage.server({ security_groups }) });
       const server = (await stage.apply(withGroups(first)))('box');
+      // Nova 31.0 would not have built the server while two groups had one name.
+      const second = await group();
       const groups = async () => (await cloud.portsOf(server))[0]?.security_groups;
 
       expect(await stage.actions(withGroups(second))).toEqual({ box: 'update' });
