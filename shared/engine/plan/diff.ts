@@ -114,14 +114,17 @@ function moveBetween(from: Place, to: Place): Difference | undefined {
  * except where the cloud shows that it was made from something else.
  */
 export function appliedOf(
-  { recovered, applied }: Instance,
+  kind: Managed,
+  { recovered, applied, madeAt }: Instance,
   desired: DesiredState,
   { stored }: Prepared,
   observed: Observed,
 ): JsonObject {
   if (!recovered || desired.import !== undefined) return applied;
   const shown = Object.entries(observed.fields).filter(([field, value]) => isUuid(value) && isUuid(stored[field]));
-  return { ...stored, ...Object.fromEntries(shown) };
+  // On what it took back by its mark, a backup's own request may have set these. One that drops them must clear them.
+  const settable = Object.entries(madeAt === undefined ? {} : applied).filter(([field]) => kind.fields[field]?.inPlace);
+  return { ...Object.fromEntries(settable), ...stored, ...Object.fromEntries(shown) };
 }
 
 /** The outputs of a resource yet to be made that its spec already decides. */

@@ -165,7 +165,7 @@ async function planExisting(
   if (lost) findings.refuse(desired, lost);
   else if (isAnothers(kind, instance, observed) && !isSuccessor)
     findings.problems.push({ resource: desired.name, ...notOurs(instance, desired.name) });
-  const last = { ...instance, applied: appliedOf(instance, desired, wanted, observed) };
+  const last = { ...instance, applied: appliedOf(kind, instance, desired, wanted, observed) };
   const { spec, applied } = comparable(kind, desired, wanted, last, observed);
   const known = plainFields(spec.stored);
   const found = await differences({

@@ -75,7 +75,7 @@ export async function converge(
   const { desired, progress } = step.record;
   const kind = managedKind(step.runtime, current.kind);
   if (kind.identity === 'name') takeBackSuccessor(step, current, observed);
-  current.applied = appliedOf(current, desired, resolved.spec, observed);
+  current.applied = appliedOf(kind, current, desired, resolved.spec, observed);
   // Neither the adoption itself, nor a request from before it was made, can say what it was made from.
   const isAdoption = desired.import !== undefined && desired.revision === current.revision;
   if (current.recovered && !isAdoption && desired.time >= (current.madeAt ?? 0)) {

@@ -58,6 +58,23 @@ describe("a backup's own request", () => {
     expect(deleted).toEqual([id]);
   });
 
+  it('sets nothing that the next apply does not clear', async () => {
+    const { pawl, simulator, backUp } = rig();
+    await installationOf(pawl.runtime);
+    await pawl.submit('pawl.stack.apply', anyhow({ data: os('volume', { size: 1, description: 'old' }) }));
+    const restore = backUp();
+    await pawl.settle('app');
+    await pawl.destroy('app');
+    await pawl.pass(MINUTE);
+    const today = anyhow({ data: os('volume', { size: 1 }) });
+    const { id } = (await pawl.apply(today)).resources.data;
+    const description = () => simulator.openstack.cinder.volumes.get(id)?.description;
+    await restore();
+    await pawl.settle('app');
+    expect(description()).toBe('old');
+    expect([(await pawl.apply(today)).resources.data.id, description() ?? '']).toEqual([id, '']);
+  });
+
   it('does not destroy what a later request made', async () => {
     const { pawl, backUp, deleted } = rig();
     await pawl.apply(stackOf({ first: volume() }));
