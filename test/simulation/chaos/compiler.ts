@@ -116,6 +116,16 @@ export class Compiler {
     }
   }
 
+  /** A route keeps asking for an interface that the round left out, and a disk for a name that the round may not free. */
+  async awaitsLaterRound() {
+    const { judge, audit } = this.#story;
+    if (!judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred) return false;
+    const all = Object.values((await stackStatus(audit.observer, MAIN))?.resources ?? {});
+    const working = all.filter(({ phase }) => !['ready', 'deleted', 'waiting', 'blocked', 'failed'].includes(phase));
+    const isForWant = ({ error }) => /needs a router_interface|device name data is in use/.test(error?.message ?? '');
+    return working.length > 0 && working.every(isForWant);
+  }
+
   /** Sometimes leaves some blocks, and all that needs them, for a later round. */
   round(data: Asked['data']): Asked['data'] {
     const { scheduler, platform } = this.#story;

@@ -115,7 +115,7 @@ export class Story {
     await this.rest(BOUND_MS);
     await this.restore?.catchUp();
     await this.janitor?.lockout?.outlast();
-    await this.audit.checkOutcomes();
+    if (!(await this.compiler?.awaitsLaterRound())) await this.audit.checkOutcomes();
     if (judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred)
       await this.ask('pawl.stack.apply', { ...this.manifest(), allow_delete: true });
     const hadNoWorker = await this.tenants?.settle();
@@ -303,7 +303,7 @@ export class Story {
     await scheduler.run(scheduler.now() + ms, failed);
     await scheduler.run(scheduler.now() + 5 * MINUTE, () => failed() || platform.outstanding === 0);
     simulator.advance();
-    if (!failed() && platform.outstanding > 0 && !this.restore?.isBehind)
+    if (!failed() && platform.outstanding > 0 && !this.restore?.isBehind && !(await this.compiler?.awaitsLaterRound()))
       judge.fault(`The queues still hold ${platform.outstanding} messages`);
   }
 }
