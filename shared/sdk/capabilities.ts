@@ -66,6 +66,8 @@ export interface Replacement<Spec, Raw> {
   createFirst?: boolean;
   /** With `createFirst`: whether this successor needs something that the old one has, so that the old one goes first. */
   conflicts?(observed: Observed<Raw>, spec: Spec): boolean;
+  /** Where a name must be unique: whether a successor that differs in these fields has room beside the old one. */
+  coexists?(changed: string[], spec: JsonObject): boolean;
   /** It stays while something that it refers to is replaced, whichever field refers to it. */
   outlastsDependencies?: boolean;
   /** Why no successor can be made, as when an import could not read an argument. `spec` may hold references. */

@@ -4,6 +4,7 @@ import { refusalsOf } from '../../shared/service/scope/action.ts';
 import { reader } from '../scenarios/lifecycle.ts';
 import { loginOf, outputsOf } from '../scenarios/openstack/credentials.ts';
 import { simulatedStage } from '../scenarios/openstack/venues.ts';
+import { compiled, resource } from '../support/compiled.ts';
 
 const PAWL_KEY = 'the key of these tests';
 const ADMIN = { OS_USERNAME: 'admin', OS_PASSWORD: 'admin-password', OS_PROJECT_NAME: 'admin' };
@@ -93,4 +94,25 @@ test.each([
 ])('a limited token may not manage %s', (name) => {
   const limits = { prefix: 'a-', byId: false, clouds: [], secrets: [], shared: [] };
   expect(refusalsOf(limits, {}, os(name))).toEqual([expect.stringContaining('may not manage')]);
+});
+
+const FLAVOR = { name: 'one', vcpus: 1, ram: 64, disk: 1 };
+
+test.each([
+  ['application_credential', { name: 'one' }, { description: 'b' }, ['delete', 'create']],
+  ['application_credential', { name: 'one' }, { name: 'two' }, ['create', 'delete']],
+  ['flavor', FLAVOR, { ram: 128 }, ['delete', 'create']],
+  ['flavor', FLAVOR, { name: 'two' }, ['create', 'delete']],
+  ['flavor', { ...FLAVOR, flavor_id: 'f' }, { name: 'two' }, ['delete', 'create']],
+])('a %s that is to be made first needs room for its name: %j and then %j', async (kind, spec, change, order) => {
+  const { pawl, simulator } = simulatedStage({ env: { ...ADMIN, PAWL_KEY } });
+  const apply = (more: object) =>
+    pawl.apply({
+      ...compiled([resource('t.it', `openstack.${kind}`, { ...spec, ...more }, { createFirst: true })]),
+      allow_delete: true,
+    });
+  await apply({});
+  const actions: string[] = [];
+  simulator.onEffect(({ action }) => action !== 'gone' && actions.push(action));
+  expect([(await apply(change)).phase, actions]).toEqual(['ready', order]);
 });

@@ -120,6 +120,7 @@ export function isAskedFirst({ kind }: Facts, decision: Decision): boolean {
 function mayComeFirst({ kind, desired, isInTheWay }: Facts, forced: string[]): boolean {
   if (kind.createFirst) return true;
   if (!desired.createFirst || isInTheWay || kind.link) return false;
+  if (kind.coexists) return kind.coexists(forced, desired.spec);
   return kind.identity === 'token' || forced.some((field) => ID_FIELDS.includes(field));
 }
 

@@ -134,6 +134,7 @@ export const flavor = defineKind<Spec, Flavor>({
     return { id: (await service(context, 'compute').change('POST', '/flavors', { flavor }, options)).flavor.id };
   },
 
+  coexists: (changed, { flavor_id }) => changed.includes('name') && (!flavor_id || changed.includes('flavor_id')),
   find: listAll,
   listStack: listAll,
   list: (context) => onlyMarked(listAll(context)),

@@ -112,6 +112,7 @@ export const applicationCredential = defineKind<Spec, Credential>({
     },
   },
   specOf: ({ fields }) => filled(fields),
+  coexists: (changed) => changed.includes('name'),
 
   // Keystone keeps only a hash, and gives the secret in the answer to the create, which may be lost.
   generate: (_, { secret }) => (secret ? {} : { secret: randomBytes(48).toString('base64url') }),

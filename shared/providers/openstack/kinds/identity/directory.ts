@@ -27,7 +27,7 @@ export function directoryKind<Spec extends Named>(declared: Parameters<typeof re
     },
   });
   const list: typeof members.list = (context) => onlyMarked(members.lookup?.find(context, {}) ?? Promise.resolve([]));
-  return defineKind({ ...members, list });
+  return defineKind({ ...members, list, coexists: (changed) => changed.includes('domain_id') });
 }
 
 /** Switching off the project or the user of the login could not be undone with it. */
