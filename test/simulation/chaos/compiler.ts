@@ -122,7 +122,7 @@ export class Compiler {
     if (!judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred) return false;
     const all = Object.values((await stackStatus(audit.observer, MAIN))?.resources ?? {});
     const working = all.filter(({ phase }) => !['ready', 'deleted', 'waiting', 'blocked', 'failed'].includes(phase));
-    const isForWant = ({ error }) => /needs a router_interface|device name data is in use/.test(error?.message ?? '');
+    const isForWant = ({ error }) => /router_interface on|device name .* is in use/.test(error?.message ?? '');
     return working.length > 0 && working.every(isForWant);
   }
 
