@@ -6,6 +6,7 @@ import { HOUR, MINUTE } from '../../../shared/base/timing.ts';
 import type { ResourceRecord } from '../../../shared/engine/model/records.ts';
 import { SWEEP_STACK } from '../../../shared/engine/runtime/identity.ts';
 import { resources } from '../../../shared/engine/runtime/tables.ts';
+import { Attendance } from '../../../shared/engine/stack/attendance.ts';
 import { CHECK_STACK, checkIdOf, checkRuns } from '../../../shared/jobs/check/records.ts';
 import { readReport, sweepIdOf } from '../../../shared/jobs/cleanup/api.ts';
 import { holdOf, pause, resume, trustOf } from '../../../shared/jobs/cleanup/hold.ts';
@@ -223,6 +224,7 @@ export async function everythingElse(folder: string, sampler: Sampler) {
     await pawl.pass(MINUTE);
   }
 
+  await new Attendance(runtime, 'web', 'request').renew();
   await storeBody(runtime.store, 'A body that SQS would not take', pawl.clock.now());
   await moveBodyToStore(
     runtime.store,
