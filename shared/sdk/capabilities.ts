@@ -54,6 +54,8 @@ export interface Updates<Spec, Raw> {
     changes: Change[],
     spec: Spec,
   ): Promise<Sent & { changed: string[] }>;
+  /** What making `changes` in place does to whatever runs on it, if anything. A `rebuild` also loses its root disk. */
+  disruption?(observed: Observed<Raw>, changes: Change[]): 'restart' | 'rebuild' | undefined;
   /** What it still waits for, though it has its spec and would take another, as a group does while it rolls. */
   settling?(context: Context, observed: Observed<Raw>, spec: Spec): Promise<string | undefined>;
   /** Puts the mark on an imported resource, or takes it off a forgotten one. */
