@@ -1,5 +1,5 @@
-import { equalSets, type JsonObject, MINUTE } from '../../../../base/index.ts';
-import { type Context, type Observed, option } from '../../../../sdk/index.ts';
+import { equalSets, type Json, type JsonObject, MINUTE } from '../../../../base/index.ts';
+import { type Change, type Context, type Observed, option } from '../../../../sdk/index.ts';
 import { tidy } from '../../errors.ts';
 import { legalName, nameOf, pathOf, templateIdFrom } from '../../names.ts';
 import { act } from '../../operations.ts';
@@ -94,6 +94,17 @@ async function settling(context: Context, { id, raw }: Observed<Group>, spec: Gr
   return `${done.length} of ${raw.targetSize} instances are ready${error ? `: ${tidy(error.message)}` : ''}`;
 }
 
+/** A group that rolls gives its instances a new template by itself, and one that begins to roll catches up. */
+function disruption({ raw }: Observed<Group>, changes: Change[]): 'restart' | undefined {
+  const to = (field: string): Json | undefined => changes.find((change) => change.field === field)?.to;
+  const strategy = to('update_strategy');
+  const policy = only(to('update_policy')).type ?? (strategy && (strategy === 'ROLLING_UPDATE' ? 'PROACTIVE' : 'NONE'));
+  const willRoll = policy ? policy === 'PROACTIVE' : rolls(raw);
+  const hasNewTemplate = changes.some(({ field }) => field === 'version' || field === 'instance_template');
+  const isBehind = !rolls(raw) && raw.status.versionTarget?.isReached === false;
+  return willRoll && (hasNewTemplate || isBehind) ? 'restart' : undefined;
+}
+
 export const regionInstanceGroupManager = computeKind<GroupSpec, Group>({
   name: 'google.region_instance_group_manager',
   description:
@@ -148,6 +159,7 @@ export const regionInstanceGroupManager = computeKind<GroupSpec, Group>({
   },
   view,
   settling,
+  disruption,
   hasMembers: true,
   takesWith: (context, { id }) => goingWithGroup(context, id),
 

@@ -39,7 +39,7 @@ import {
 import { requireComplete, whyNotReplaced } from './not-imported.ts';
 import { fromTemplateSchema, type Instance, type InstanceSpec, instanceAnswer, instanceSchema } from './schema.ts';
 import { templateAnswer } from './template.ts';
-import { checkRestart, UPDATES } from './updates.ts';
+import { checkRestart, disruption, UPDATES } from './updates.ts';
 
 /** What `import` prints for a template, as an instance does not remember it. Any template may take its place. */
 const UNKNOWN_TEMPLATE = 'unknown';
@@ -253,6 +253,7 @@ function instanceKind(
     insertQuery: (spec, where) => ({ sourceInstanceTemplate: templateOf(spec, where) }),
     whyNotReplaced,
     updates: UPDATES,
+    disruption,
     complete: withBootDisks,
     parent: ({ name }) => lockOn(name),
     explain: async (_context, { raw }) => raw.statusMessage,

@@ -1,5 +1,5 @@
 import { type JsonObject, ProviderError } from '../../../../base/index.ts';
-import { mergedMap, type Sent } from '../../../../sdk/index.ts';
+import { type Change, mergedMap, type Observed, type Sent } from '../../../../sdk/index.ts';
 import { whereIs } from '../../names.ts';
 import { act, start } from '../../operations.ts';
 import type { Edit, Update } from '../support/compute-kind.ts';
@@ -13,12 +13,20 @@ type Editing = Edit<InstanceSpec, Instance>;
 
 const NEED_A_RESTART = ['machine_type', 'min_cpu_platform', 'service_account', 'shielded_instance_config'];
 
+const isStopped = (status: string): boolean => status === 'TERMINATED' || status === 'STOPPED';
+
 export function checkRestart(changed: string[], status: string, spec: Partial<InstanceSpec>): void {
   const fields = changed.filter((field) => NEED_A_RESTART.includes(field));
-  if (fields.length === 0 || status === 'TERMINATED' || status === 'STOPPED') return;
+  if (fields.length === 0 || isStopped(status)) return;
   if (spec.allow_stopping_for_update || spec.desired_status === 'TERMINATED') return;
   const advice = 'Set allow_stopping_for_update: true, or desired_status: TERMINATED';
   throw new ProviderError('unsupported', `Changing ${fields.join(', ')} restarts the instance. ${advice}`);
+}
+
+export function disruption({ status }: Observed<Instance>, changes: Change[]): 'restart' | undefined {
+  const stops = ({ field, to }: Change): boolean =>
+    NEED_A_RESTART.includes(field) || (field === 'desired_status' && to === 'TERMINATED');
+  return !isStopped(status) && changes.some(stops) ? 'restart' : undefined;
 }
 
 /** Google stops an instance with local SSDs only when it is told what becomes of their data. */

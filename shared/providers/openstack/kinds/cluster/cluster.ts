@@ -127,6 +127,8 @@ const members = restMembers<ClusterSpec, Cluster>({
   lookup: { schema: lookupSchema, filters: { name: byName } },
   create,
   update,
+  // An upgrade restarts each node in turn.
+  disruption: (_observed, changes) => (changeTo(changes, 'cluster_template_id') ? 'restart' : undefined),
   delete: remove,
   operation,
   knownOutputs: (_context, { name }) => ({ name }),

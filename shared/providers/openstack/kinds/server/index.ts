@@ -17,7 +17,7 @@ import { type Detailed, read, specOf, toObserved } from './observed.ts';
 import { fields } from './rules.ts';
 import { SERVER_OUTPUTS, type ServerSpec, serverFilters, serverSchema } from './schema.ts';
 import { explainSoftDelete } from './soft-delete.ts';
-import { requireStatus, update } from './update.ts';
+import { disruption, requireStatus, update } from './update.ts';
 
 async function explain(context: Context, observed: Observed<Detailed>): Promise<string | undefined> {
   const { id, raw } = observed;
@@ -74,6 +74,7 @@ export const server = defineKind<ServerSpec, Detailed>({
   create,
   read,
   update,
+  disruption,
   blockers,
   takesWith,
   retain,

@@ -72,6 +72,15 @@ async function changeOne(context: Context, server: Detailed, change: Change, spe
   }
 }
 
+/** Nothing runs on a server in these statuses, so nothing is interrupted. */
+const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED'];
+
+export function disruption({ raw }: Observed<Detailed>, changes: Change[]): 'restart' | undefined {
+  const stops = ({ field, to }: Change): boolean =>
+    ASPECTS[field] === 'flavor' || (field === 'power_state' && to !== 'active');
+  return !AT_REST.includes(raw.status) && changes.some(stops) ? 'restart' : undefined;
+}
+
 /** Nova has a call for each field, so each step makes one. */
 export async function update(
   context: Context,
