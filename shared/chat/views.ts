@@ -33,7 +33,9 @@ export function planLines({ changes, problems }: Plan): string[] {
     Number(destroys_data === true) + Number(action === 'delete' || action === 'replace');
   const rows = changes
     .toSorted((a, b) => weight(b) - weight(a))
-    .flatMap(({ action, resource, kind, id = '', destroys_data, detaches = [], reason, moved_from, also_deletes }) => {
+    .flatMap((change) => {
+      const { resource, kind, id = '', destroys_data, detaches = [], reason, moved_from, also_deletes } = change;
+      const action = change.disruption ?? change.action;
       const notes = [destroys_data && 'its data is lost', ...detaches.map((it) => `detached from ${it}`), reason];
       const said = [...notes, moved_from && `was ${moved_from}`].filter(Boolean).join('; ');
       const along = (also_deletes ?? []).map((it) => ['delete', '', it.kind, it.id, `goes with ${resource}`]);

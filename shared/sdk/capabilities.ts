@@ -45,6 +45,8 @@ export interface Builtin<Spec> {
   expiresAt?(outputs: JsonObject, spec: Partial<Spec>): number | undefined;
 }
 
+export type Disruption = 'restart' | 'rebuild';
+
 /** A kind that can change in place. */
 export interface Updates<Spec, Raw> {
   /** Makes as many of `changes` as one call can, and names them. It is called again for the rest. Keeps the mark. */
@@ -55,7 +57,7 @@ export interface Updates<Spec, Raw> {
     spec: Spec,
   ): Promise<Sent & { changed: string[] }>;
   /** What making `changes` in place does to whatever runs on it, if anything. A `rebuild` also loses its root disk. */
-  disruption?(observed: Observed<Raw>, changes: Change[]): 'restart' | 'rebuild' | undefined;
+  disruption?(observed: Observed<Raw>, changes: Change[]): Disruption | undefined;
   /** What it still waits for, though it has its spec and would take another, as a group does while it rolls. */
   settling?(context: Context, observed: Observed<Raw>, spec: Spec): Promise<string | undefined>;
   /** Puts the mark on an imported resource, or takes it off a forgotten one. */

@@ -50,7 +50,8 @@ export async function review(
 }
 
 /** Clearing away what a failed create left is part of carrying on, and needs no consent. */
-function deletes({ action, fields, destroys_data }: PlannedChange): boolean {
+function deletes({ action, fields, destroys_data, disruption }: PlannedChange): boolean {
+  if (disruption === 'rebuild') return true;
   return action === 'delete' || (action === 'replace' && (destroys_data || fields.some(({ replaces }) => replaces)));
 }
 

@@ -14,7 +14,9 @@ export async function applying(asking: Asking, { type, data }: ChatEvent): Promi
   const { plan, terms, sooner_ttl_ms: ttlMs } = review;
   if (plan.problems.length > 0) throw new ValidationError(plan.problems.map((it) => ({ ...it, field: it.resource })));
   const follow = type === 'pawl.stack.apply' ? { stack: plan.stack, revision: plan.revision + 1 } : undefined;
-  const deletes = plan.changes.some(({ action }) => action === 'delete' || action === 'replace');
+  const deletes = plan.changes.some(
+    ({ action, disruption }) => action === 'delete' || action === 'replace' || disruption === 'rebuild',
+  );
   const sooner =
     ttlMs && `${md`Stack ${plan.stack}`} would be destroyed in ${showSpan(ttlMs)}, which is sooner than it is now due.`;
   if (!deletes && !sooner) return { event: withTerms({ type, data }, terms), follow };

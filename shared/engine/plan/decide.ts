@@ -1,7 +1,7 @@
 // Create, update or replace. A plan and a step gather the same facts and both ask here, so they cannot differ.
 
 import { type Diagnostic, equal, holdsSealed, isOutput, type JsonObject, partsOf, valueAt } from '../../base/index.ts';
-import type { Managed, Observed } from '../../sdk/index.ts';
+import type { Disruption, Managed, Observed } from '../../sdk/index.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
 import { ID_FIELDS, plainFields } from '../resource/spec.ts';
 import { type Difference, fixedPartOf } from './diff.ts';
@@ -46,7 +46,8 @@ export interface Replacement {
 
 /** With any refusal, nothing may be done. */
 export type Decision = { refusals: Diagnostic[] } & (
-  | { action: 'none' | 'update' }
+  | { action: 'none' }
+  | { action: 'update'; disruption?: Disruption }
   | { action: 'create'; reason: string }
   | Replacement
 );
@@ -64,7 +65,7 @@ export function decide(facts: Facts): Decision {
   }
   if (present?.state === 'failed' && !isNew && isFailedCreate(desired, instance)) {
     const reason = `its create ended in status ${present.status}`;
-    const refusals = listed(unplannedRefusal(desired, instance, reason));
+    const refusals = listed(unplannedRefusal(desired, instance, `replaced because ${reason}`));
     return { action: 'replace', reason, cause: 'failed-create', forced: [], order: 'first', refusals };
   }
 
@@ -78,7 +79,7 @@ export function decide(facts: Facts): Decision {
   // A plan first asks only whether the instance is there to be compared.
   const lapsed = facts.differences && whyLapsed(facts);
   if (forced.length + triggered.length === 0 && !lapsed)
-    return { action: differences.length > 0 ? 'update' : 'none', refusals: unsupported };
+    return differences.length > 0 ? inPlace(facts, present, unsupported) : { action: 'none', refusals: [] };
 
   const reason =
     forced.length > 0
@@ -98,6 +99,17 @@ export function decide(facts: Facts): Decision {
 }
 
 const MOST_NAMED = 3;
+
+/** A rebuild loses the root disk, so it needs the consent that a replacement does. */
+function inPlace(facts: Facts, observed: Observed | undefined, refusals: Diagnostic[]): Decision {
+  const { kind, desired, instance, differences = [] } = facts;
+  const disruption = observed && kind.disruption?.(observed, differences);
+  if (!observed || !disruption) return { action: 'update', refusals };
+  if (disruption === 'restart') return { action: 'update', disruption, refusals };
+  const causes = differences.filter((it) => kind.disruption?.(observed, [it]) === 'rebuild').map(({ field }) => field);
+  const refusal = lossRefusal(kind, desired, instance, `rebuilt because of a change to ${causes.join(', ')}`);
+  return { action: 'update', disruption, refusals: [...refusals, ...listed(refusal)] };
+}
 
 /** Why it no longer serves, if so. Only an apply replaces what is tainted or renews, and no more than its plan showed. */
 export function whyLapsed({ kind, desired, instance, observed, isNew }: Facts): string | undefined {
@@ -159,17 +171,20 @@ function replacementRefusal(
   instance: Instance,
   why: string,
 ): Diagnostic | undefined {
-  if (!instance.reached) return undefined;
-  if (desired.protect) {
-    return { code: 'protected', message: `${desired.name} is protected, and would be replaced because ${why}` };
-  }
-  const lacking = kind.whyNotReplaced?.(desired.spec, instance.applied);
+  const lacking = instance.reached && !desired.protect && kind.whyNotReplaced?.(desired.spec, instance.applied);
   if (lacking) return { code: 'invalid', message: `${desired.name} would be replaced because ${why}. ${lacking}` };
+  return lossRefusal(kind, desired, instance, `replaced because ${why}`);
+}
+
+/** `fate` says what would become of it, and why. */
+function lossRefusal(kind: Managed, desired: DesiredState, instance: Instance, fate: string): Diagnostic | undefined {
+  if (!instance.reached) return undefined;
+  if (desired.protect) return { code: 'protected', message: `${desired.name} is protected, and would be ${fate}` };
   if (kind.holdsData && !desired.allowDelete) {
-    const message = `${desired.name} holds data, and would be replaced because ${why}. Allow it with --allow-delete or allow_delete`;
+    const message = `${desired.name} holds data, and would be ${fate}. Allow it with --allow-delete or allow_delete`;
     return { code: 'delete_not_allowed', message };
   }
-  return outdatedRefusal(kind, desired, instance) ?? unplannedRefusal(desired, instance, why);
+  return outdatedRefusal(kind, desired, instance) ?? unplannedRefusal(desired, instance, fate);
 }
 
 /** Why a delete leaves this alone, if somebody has made it under the id of an instance that had no mark. */
@@ -193,9 +208,9 @@ export function outdatedRefusal(kind: Managed, desired: DesiredState, instance: 
   return { code: 'delete_not_allowed', message };
 }
 
-function unplannedRefusal({ name, keep }: DesiredState, { reached }: Instance, why: string): Diagnostic | undefined {
+function unplannedRefusal({ name, keep }: DesiredState, { reached }: Instance, fate: string): Diagnostic | undefined {
   if (!keep || !reached) return undefined;
-  const message = `${name} would be replaced because ${why}, and the plan did not show that. Apply again to see the new plan`;
+  const message = `${name} would be ${fate}, and the plan did not show that. Apply again to see the new plan`;
   return { code: 'delete_not_allowed', message };
 }
 

@@ -190,9 +190,19 @@ async function planExisting(
     shownChange({ ...it, replaces: forced.includes(it.field) }, spec, last),
   );
   if (fired.length > 0) fields.push({ field: 'replace_triggered_by', to: triggered, replaces: true });
+  const disruption = decision.action === 'update' ? decision.disruption : undefined;
+  const effects = disruption && {
+    disruption,
+    destroys_data: disruption === 'rebuild' ? destroysData(kind, instance) : undefined,
+  };
   // Without the whole picture, a value that is unknown may well turn out the same.
   const isCertain =
     found.some((it) => it.replaces && !it.unknown) ||
+    (disruption === 'rebuild' &&
+      kind.disruption?.(
+        observed,
+        found.filter(({ unknown }) => !unknown),
+      ) === 'rebuild') ||
     whyLapsed(facts) !== undefined ||
     findings.awaits(desired, ['create', 'replace']) ||
     fired.some(({ logicalId, isUncertain }) => !isUncertain && !mayBeNoChange(findings, logicalId));
@@ -212,11 +222,11 @@ async function planExisting(
 
   if (decision.action !== 'replace' && instance.local?.create === 'due' && desired.local?.create) {
     const reason = kind.builtin?.isLocal ? 'its file has yet to be written' : 'its provisioners have yet to run';
-    findings.change(desired, { action, id: observed.id, fields, reason });
+    findings.change(desired, { action, id: observed.id, fields, reason, ...effects });
     return awaiting({});
   }
   if (decision.action !== 'replace') {
-    if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why });
+    if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why, ...effects });
     const stale = found.flatMap(({ field }) => derivedFrom(kind, field));
     const outputs = Object.entries(outputsToStore(kind, observed, spec, last)).filter(
       ([name]) => !stale.includes(name),

@@ -1,5 +1,5 @@
 import { type Diagnostic, type Json, type JsonObject, ProviderError } from '../../base/index.ts';
-import { ifManaged, type Reference } from '../../sdk/index.ts';
+import { type Disruption, ifManaged, type Reference } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
@@ -32,12 +32,22 @@ export interface PlannedChange {
   moved_from?: string;
   fields: FieldChange[];
   reason?: string;
-  /** It deletes or replaces something that holds data. */
+  /** What an update does to whatever runs on it. A `rebuild` loses its root disk, and needs a replacement's consent. */
+  disruption?: Disruption;
+  /** It deletes, replaces or rebuilds something that holds data. */
   destroys_data?: boolean;
   /** The holders that it would be detached from first. */
   detaches?: string[];
   /** What the cloud would delete along with it, and has no change of its own in the plan. */
   also_deletes?: Reference[];
+}
+
+/** The instances of one block that the request takes down, `batch` at a time. */
+export interface PlannedRollout {
+  block: string;
+  batch: number;
+  /** Their names, in the order in which they go. */
+  order: string[];
 }
 
 export type ResourceDiagnostic = Diagnostic & { resource: string };
@@ -53,6 +63,8 @@ export interface Plan {
   refusals: ResourceDiagnostic[];
   /** What stops nothing, such as a check that does not hold. This and the rest are left out when they are empty. */
   warnings?: ResourceDiagnostic[];
+  /** The blocks of which several instances go down. */
+  rollouts?: PlannedRollout[];
   /** The blocks that wait for a later round. */
   deferred?: string[];
   /**
@@ -175,8 +187,8 @@ function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
 /** What a request may delete once this plan is agreed to, as its `may_delete`. */
 export function deletionsIn({ changes }: Plan): Record<string, string[]> {
   const deletions = new Map<string, string[]>();
-  for (const { resource, action, also_deletes = [] } of changes) {
-    if (action !== 'delete' && action !== 'replace') continue;
+  for (const { resource, action, disruption, also_deletes = [] } of changes) {
+    if (action !== 'delete' && action !== 'replace' && disruption !== 'rebuild') continue;
     deletions.set(resource, [...(deletions.get(resource) ?? []), ...also_deletes.map(({ id }) => id)]);
   }
   return Object.fromEntries(deletions);

@@ -142,3 +142,26 @@ describe('the refusals', () => {
     expect(decided(given).refusals.map(({ code }) => code)).toEqual(codes);
   });
 });
+
+describe('a change in place that takes it down', () => {
+  const doing = (disruption: 'restart' | 'rebuild', desired: Case['desired'] = {}) =>
+    decided({ kind: { ...data, disruption: () => disruption }, differences: differs('label'), desired });
+
+  it('needs no consent for a restart', () => {
+    const decision = doing('restart', { protect: true, keep: true });
+    expect(decision).toEqual({ action: 'update', disruption: 'restart', refusals: [] });
+  });
+
+  it.each<[Case['desired'], string[]]>([
+    [{ allowDelete: true }, []],
+    [{}, ['it holds data, and would be rebuilt because of a change to label. Allow it']],
+    [{ allowDelete: true, protect: true }, ['it is protected, and would be rebuilt']],
+    [
+      { allowDelete: true, keep: true },
+      ['it would be rebuilt because of a change to label, and the plan did not show'],
+    ],
+  ])("needs a replacement's consent for a rebuild, with %j", (desired, messages) => {
+    const refusals = messages.map((it) => ({ message: expect.stringContaining(it) }));
+    expect(doing('rebuild', desired)).toMatchObject({ action: 'update', disruption: 'rebuild', refusals });
+  });
+});
