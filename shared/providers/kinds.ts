@@ -7,6 +7,7 @@ import { TIME } from './builtin/time.ts';
 import { TLS } from './builtin/tls/index.ts';
 import { GOOGLE_KINDS } from './google/kinds/index.ts';
 import { CLUSTERS } from './openstack/kinds/cluster/index.ts';
+import { DNS } from './openstack/kinds/dns/index.ts';
 import { flavor } from './openstack/kinds/flavor.ts';
 import { flavorAccess } from './openstack/kinds/flavor-access.ts';
 import { IDENTITY } from './openstack/kinds/identity/index.ts';
@@ -39,6 +40,7 @@ const ALL: Kind[] = [
   // OpenStack: networking
   ...NETWORKING,
   ...LOAD_BALANCING,
+  ...DNS,
   identityEndpoint,
   ...IDENTITY,
   flavorAccess,

@@ -278,6 +278,17 @@ test('every type is made or found on the simulator, plans empty, and gives all i
   };
   for (const [name, set] of Object.entries(quotas))
     expect(await find(name, { project_id }, await add(name, { project_id, ...set }))).toMatchObject(set);
+  const zone = await add('dns_zone_v2', { name: 'shop.example.org.', email: 'ops@example.org' });
+  expect(zone.now).toMatchObject({ ttl: 3600, type: 'PRIMARY', masters: [], attributes: {}, description: '' });
+  const www = { zone_id: zone.id, name: 'www.shop.example.org.', type: 'A', records: ['192.0.2.1'] };
+  expect((await add('dns_recordset_v2', www)).now).toMatchObject({
+    ttl: 0,
+    id: expect.stringMatching(`^${zone.now.id}/`),
+  });
+  expect(await find('dns_zone_v2', { name: 'shop.example.org.' }, zone)).toMatchObject({
+    transferred_at: '0001-01-01T00:00:00Z',
+    created_at: expect.stringMatching(/:\d\dZ$/),
+  });
   const template = await add('containerinfra_clustertemplate_v1', {
     name: 't',
     coe: 'kubernetes',

@@ -1,5 +1,6 @@
 import type { World } from '../core/world.ts';
 import { CinderState } from './cinder/state.ts';
+import { DesignateState } from './designate/state.ts';
 import { GlanceState } from './glance/state.ts';
 import type { HeatStack } from './heat.ts';
 import { KeystoneState } from './keystone/state.ts';
@@ -22,6 +23,7 @@ export class OpenStack {
   neutron = new NeutronState();
   octavia = new OctaviaState();
   magnum = new MagnumState();
+  designate = new DesignateState();
   heat = { stacks: new Map<string, HeatStack>() };
 
   constructor(world: World) {

@@ -31,6 +31,8 @@ const DEFAULT_DELAYS = {
   loadbalancer_update: 100,
   loadbalancer_unlock: 10,
   loadbalancer_delete: 100,
+  dns_publish: 200,
+  dns_zone_delete: 100,
   cluster_queue: 50,
   cluster_groups: 10,
   cluster_stack: 100,

@@ -31,6 +31,7 @@ export const SERVICES = {
     paths: ['v1'],
     header: 'container-infra',
   },
+  dns: { title: 'Designate', types: ['dns'], paths: ['v2'] },
   orchestration: { title: 'Heat', types: ['orchestration'], paths: ['v1'] },
 } satisfies Record<string, ServiceFacts>;
 

@@ -6,6 +6,7 @@ import {
   isObject,
   type JsonObject,
   jsonIn,
+  objectsIn,
   ProviderError,
 } from '../../base/index.ts';
 import { LASTING_CONFLICTS } from './conflicts.ts';
@@ -131,6 +132,8 @@ function faultOf({ status, headers, body }: HttpAnswer): { text: string; type?: 
   const said = (part: JsonObject): string | undefined =>
     word(part.message) ?? word(part.faultstring) ?? word(part.detail) ?? word(part.description) ?? word(part.title);
 
+  if (typeof json.code === 'number' && typeof json.type === 'string')
+    return { text: designateReason(json) || json.type, type: json.type, recognised: true };
   // Octavia and Glance
   const plain = said(json);
   if (plain) return { text: plain.replace(/<br ?\/?>/g, ' '), recognised: 'faultcode' in json || isGlance(json) };
@@ -146,6 +149,12 @@ function faultOf({ status, headers, body }: HttpAnswer): { text: string; type?: 
     return { text, type: (isObject(part) && word(part.type)) || key, recognised };
   }
   return { text: '', recognised: false };
+}
+
+function designateReason({ message, errors }: JsonObject): string {
+  const mistakes = objectsIn(isObject(errors) ? errors.errors : undefined);
+  const placed = mistakes.map((it) => `${[it.path].flat().join('.')}: ${it.message}`);
+  return typeof message === 'string' ? message : placed.join('; ');
 }
 
 function isGlance(json: JsonObject): boolean {

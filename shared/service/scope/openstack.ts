@@ -3,6 +3,7 @@ import { quote } from '../../config/manifest/problems.ts';
 import type { Observed, Reference } from '../../sdk/index.ts';
 import { wayOut } from './limits.ts';
 import { ADMINISTRATION } from './openstack-administration.ts';
+import { DNS } from './openstack-dns.ts';
 import type { Reach } from './reach.ts';
 import {
   ANY_ID,
@@ -443,6 +444,7 @@ export const OPENSTACK: Provider = {
       plain: 'loadbalancer listener pool member health_monitor l7_policy l7_rule',
     },
     ...ADMINISTRATION,
+    ...DNS,
     lb_flavor: { isPublic: () => true },
     identity_endpoint: {
       closed: "it changes the whole cloud's catalog",

@@ -1,6 +1,7 @@
 import { ADMINISTRATION } from './administration.ts';
 import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS } from './clusters.ts';
+import { DNS } from './dns.ts';
 import { GOOGLE } from './google.ts';
 import { LOAD_BALANCING } from './load-balancing.ts';
 import { NETWORKING } from './networking.ts';
@@ -39,6 +40,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...LOAD_BALANCING,
   ...GOOGLE,
   ...CLUSTERS,
+  ...DNS,
   ...ASSOCIATIONS,
   ...ADMINISTRATION,
   volumes: (pick) => ({

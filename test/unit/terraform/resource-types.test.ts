@@ -218,7 +218,7 @@ test.each<[string, object, string, string]>([
 });
 
 test.each<['managed' | 'data', string, string]>([
-  ['managed', 'openstack_dns_zone_v2', 'Pawl has no kind for the resource type "openstack_dns_zone_v2" yet'],
+  ['managed', 'openstack_dns_quota_v2', 'Pawl has no kind for the resource type "openstack_dns_quota_v2" yet'],
   ['managed', 'openstack_compute_instence_v2', `(did you mean "${SERVER}"?)`],
   ['data', RULE, 'only a resource type of that name'],
   ['managed', 'openstack_constructor', 'There is no resource type'],

@@ -150,6 +150,8 @@ const COUNTERPARTS = new Map(
     openstack_lb_monitor_v2: openstack('lb_monitor'),
     openstack_lb_l7policy_v2: openstack('lb_l7_policy'),
     openstack_lb_l7rule_v2: openstack('lb_l7_rule', under('l7policy_id')),
+    openstack_dns_zone_v2: openstack('dns_zone'),
+    openstack_dns_recordset_v2: openstack('dns_recordset', under('zone_id')),
     openstack_containerinfra_clustertemplate_v1: openstack('cluster_template'),
     openstack_containerinfra_cluster_v1: openstack('cluster'),
     openstack_lb_quota_v2: openstack('lb_quota', { ids: (it) => [it('project_id') || it('id')] }),

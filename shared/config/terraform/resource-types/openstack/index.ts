@@ -3,6 +3,7 @@ import { ADMINISTRATION, ADMINISTRATION_DATA } from './administration.ts';
 import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS, CLUSTERS_DATA } from './clusters.ts';
 import { COMPUTE, COMPUTE_DATA } from './compute.ts';
+import { DNS, DNS_DATA } from './dns.ts';
 import { LOAD_BALANCING, LOAD_BALANCING_DATA } from './load-balancing.ts';
 import { NETWORKING, NETWORKING_DATA } from './networking.ts';
 import { PORT, PORT_DATA } from './port.ts';
@@ -15,7 +16,7 @@ const OTHER_RESOURCES = `
   blockstorage_volume_attach_v2 blockstorage_volume_attach_v3 blockstorage_volume_type_access_v3
   blockstorage_volume_type_v3 compute_aggregate_v2
   containerinfra_nodegroup_v1 db_configuration_v1 db_database_v1 db_instance_v1 db_user_v1 dns_quota_v2
-  dns_recordset_v2 dns_transfer_accept_v2 dns_transfer_request_v2 dns_zone_share_v2 dns_zone_v2 fw_firewall_v1
+  dns_transfer_accept_v2 dns_transfer_request_v2 dns_zone_share_v2 fw_firewall_v1
   fw_group_v2 fw_policy_v1 fw_policy_v2 fw_rule_v1 fw_rule_v2
   identity_group_v3 identity_inherit_role_assignment_v3 identity_limit_v3
   identity_registered_limit_v3 identity_service_v3
@@ -35,7 +36,7 @@ const OTHER_RESOURCES = `
 const OTHER_DATA_SOURCES = `
   compute_aggregate_v2
   compute_hypervisor_v2 containerinfra_nodegroup_v1
-  dns_zone_share_v2 dns_zone_v2 fw_group_v2 fw_policy_v1 fw_policy_v2 fw_rule_v2
+  dns_zone_share_v2 fw_group_v2 fw_policy_v1 fw_policy_v2 fw_rule_v2
   identity_group_v3 identity_project_ids_v3 identity_service_v3
   keymanager_container_v1 keymanager_secret_v1 lb_flavorprofile_v2 networking_addressscope_v2
   networking_agent_v2 networking_bgp_peer_v2 networking_bgp_speaker_v2 networking_qos_bandwidth_limit_rule_v2
@@ -54,6 +55,7 @@ export const OPENSTACK: Provider = {
     ...PORT,
     ...ASSOCIATIONS,
     ...LOAD_BALANCING,
+    ...DNS,
     ...CLUSTERS,
     ...ADMINISTRATION,
   },
@@ -64,6 +66,7 @@ export const OPENSTACK: Provider = {
     ...PORT_DATA,
     ...PROJECT_FACTS_DATA,
     ...LOAD_BALANCING_DATA,
+    ...DNS_DATA,
     ...CLUSTERS_DATA,
     ...ADMINISTRATION_DATA,
   },

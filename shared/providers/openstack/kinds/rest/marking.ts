@@ -19,18 +19,22 @@ export interface Marking {
 
 const LIMIT = 255;
 const SUFFIX = /\s?\[pawl:([a-z0-9]{12})\.([a-z0-9]{12})(?: ([^\s/]+)\/(\S+))?\](?=\s|$)/;
-const ROOM = LIMIT - ' [pawl:installation.token0123456]'.length;
 const LONGEST_HINT = 64;
-const TOO_LONG = `It takes at most ${ROOM} characters, as Pawl's ownership mark needs the rest of the cloud's ${LIMIT}`;
+
+const roomIn = (limit: number): number => limit - ' [pawl:installation.token0123456]'.length;
+const tooLong = (limit: number): string =>
+  `It takes at most ${roomIn(limit)} characters, as Pawl's ownership mark needs the rest of the cloud's ${limit}`;
 
 /** Text that leaves room for the mark. */
-export function markableText(): z.ZodType<string> {
+export function markableText(limit = LIMIT): z.ZodType<string> {
   const unmarked = (value: string): boolean => !SUFFIX.test(value);
-  return text(z.string().trim().max(ROOM, TOO_LONG).refine(unmarked, "Leave out Pawl's ownership mark, [pawl:…]"));
+  return text(
+    z.string().trim().max(roomIn(limit), tooLong(limit)).refine(unmarked, "Leave out Pawl's ownership mark, [pawl:…]"),
+  );
 }
 
 /** A suffix to a text field. It names the stack and the resource too, where they fit. */
-export function inText(field: string): Marking {
+export function inText(field: string, limit = LIMIT): Marking {
   return {
     field,
     split(value) {
@@ -42,8 +46,8 @@ export function inText(field: string): Marking {
     join(value, mark) {
       const own = String(value ?? '').replace(SUFFIX, '');
       if (!mark) return own;
-      const room = ROOM - [...own].length;
-      if (room < 0) throw new ProviderError('too_large', `Give a shorter ${field} in the spec. ${TOO_LONG}`);
+      const room = roomIn(limit) - [...own].length;
+      if (room < 0) throw new ProviderError('too_large', `Give a shorter ${field} in the spec. ${tooLong(limit)}`);
       const hint = ` ${mark.stack}/${mark.resource}`;
       const fits = hint.length <= Math.min(room, LONGEST_HINT) && /^ [!-.0-~]+\/[!-~]+$/.test(hint);
       return `${own} [pawl:${mark.installation}.${mark.token}${fits ? hint : ''}]`.trimStart();

@@ -1,0 +1,4 @@
+import { dnsRecordset } from './recordset.ts';
+import { dnsZone } from './zone.ts';
+
+export const DNS = [dnsZone, dnsRecordset];
