@@ -42,6 +42,7 @@ export async function withSession<T>(
   // A wrong setting is told now, and not by each step that meets it.
   timingOf(invocation);
   const platform = await openPlatform(invocation.env, { readOnly: access === 'read', log });
+  platform.runtime.prompter = invocation.terminal;
   try {
     return await work({
       ...invocation,

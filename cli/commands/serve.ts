@@ -17,6 +17,7 @@ const DEFAULT_PORT = 8080;
 
 export async function run(invocation: Invocation): Promise<number> {
   const port = portOf(invocation.flags, DEFAULT_PORT);
+  invocation.terminal.stopAsking();
   const log = jsonLog(invocation.env, { write: invocation.terminal.log });
   return withSession(await withPolicies(invocation), 'write', (session) => serve(session, port), log);
 }

@@ -1,5 +1,6 @@
-import type { Readable, Writable } from 'node:stream';
-import type { Host } from '../../shared/base/index.ts';
+import { type Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Host, Prompter } from '../../shared/base/index.ts';
 import { bold, clip, escapeHidden, type Line, render } from './text.ts';
 
 type Output = Writable & { isTTY?: boolean; columns?: number; rows?: number };
@@ -20,12 +21,15 @@ interface Style {
 }
 
 /** Results go to standard output. Progress, questions and errors go to standard error. */
-export class Terminal {
+export class Terminal implements Prompter {
   readonly json: boolean;
   readonly #streams: Streams;
   readonly #style: Style;
   #frameHeight = 0;
   #hasDocument = false;
+  #isUnattended = false;
+  #isAsking = false;
+  #lastQuestion: Promise<unknown> = Promise.resolve();
 
   constructor(streams: Streams, style: Style) {
     this.#streams = streams;
@@ -45,7 +49,13 @@ export class Terminal {
 
   get canAsk(): boolean {
     const { stdin, stderr } = this.#streams;
-    return !this.#style.neverAsks && stdin.isTTY === true && stdin.readable && stderr.isTTY === true;
+    if (this.#style.neverAsks || this.#isUnattended) return false;
+    return stdin.isTTY === true && stdin.readable && stderr.isTTY === true;
+  }
+
+  /** For a server: nobody watches its terminal, even if it has one. */
+  stopAsking(): void {
+    this.#isUnattended = true;
   }
 
   get size(): { width: number; height: number } {
@@ -93,7 +103,7 @@ export class Terminal {
 
   /** Draws over the last frame. Anything else that is written takes the frame away. */
   draw(lines: Line[]): void {
-    if (!this.isLive) return;
+    if (!this.isLive || this.#isAsking) return;
     const { stderr } = this.#streams;
     const { width, height } = this.size;
     const shown = lines.slice(0, Math.max(1, height - 1));
@@ -110,17 +120,42 @@ export class Terminal {
 
   /** Anything but a yes is a no. */
   async ask(question: string): Promise<boolean> {
+    return /^\s*y(es)?\s*$/i.test(await this.#inTurn([bold(question), ' [y/N]'], false));
+  }
+
+  askSecret(question: string): Promise<string> {
+    return this.#inTurn(bold(question), true);
+  }
+
+  async sleep(ms: number): Promise<void> {
+    const { signal } = this.#streams;
+    await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+  }
+
+  /** A login may need an answer while another question is open. */
+  #inTurn(question: Line, isSecret: boolean): Promise<string> {
+    const answer = this.#lastQuestion.then(() => this.#readAnswer(question, isSecret));
+    this.#lastQuestion = answer.catch(() => {});
+    return answer;
+  }
+
+  async #readAnswer(question: Line, isSecret: boolean): Promise<string> {
     const { stdin, stderr, signal } = this.#streams;
     const { createInterface } = await import('node:readline');
+    signal.throwIfAborted();
     this.erase();
-    stderr.write(`${render([bold(question), ' [y/N]'], this.#hasColour(stderr))} `);
-    // The terminal does the editing, so Ctrl-C stays a signal.
-    const reader = createInterface({ input: stdin, terminal: false, signal });
+    // The terminal does the editing, so Ctrl-C stays a signal. For a secret the reader does, and its echo is dropped.
+    const output = isSecret ? new Writable({ write: (_chunk, _encoding, done) => done() }) : undefined;
+    const reader = createInterface({ input: stdin, output, terminal: isSecret, signal });
+    reader.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+    stderr.write(`${render(question, this.#hasColour(stderr))} `);
+    this.#isAsking = true;
     const { value } = await reader[Symbol.asyncIterator]().next();
+    this.#isAsking = false;
     reader.close();
     signal.throwIfAborted();
     stderr.write('\n');
-    return /^\s*y(es)?\s*$/i.test(value ?? '');
+    return value ?? '';
   }
 
   #write(stream: Output, lines: Line[]): void {

@@ -22,6 +22,16 @@ export interface HttpAnswer {
 
 export type Log = (level: 'debug' | 'info' | 'warn' | 'error', message: string, fields?: JsonObject) => void;
 
+/** The person who runs a command. Each wait ends with an error when they interrupt it. */
+export interface Prompter {
+  /** False in a script, under `--no-input` and in a server. Nothing else here may then be called. */
+  readonly canAsk: boolean;
+  /** The answer is not shown as it is typed. */
+  askSecret(question: string): Promise<string>;
+  say(...lines: string[]): void;
+  sleep(ms: number): Promise<void>;
+}
+
 /** What a cloud's client may use of the world. It lives as long as the process, so clients cache sessions by it. */
 export interface Host {
   /** The operator's settings: environment variables, and whatever the platform's secret store adds. */
@@ -30,6 +40,8 @@ export interface Host {
   /** From 0 up to 1. Tokens are drawn from it, so outside a simulation it must be a secure source. */
   random(): number;
   log: Log;
+  /** Only a command has one. All the hosts of one command have the same, so that it asks for a login once. */
+  prompter?: Prompter;
   /** Stands in for the network in a simulation. A rejection is a connection that broke after sending. */
   transport?: (request: HttpRequest) => Promise<HttpAnswer>;
 }

@@ -34,7 +34,7 @@ export {
   valueAt,
 } from './expression.ts';
 export { groupBy } from './group-by.ts';
-export type { Clock, Host, HttpAnswer, Log } from './host.ts';
+export type { Clock, Host, HttpAnswer, HttpRequest, Log, Prompter } from './host.ts';
 export { digest, isUuid, newToken, newUuid, randomText } from './ids.ts';
 export {
   canonical,

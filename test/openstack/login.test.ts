@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { createHmac, randomBytes, randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { locate, path, service } from '../../shared/providers/openstack/client.ts';
@@ -9,10 +9,10 @@ const unique = `pawl-login-${randomBytes(4).toString('hex')}`;
 const withId = z.looseObject({ id: z.string() });
 
 /** Logs in as a new process would. `calls` holds a line for each call made. */
-async function connect(env, cloud) {
+async function connect(env, cloud, prompter) {
   const calls = [];
   const log = (_level, _message, fields) => calls.push(`${fields.method} ${fields.path} ${fields.status}`);
-  const host = { env, clock: { now: Date.now, gather: async () => {} }, random: Math.random, log };
+  const host = { env, clock: { now: Date.now, gather: async () => {} }, random: Math.random, log, prompter };
   const place = await locate(host, cloud, {});
   const context = { host, place, requestId: randomUUID(), logFields: {}, beforeChange: async () => {} };
   const { session } = await sessionFor(host, place.cloud, place.region);
@@ -29,6 +29,14 @@ function wayTo({ session, place }) {
     ...Object.fromEntries(keys.map((key) => [`OS_${key.toUpperCase()}`, session.config.values[key]])),
     OS_REGION_NAME: place.region,
   };
+}
+
+/** RFC 6238, as an authenticator app computes it. */
+function passcodeFor(key) {
+  const step = Buffer.alloc(8);
+  step.writeBigUInt64BE(BigInt(Math.floor(Date.now() / 30_000)));
+  const hash = createHmac('sha1', key).update(step).digest();
+  return String((hash.readUInt32BE(hash[19] & 15) & 0x7fffffff) % 1e6).padStart(6, '0');
 }
 
 async function create(keystone, kind, fields, collection = `/${kind}s`) {
@@ -144,6 +152,38 @@ describe.skipIf(!ADMIN_CLOUD)('as a new user whose project is in another domain'
       handling: 'final',
       problem: { code: 'credentials', message: expect.stringContaining(name) },
     });
+  });
+
+  test('a user with a second factor logs in, and is asked once', async () => {
+    const name = `${unique}-totp`;
+    const options = { multi_factor_auth_enabled: true, multi_factor_auth_rules: [['password', 'totp']] };
+    const { id } = await create(keystone, 'user', { name, password, domain_id: domains[0].id, options });
+    const other = await create(keystone, 'project', { name, domain_id: domains[1].id });
+    const [role] = await keystone.list('/roles', 'roles', withId, { query: { name: 'member' } });
+    for (const each of [project, other])
+      await keystone.change('PUT', path`/projects/${each.id}/users/${id}/roles/${role.id}`);
+    // Twenty bytes of ones, in base 32.
+    await create(keystone, 'credential', { type: 'totp', user_id: id, blob: '7'.repeat(32) });
+    const passcode = () => passcodeFor(Buffer.alloc(20, 255));
+    const own = { ...env, OS_USERNAME: name };
+
+    await expect(connect(own)).rejects.toThrow(/needs a passcode as a second factor/);
+    await expect(connect({ ...own, OS_PASSCODE: '00000a' })).rejects.toThrow(/was refused.*OS_PASSCODE/);
+    const both = { OS_AUTH_TYPE: 'v3multifactor', OS_AUTH_METHODS: 'v3password,v3totp' };
+    for (const way of [both, { OS_AUTH_TYPE: 'v3totp' }, {}]) {
+      expect((await connect({ ...own, ...way, OS_PASSCODE: passcode() })).place.project).toBe(project.id);
+    }
+
+    const asked = [];
+    const prompter = { canAsk: true, askSecret: async (question) => asked.push(question) && passcode() };
+    const first = await connect(own, undefined, prompter);
+    expect(await listVolumes(await connect(own, undefined, prompter))).toEqual([]);
+    expect((await connect({ ...own, OS_PROJECT_NAME: name }, undefined, prompter)).place.project).toBe(other.id);
+    expect(asked).toHaveLength(1);
+    const token = await first.session.token();
+    await revoke(token.id);
+    expect((await first.session.token(token)).id).not.toBe(token.id);
+    expect(asked).toHaveLength(2);
   });
 
   test('an application credential works while project variables are set', async () => {

@@ -1,7 +1,7 @@
 import { httpUrl } from '../../base/http/url.ts';
 import { ProviderError } from '../../base/index.ts';
 import { type Config, cloudName, settingName } from './config.ts';
-import type { Catalog, Token } from './login.ts';
+import type { Catalog, Token } from './token.ts';
 
 export interface ServiceFacts {
   title: string;

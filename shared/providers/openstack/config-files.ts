@@ -1,7 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Document, isNode, LineCounter, parseAllDocuments, visit } from 'yaml';
-import { cleanText, decodeText, type Host, isObject, type JsonObject, ProviderError } from '../../base/index.ts';
+import {
+  cleanText,
+  decodeText,
+  type Host,
+  isObject,
+  type Json,
+  type JsonObject,
+  ProviderError,
+} from '../../base/index.ts';
 import { redacted, typoInPlain, type YamlSyntaxError } from '../../base/syntax/yaml.ts';
 
 interface ConfigFile {
@@ -23,17 +31,30 @@ const NAMED_BY = {
 /** The first file of that name in the official client's search path, unless the environment names one. */
 export async function findConfigFile(host: Host, name: keyof typeof NAMED_BY): Promise<ConfigFile | undefined> {
   const { env } = host;
-  if (name === 'clouds' && env.PAWL_CLOUDS_YAML) return parse('PAWL_CLOUDS_YAML', cleanText(env.PAWL_CLOUDS_YAML));
+  if (name === 'clouds' && env.PAWL_CLOUDS_YAML)
+    return parseConfig('PAWL_CLOUDS_YAML', cleanText(env.PAWL_CLOUDS_YAML));
   const named = env[NAMED_BY[name]];
-  if (named) return parse(named, await readNamedFile(host, named, NAMED_BY[name]));
+  if (named) return parseConfig(named, await readNamedFile(host, named, NAMED_BY[name]));
   if (host.transport || env.PAWL_CLOUDS_YAML) return undefined;
   for (const folder of searchPath(env)) {
     for (const file of ['yaml', 'yml', 'json'].map((ending) => join(folder, `${name}.${ending}`))) {
       const bytes = await readFile(file).catch(() => undefined);
-      if (bytes) return parse(file, textOf(file, bytes));
+      if (bytes) return parseConfig(file, textOf(file, bytes));
     }
   }
   return undefined;
+}
+
+export function mapOf(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function merge(base: JsonObject, over: JsonObject): JsonObject {
+  const merged = Object.entries(over).map(([key, value]) => {
+    const under = Object.hasOwn(base, key) ? base[key] : undefined;
+    return [key, isObject(under) && isObject(value) ? merge(under, value) : (value ?? under)];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
 }
 
 export async function readNamedFile({ env }: Host, file: string, setting: string): Promise<string> {
@@ -74,7 +95,7 @@ const PASTED: [RegExp, string][] = [
 ];
 
 /** The parser's own messages quote the text, which may be a password, so only the place and the kind are told. */
-function parse(source: string, text: string): ConfigFile {
+export function parseConfig(source: string, text: string): ConfigFile {
   if (text.length > LARGEST_FILE) throw new ProviderError('too_large', `${source} is over 1 MB`);
   const lineCounter = new LineCounter();
   const wrong = (offset: number, what: string): ProviderError => {

@@ -1,8 +1,18 @@
-import { type Host, isObject, type Json, type JsonObject, ProviderError } from '../../base/index.ts';
+import { httpUrl } from '../../base/http/url.ts';
+import { type Host, isObject, type JsonObject, ProviderError } from '../../base/index.ts';
 import { Contradiction, NoDefault } from '../../sdk/index.ts';
 import { stayInSimulator } from '../simulated.ts';
-import { findConfigFile } from './config-files.ts';
-import { conflicts, isIdentity, isPlace, means, refuseConflicts, type Statement, UNSUPPORTED } from './scope.ts';
+import { findConfigFile, mapOf, merge } from './config-files.ts';
+import {
+  conflicts,
+  isIdentity,
+  isPlace,
+  means,
+  OIDC_ENDPOINTS,
+  refuseConflicts,
+  type Statement,
+  UNSUPPORTED,
+} from './scope.ts';
 
 /** One cloud's settings from every source, flat: the keys under `auth` stand beside the others. */
 export interface Config {
@@ -30,7 +40,9 @@ const SYNONYMS: Values = {
 };
 /** Variables that win over a cloud's entry, as they do for the `openstack` command. */
 const OVERRIDING = ['interface', 'cacert', 'cert', 'key', 'insecure', 'verify'];
-const SECRETS = ['password', 'token', 'application_credential_secret'];
+const SECRETS = ['password', 'token', 'application_credential_secret', 'access_token'];
+/** The rest of what only one Keystone or one identity provider may be sent. */
+const FURTHER_SECRETS = ['client_id', 'client_secret', 'passcode'];
 const DOMAIN = ['domain_id', 'domain_name'];
 /** Ways to say one thing. Variables fill in a group only if the entry says nothing of it. */
 const GROUPS = [
@@ -41,9 +53,17 @@ const GROUPS = [
   ['user_domain_id', 'user_domain_name'],
   ['project_domain_id', 'project_domain_name'],
   ['application_credential_id', 'application_credential_name'],
+  OIDC_ENDPOINTS,
   SECRETS,
 ];
-const MUST_BE_TEXT = new Set([...GROUPS.flat(), ...OVERRIDING, ...UNSUPPORTED.keys(), 'auth_url', 'auth_type']);
+const MUST_BE_TEXT = new Set([
+  ...GROUPS.flat(),
+  ...FURTHER_SECRETS,
+  ...OVERRIDING,
+  ...UNSUPPORTED.keys(),
+  'auth_url',
+  'auth_type',
+]);
 
 /** The setting that each argument of a Terraform `provider` block is. */
 export const BLOCK_ARGUMENTS: Values = {
@@ -153,7 +173,20 @@ function inRegion(text: string, region: string | undefined): string {
   return text.replaceAll('{region_name}', (unfilled) => region ?? unfilled);
 }
 
-export const hasSecret = (values: Values): boolean => SECRETS.some((key) => key in values);
+export const hasSecret = (values: Values): boolean =>
+  SECRETS.some((key) => key in values) ||
+  (/clientcredentials/i.test(values.auth_type ?? '') && 'client_secret' in values);
+
+/** Whether the variables' secrets are for Keystone and the entry's for an identity provider, or for two providers. */
+function isOtherVerifier(variables: Values, { values }: Entry): boolean {
+  const originOf = (of: Values): string | undefined =>
+    OIDC_ENDPOINTS.map((key) => httpUrl(of[key]?.trim() ?? '')?.origin).find(Boolean);
+  const isOidc = (of: Values): boolean => (of.auth_type ? /oidc/i.test(of.auth_type) : originOf(of) !== undefined);
+  const [given, own] = [originOf(variables), originOf(values)];
+  if (given && own) return given !== own;
+  const bothSay = (variables.auth_type ?? variables.auth_url ?? given) && values.auth_type;
+  return Boolean(bothSay) && isOidc(variables) !== isOidc(values);
+}
 
 function isOtherKeystone({ auth_url: given }: Values, { values: { auth_url: own }, region }: Entry): boolean {
   return Boolean(given && own && !means('auth_url', inRegion(given, region), inRegion(own, region)));
@@ -188,28 +221,13 @@ function noCloud(cloud: string | undefined, source: string | undefined, names: s
   return `There are no OpenStack credentials. ${advice}. ${variables}`;
 }
 
-function mapOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? value : {};
-}
-
-function merge(base: JsonObject, over: JsonObject): JsonObject {
-  const merged = Object.entries(over).map(([key, value]) => {
-    const under = Object.hasOwn(base, key) ? base[key] : undefined;
-    return [key, isObject(under) && isObject(value) ? merge(under, value) : (value ?? under)];
-  });
-  return { ...base, ...Object.fromEntries(merged) };
-}
-
 async function profileOf(host: Host, entry: JsonObject, where: string): Promise<JsonObject> {
   const name = entry.profile ?? entry.cloud;
   if (typeof name !== 'string') return {};
-  const file = await findConfigFile(host, 'clouds-public');
-  file?.checkEntry('public-clouds', name);
-  const profile = mapOf(file?.content['public-clouds'])[name];
-  if (isObject(profile)) return profile;
-  if (flatten(entry, where).auth_url) return {};
-  const advice = "Pawl has no built-in profiles: add it there, or set auth_url to the provider's Keystone";
-  throw new ProviderError('credentials', `The profile "${name}" of ${where} is in no clouds-public.yaml. ${advice}`);
+  const profile = await (await import('./profiles.ts')).findProfile(host, name, where);
+  if (profile || flatten(entry, where).auth_url) return profile ?? {};
+  const lack = `The profile "${name}" of ${where} is in no clouds-public.yaml, and in no openstacksdk on this machine`;
+  throw new ProviderError('credentials', `${lack}. Add it to that file, or set auth_url to the provider's Keystone`);
 }
 
 function regionsOf(entry: JsonObject): { name: string; values: JsonObject }[] | undefined {
@@ -227,7 +245,8 @@ function flatten(layer: JsonObject, where: string, isOrdered = false): Values {
   for (const [written, value] of [...Object.entries(layer), ...Object.entries(mapOf(layer.auth))]) {
     const spelt = written.replaceAll('-', '_').replace(/endpoint_type$/, 'interface');
     const key = Object.hasOwn(SYNONYMS, spelt) ? (SYNONYMS[spelt] ?? spelt) : spelt;
-    if (typeof value === 'string') {
+    if (key === 'auth_methods' && Array.isArray(value)) values[key] = value.join(',');
+    else if (typeof value === 'string') {
       if (value === '') continue;
       const earlier = values[key];
       if (!isOrdered && /^project_/.test(key) && isPlace(key) && earlier && !means(key, earlier, value)) {
@@ -262,9 +281,11 @@ export function withVariables(entry: Entry, variables: Values, isForeign: boolea
   // Variables that describe another cloud must not send it their password.
   if (isOtherKeystone(variables, entry)) return entry.values;
   const values = { ...entry.values };
+  const withheld = isOtherVerifier(variables, entry) ? [...SECRETS, ...FURTHER_SECRETS] : [];
   for (const [key, value] of Object.entries(variables)) {
     const group = GROUPS.find((keys) => keys.includes(key)) ?? [key];
     const fallbacks = /^(user|project)_domain_/.test(key) ? DOMAIN : [];
+    if (withheld.includes(key)) continue;
     if ((key === 'auth_type' && hasSecret(entry.values)) || (isForeign && UNSUPPORTED.has(key))) continue;
     if (OVERRIDING.includes(key) || ![...group, ...fallbacks].some((other) => other in entry.values))
       values[key] = value;

@@ -7,9 +7,10 @@ import { addressOf, SERVICES, type ServiceFacts, type ServiceName } from './cata
 import { settingName } from './config.ts';
 import { compareVersions, discover, type Endpoint, evidentBase, type Range } from './discovery.ts';
 import { type CloudError, errorOf } from './errors.ts';
-import { JSON_HEADERS, type Token } from './login.ts';
+import { JSON_HEADERS } from './headers.ts';
 import { checkProject, sessionAt } from './place.ts';
 import type { Session } from './session.ts';
+import type { Token } from './token.ts';
 
 /** One microversion, or the least that a call needs and the most that its caller understands. */
 export type Microversion = string | { min?: string; max: string };

@@ -82,7 +82,7 @@ interface Asked {
   changing: boolean;
   now: number;
   /** Taken out of the reason, should the cloud echo it. */
-  secret: string;
+  secret: string | string[];
 }
 
 const NO_SUCH_ROUTE =
@@ -94,7 +94,7 @@ export function errorOf(answer: HttpAnswer, asked: Asked): CloudError {
   const { status } = answer;
   const requestId = requestIdOf(answer);
   const { text, type, recognised } = faultOf(answer);
-  const reason = tidy(text.replaceAll(asked.secret, '***'));
+  const reason = withoutSecrets(text, [asked.secret].flat());
   const fromService = recognised || requestId !== undefined;
   const missing = status === 404 && fromService && !NO_SUCH_ROUTE.test(reason);
   const fault = { status, reason, type, missing, requestId, retryAfterMs: retryAfterOf(answer, asked.now) };
@@ -166,6 +166,12 @@ function withoutMarkup(page: string): string {
     .slice(0, 8000)
     .replace(/<(head|script|style)\b.*?<\/\1>/gis, ' ')
     .replace(/<[^<>]*>/g, ' ');
+}
+
+/** What a server said, fit for a message. */
+export function withoutSecrets(text: string, secrets: string[]): string {
+  const longestFirst = secrets.filter(Boolean).sort((a, b) => b.length - a.length);
+  return tidy(longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '***'), text));
 }
 
 /** One line of bounded length, with nothing that a terminal would act on. */

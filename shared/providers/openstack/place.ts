@@ -3,8 +3,9 @@ import { NoDefault, type Place } from '../../sdk/index.ts';
 import { definitionOf, isLoginName, loginsOf, missingLogin } from '../logins.ts';
 import { regionsOf } from './catalog.ts';
 import { type Config, cloudName, settingName } from './config.ts';
-import type { Token } from './login.ts';
+import { OIDC_ENDPOINTS } from './scope.ts';
 import { type Session, sessionFor } from './session.ts';
+import type { Token } from './token.ts';
 
 /** For each project, the cloud by which this process last found its way there. */
 const cloudsOf = cachePer((_: Host) => new Map<string, string | undefined>());
@@ -99,7 +100,9 @@ export function checkProject(config: Config, { project }: Token, place: Place): 
 
 function checkRegion(config: Config, token: Token, region: string): void {
   const regions = regionsOf(token.catalog);
-  const overridden = Object.keys(config.values).some((key) => /_endpoint(_override)?$/.test(key));
+  const overridden = Object.keys(config.values).some(
+    (key) => /_endpoint(_override)?$/.test(key) && !OIDC_ENDPOINTS.includes(key),
+  );
   if (regions.length === 0 || regions.includes(region) || overridden) return;
   const message = `There is no region "${region}" in ${cloudName(config)}. It has: ${regions.join(', ')}`;
   throw new ProviderError('not_found', message);

@@ -1,6 +1,6 @@
 import { httpUrl } from '../../base/http/url.ts';
 import { Contradiction } from '../../sdk/index.ts';
-import type { Scope } from './login.ts';
+import type { Scope } from './token.ts';
 
 type Values = Record<string, string>;
 
@@ -16,6 +16,9 @@ export interface Statement {
 const PLACE =
   /^(auth_url|trust_id|default_domain|(project|(project_|user_|default_)?domain)_(id|name))$|_(endpoint(_override)?|region_name|service_(type|name))$/;
 const IDENTITY = /^(username|user_id|application_credential_(id|name))$/;
+
+/** The addresses of an OpenID Connect provider. The first that is set is where a password goes. */
+export const OIDC_ENDPOINTS = ['access_token_endpoint', 'discovery_endpoint', 'device_authorization_endpoint'];
 
 const FEDERATED =
   "Pawl cannot log in through one Keystone to another. Use an application credential of the other cloud, with that cloud's auth_url";

@@ -7,9 +7,10 @@ import { type Config, loadConfig, settingName } from './config.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
 import type { Endpoint } from './discovery.ts';
 import { isRateLimit, requestIdOf } from './errors.ts';
-import { logIn, type Token } from './login.ts';
+import { logIn } from './login.ts';
 import { loadBlockConfig } from './provider-block.ts';
 import { loadTls } from './tls.ts';
+import type { Token } from './token.ts';
 
 const RENEW_BEFORE_MS = 5 * MINUTE;
 const BETWEEN_RENEWALS_MS = 10 * SECOND;
@@ -63,7 +64,12 @@ export class Session {
   async #renew(): Promise<Token> {
     const { clock } = this.#host;
     try {
-      const token = await logIn(this.channel, clock, this.config, this.#credentials);
+      const token = await logIn({
+        host: this.#host,
+        channel: this.channel,
+        config: this.config,
+        credentials: this.#credentials,
+      });
       // A token made from a token expires with it, so renewals come ever closer, down to a floor.
       const left = token.expiresAt - clock.now();
       this.#renewAt = clock.now() + Math.max(left - RENEW_BEFORE_MS, left / 2, BETWEEN_RENEWALS_MS);
@@ -98,7 +104,7 @@ export async function sessionFor(
   );
   const key = sessionKeyOf(config);
   const opening = once(sessions, key, async () => {
-    const credentials = credentialsOf(config);
+    const credentials = credentialsOf(config, host.prompter?.canAsk);
     return new Session(host, config, credentials, host.transport ? {} : await loadTls(host, config));
   });
   const session = await opening.catch((error: unknown) => {

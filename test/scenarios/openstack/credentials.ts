@@ -21,7 +21,7 @@ export async function outputsOf({ pawl: { runtime }, stack }: OpenStackStage) {
 /** Keystone's status for a login with this identity. */
 export async function tryLogin({ pawl: { runtime } }: OpenStackStage, identity: object) {
   const { session } = await sessionFor(runtime, undefined, undefined);
-  const url = credentialsOf(session.config).url;
+  const url = `${credentialsOf(session.config).keystone}/auth/tokens`;
   const request = {
     method: 'POST',
     url,

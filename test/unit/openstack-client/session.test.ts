@@ -65,7 +65,7 @@ describe('bad credentials say what to set', () => {
     [{ OS_USERNAME: 'ada', OS_PASSWORD: 'x' }, /OS_AUTH_URL/],
     [{ OS_AUTH_URL, OS_APPLICATION_CREDENTIAL_ID: 'c' }, /Set OS_APPLICATION_CREDENTIAL_SECRET$/],
     [{ ...VARIABLES, OS_AUTH_URL: 'keystone.test:5000' }, /^OS_AUTH_URL must be an address/],
-    [{ ...VARIABLES, OS_AUTH_TYPE: 'v3oidcpassword' }, /OS_AUTH_TYPE.*application credential/],
+    [{ ...VARIABLES, OS_AUTH_TYPE: 'v3samlpassword' }, /OS_AUTH_TYPE.*application credential/],
     [
       { PAWL_CLOUDS_YAML: 'clouds: {a: {auth: {username: x}}}' },
       /auth_url, password for cloud "a" in PAWL_CLOUDS_YAML/,
