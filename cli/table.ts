@@ -42,6 +42,7 @@ export const COMMANDS: Record<string, Command> = {
     flags: {
       ...configuration,
       destroy: { about: 'Show what destroy would do' },
+      format: { value: 'NAME', conflicts: ['json'], about: 'text, or markdown for a comment on a pull request' },
       'detailed-exitcode': { about: 'Exit with 0 for no change, 2 for changes, and 1 for any error' },
     },
     load: () => import('./commands/plan.ts'),

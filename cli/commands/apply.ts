@@ -71,7 +71,7 @@ async function prepare(session: Session, data: JsonObject, actions: Map<string, 
   const mustAsk = !isAllowed && deletions.length > 0;
   const isUnfinished = (await service.stack(plan.stack))?.phase === 'working';
   terminal.say(
-    ...paragraph(changeLines(mustAsk ? plan.changes : deletions)),
+    ...paragraph(await changeLines(mustAsk ? plan.changes : deletions)),
     ...(isUnfinished ? [dim('An earlier request is unfinished. What it has made already is kept.')] : []),
     ...summaryLines(plan),
   );

@@ -38,7 +38,8 @@ async function prepare(session: Session, verb: 'delete' | 'detach', target: Json
   const described = found && { resource: found.name || '(no name)', detaches: found.holders };
   const changes = (review?.plan.changes ?? []).map((planned) => ({ ...planned, ...described }));
   const managed = `It is ${owner?.name} of stack ${owner?.stack}, and the next apply of its manifest undoes this.`;
-  const shown = verb === 'delete' ? changeLines(changes) : (found?.holders.map((it) => `Detaching from ${it}`) ?? []);
+  const shown =
+    verb === 'delete' ? await changeLines(changes) : (found?.holders.map((it) => `Detaching from ${it}`) ?? []);
   session.terminal.say(...paragraph([...shown, ...(owner ? [dim(managed)] : [])]));
   if (verb === 'delete') {
     const what = `${target.kind} ${target.id}`;

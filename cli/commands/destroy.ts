@@ -24,7 +24,7 @@ async function prepare(session: Session, stack: string): Promise<JsonObject> {
   const event = { type, data: { stack } };
   const { plan, terms } = await reviewOf(session, event);
   if (plan.changes.length > 0) {
-    const details = session.flags.has('yes') ? [] : [...changeLines(plan.changes), ''];
+    const details = session.flags.has('yes') ? [] : [...(await changeLines(plan.changes)), ''];
     session.terminal.say(...details, ...summaryLines(plan));
     const what = showLoss(plan.changes);
     await confirm(session, `This deletes ${what}. Destroy ${stack}?`, `This would delete ${what}`);

@@ -81,7 +81,7 @@ async function prepare(session: Session, written: JsonObject): Promise<JsonObjec
   const isAllowed = action.type === 'resource.detach' || ('allowDelete' in action && action.allowDelete);
   if (deletions.length > 0 && !isAllowed && !session.flags.has('yes')) {
     const what = showLoss(deletions);
-    session.terminal.say(...changeLines(deletions), '');
+    session.terminal.say(...(await changeLines(deletions)), '');
     await confirm(session, `This deletes ${what}. Go on?`, `This event would delete ${what}`);
   }
   const { data } = attributes;

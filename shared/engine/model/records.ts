@@ -96,6 +96,8 @@ export interface Instance extends Made {
   /** `duplicate` is from a late create; `owned` goes with another that was deleted; `named` is by id. */
   source: 'created' | 'imported' | 'lookup' | 'named' | 'duplicate' | 'owned';
   outputs: JsonObject;
+  /** By field and compressed, the long texts of which `applied` has only a digest. None is sensitive. */
+  packedTexts?: string;
   /** The furthest that it has ever come. Once `running` it may hold data; once `converged` its create is over. */
   reached?: 'running' | 'converged';
   /** It was taken back by its mark, and was made about then. A request from before that knew nothing of it. */

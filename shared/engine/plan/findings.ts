@@ -1,4 +1,12 @@
-import { type Code, getOrAdd, isAboutResource, isOutput, type JsonObject, partsOf } from '../../base/index.ts';
+import {
+  type Code,
+  getOrAdd,
+  isAboutResource,
+  isOutput,
+  type Json,
+  type JsonObject,
+  partsOf,
+} from '../../base/index.ts';
 import {
   AnotherUsers,
   type Context,
@@ -58,6 +66,8 @@ export class Findings {
   readonly warnings: ResourceDiagnostic[] = [];
   /** By name: what no message about the resource may repeat. */
   readonly concealed = new Map<string, Concealed>();
+  /** What each digest in the wanted specs stands for. */
+  readonly longTexts = new Map<string, Json | undefined>();
   /** The lookups, by name, whose steps may well find something else. */
   readonly provisional = new Set<string>();
   readonly #installation: string;

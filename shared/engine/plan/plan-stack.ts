@@ -1,11 +1,19 @@
 // What a plan can tell of the stack as a whole, once every resource is planned.
 
-import { equal, isAboutResource, type JsonObject } from '../../base/index.ts';
+import {
+  equal,
+  holdsSealed,
+  isAboutResource,
+  isOutput,
+  type JsonObject,
+  partsOf,
+  SENSITIVE,
+} from '../../base/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { certainOutputs, shownOutputs } from '../model/hidden.ts';
 import { within } from '../model/names.ts';
 import type { Manifest } from '../model/request.ts';
-import { type Sources, sourcesFor } from '../resource/evaluate.ts';
+import { isKnown, type Sources, sourcesFor } from '../resource/evaluate.ts';
 import { kindNamed } from '../runtime/context.ts';
 import { stacks } from '../runtime/tables.ts';
 import { evaluateOutputs } from '../stack/outputs.ts';
@@ -14,7 +22,7 @@ import type { Plan } from './plan.ts';
 import { awaitsChange } from './plan-lookup.ts';
 import { failuresOf } from './values.ts';
 
-type Whole = Pick<Plan, 'deferred' | 'known' | 'outputs' | 'changed_outputs'>;
+type Whole = Pick<Plan, 'deferred' | 'known' | 'outputs' | 'changed_outputs' | 'unknown_outputs' | 'previous_outputs'>;
 
 /** `outputs` are those that the plan knows, by the resource's name. */
 export async function planStack(
@@ -82,7 +90,7 @@ function knownIn(findings: Findings, outputs: Map<string, JsonObject | undefined
 }
 
 async function planOutputs(findings: Findings, sources: Sources, { stack, outputs: wanted }: Manifest): Promise<Whole> {
-  const { outputs, failures } = await evaluateOutputs(sources, wanted);
+  const { outputs, failures, waiting } = await evaluateOutputs(sources, wanted);
   for (const [name, { problem }] of failures)
     findings.problems.push({ ...problem, message: `The output ${problem.message}`, field: name, resource: '' });
   const today = (await stacks(findings.runtime).get(stack))?.value.outputs ?? {};
@@ -94,7 +102,17 @@ async function planOutputs(findings: Findings, sources: Sources, { stack, output
       ? !equal([before[name], was[name]], [after[name], is[name]])
       : !Object.hasOwn(wanted, name),
   );
+  // The rest refer to what a finished resource lacks, and will have no value afterwards either.
+  const unknown = [...waiting.keys()].filter((name) =>
+    partsOf(wanted[name]).some((part) => isOutput(part) && !isKnown(sources, part)),
+  );
+  // What comes to be sensitive may be the very value that was shown until now.
+  const previous = [...changed, ...unknown]
+    .filter((name) => Object.hasOwn(before, name))
+    .map((name) => [name, holdsSealed([wanted[name] ?? null, outputs[name] ?? null]) ? SENSITIVE : before[name]]);
   return {
+    ...(unknown.length > 0 && { unknown_outputs: unknown }),
+    ...(previous.length > 0 && { previous_outputs: Object.fromEntries(previous) }),
     ...(Object.keys(after).length > 0 && { outputs: after }),
     ...(changed.length > 0 && { changed_outputs: changed }),
   };

@@ -12,6 +12,7 @@ import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
 import { planStack } from './plan-stack.ts';
+import { reviewable } from './reviewable.ts';
 import { instanceFor } from './triggers.ts';
 import { hiderFor, storedOutputs } from './values.ts';
 
@@ -21,6 +22,8 @@ export interface FieldChange {
   /** May hold expressions, for what is not known until other resources are made, and for secrets. */
   to?: Json;
   replaces?: boolean;
+  /** The keys in `from` that only the cloud has. No spec has named them, so they are not being removed. */
+  unmanaged?: string[];
 }
 
 export interface PlannedChange {
@@ -32,6 +35,8 @@ export interface PlannedChange {
   moved_from?: string;
   fields: FieldChange[];
   reason?: string;
+  /** In a replacement, the successor is made before the old one is deleted. */
+  creates_first?: boolean;
   /** What an update does to whatever runs on it. A `rebuild` loses its root disk, and needs a replacement's consent. */
   disruption?: Disruption;
   /** It deletes, replaces or rebuilds something that holds data. */
@@ -76,6 +81,10 @@ export interface Plan {
   outputs?: JsonObject;
   /** Those of them that are new or differ from today's, and the outputs that go. */
   changed_outputs?: string[];
+  /** The outputs that are known only after the apply. */
+  unknown_outputs?: string[];
+  /** Today's values of the changed and the unknown ones. */
+  previous_outputs?: JsonObject;
 }
 
 /** What a request would do. It reads the store and the cloud, and changes neither. */
@@ -133,7 +142,8 @@ export async function planProposal(
   await Promise.all([checkDeletions(findings, action), checkMarks(findings), findings.askKinds()]);
   if (action.type === 'stack.apply') noteForgotten(findings);
 
-  const changes = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
+  const found = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
+  const changes = thorough ? reviewable(findings, found) : found;
   const hide = hiderFor(findings);
   const told = (all: ResourceDiagnostic[]): ResourceDiagnostic[] =>
     distinct(all).map((it) => ({ ...it, message: hide(it.resource, it.message) }));
@@ -170,6 +180,7 @@ function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
       moved_from: before.name,
     };
   }
+  if (change && findings.deletions.get(logicalId)?.order === 'last') change = { ...change, creates_first: true };
   const staying = instanceFor(findings, logicalId);
   const leftovers = deposed
     .filter((instance) => instance !== staying)

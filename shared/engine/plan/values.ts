@@ -9,7 +9,7 @@ import { concealedBy, concealedIn, hideIn } from '../resource/conceal.ts';
 import { failureOf, type Role } from '../resource/conditions.ts';
 import type { Sources } from '../resource/evaluate.ts';
 import { Keyring } from '../resource/keyring.ts';
-import { isConcealed, type Prepared, preparePlanned, sensitiveRefusal } from '../resource/spec.ts';
+import { isConcealed, isDigest, type Prepared, preparePlanned, sensitiveRefusal } from '../resource/spec.ts';
 import { kindNamed } from '../runtime/context.ts';
 import type { Difference } from './diff.ts';
 import type { Findings } from './findings.ts';
@@ -29,6 +29,8 @@ export async function prepareFor(
 ): Promise<Prepared | undefined> {
   const spec = await preparePlanned(sources, schema, desired.spec);
   findings.concealed.set(desired.name, spec.concealed);
+  for (const [field, value] of Object.entries(findings.thorough ? spec.stored : {}))
+    if (isDigest(value)) findings.longTexts.set(value.$digest, spec.longTexts[field]);
   // Intake goes by stored outputs, which may be sealed for the last time.
   const refusal = sensitiveRefusal(
     kindNamed(findings.runtime, desired.kind),

@@ -22,6 +22,7 @@ import { checkConditions, withOwn } from './conditions.ts';
 import { awaitDependencies } from './dependencies.ts';
 import { type Sources, sourcesFor } from './evaluate.ts';
 import { awaitLocalCreate } from './local-steps.ts';
+import { packedTextsOf } from './long-texts.ts';
 import { takeBackSuccessor } from './marks.ts';
 import { outputsToStore } from './outputs.ts';
 import { type Prepared, plainFields, prepare, sensitiveRefusal } from './spec.ts';
@@ -134,6 +135,7 @@ export async function converge(
   if (!isUnmarked) current.source = 'created';
   current.outputs = outputsToStore(kind, observed, spec, current);
   current.applied = { ...spec.stored, ...keptFields(desired, spec, current.applied) };
+  current.packedTexts = packedTextsOf(current, spec);
   current.triggers = resolved.triggers;
   current.unsettled = undefined;
   current.uses = resolved.uses;
@@ -188,6 +190,7 @@ async function replace(
   if (order === 'last') {
     current.deposedBy = kind.createFirst ? undefined : record.desired.revision;
     current.outputs = withoutLarge(current.outputs);
+    if ((current.packedTexts?.length ?? 0) > LARGE_OUTPUT) current.packedTexts = undefined;
     if (current.local?.texts) current.local.texts = withoutLarge(current.local.texts);
     record.deposed.push(current);
     record.current = undefined;

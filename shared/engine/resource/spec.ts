@@ -36,6 +36,8 @@ export interface Prepared extends Filled {
   opened: JsonObject;
   /** What a plan shows. */
   shown: JsonObject;
+  /** By field, what each digest in `stored` stands for. A secret in one is still a reference. */
+  longTexts: JsonObject;
   concealed: Concealed;
   keyring: Keyring;
 }
@@ -88,7 +90,9 @@ function prepared(
   const shown = mapFields(opened, (value, field) =>
     needsMask(template[field]) ? masked(template[field] ?? null) : value,
   );
-  return { values, opened, stored, shown, unknown: unknownIn(clear), concealed, keyring };
+  const long = Object.keys(stored).filter((field) => isDigest(stored[field]));
+  const longTexts = Object.fromEntries(long.map((it) => [it, hasSecret(clear[it]) ? clear[it] : values[it]]));
+  return { values, opened, stored, shown, longTexts, unknown: unknownIn(clear), concealed, keyring };
 }
 
 function mapFields(object: JsonObject, change: (value: Json, field: string) => Json | undefined): JsonObject {
@@ -137,15 +141,19 @@ function remember(values: JsonObject, template: JsonObject): JsonObject {
   });
 }
 
+/** What is stored in place of a long text. */
+export function isDigest(value: Json | undefined): value is { $digest: string; secret: boolean } {
+  return isObject(value) && '$digest' in value;
+}
+
 /** Whether a stored field, once it is opened, stands for a value with a secret in it. */
 export function isConcealed(value: Json | undefined): boolean {
-  return hasSecret(value) || (isObject(value) && '$digest' in value && value.secret === true);
+  return hasSecret(value) || (isDigest(value) && value.secret);
 }
 
 /** The fields that are known in full. */
 export function plainFields(spec: JsonObject): JsonObject {
-  const isPlain = (value: Json | undefined): boolean =>
-    partsOf(value).length === 0 && !(isObject(value) && '$digest' in value);
+  const isPlain = (value: Json | undefined): boolean => partsOf(value).length === 0 && !isDigest(value);
   return Object.fromEntries(Object.entries(spec).filter(([, value]) => isPlain(value)));
 }
 

@@ -37,14 +37,14 @@ test.each([
   expect(showDuration(ms)).toBe(shown);
 });
 
-test('a plan joins instances only while they are alike and in a row', () => {
+test('a plan joins instances only while they are alike and in a row', async () => {
   const create = (index: number, size: number) => ({
     resource: `data[${index}]`,
     kind: 'a.b',
     action: 'create' as const,
     fields: [{ field: 'size', to: size }],
   });
-  const heads = plain(changeLines([create(0, 1), create(1, 1), create(2, 9), create(4, 9)])).join('\n');
+  const heads = plain(await changeLines([create(0, 1), create(1, 1), create(2, 9), create(4, 9)])).join('\n');
   expect(heads.match(/data\S+/g)).toEqual(['data[0…1]', 'data[2]', 'data[4]']);
 });
 
@@ -78,9 +78,9 @@ test('an output of several lines keeps them', () => {
   expect(plain(outputLines({ hosts: 'a\r\nb\n', n: 1 })).slice(2)).toEqual(['  hosts  a', '         b', '  n      1']);
 });
 
-test('an output that may wait for a later round is not called removed', () => {
-  const line = (deferred) => plain(noteLines({ changed_outputs: ['ids'], deferred }))[1];
-  expect([line([]), line(['a.b'])]).toEqual(['  ids  (removed)', '  ids  (left for a later round)']);
+test('an output that may wait for a later round is not called removed', async () => {
+  const line = async (deferred) => plain(await noteLines({ changed_outputs: ['ids'], deferred }))[1];
+  expect([await line([]), await line(['a.b'])]).toEqual(['  ids  (removed)', '  ids  (left for a later round)']);
 });
 
 test.each([
