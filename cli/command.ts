@@ -1,4 +1,5 @@
 import type { Host } from '../shared/base/index.ts';
+import type { Inputs } from '../shared/config/terraform/inputs.ts';
 import type { Terminal } from './terminal/terminal.ts';
 
 export interface Flag {
@@ -40,6 +41,8 @@ export interface Invocation {
   terminal: Terminal;
   /** The current folder before `--chdir`. */
   startedIn: string;
+  /** The configuration is to be read as it was for a saved plan. */
+  replay?: { stack: string; workspace: string; inputs: Inputs };
   /** Aborts on Ctrl-C, with an `Interrupt` as its reason. */
   signal: AbortSignal;
 }

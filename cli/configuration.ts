@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Diagnostic, type JsonObject, refuse } from '../shared/base/index.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
+import type { Inputs } from '../shared/config/terraform/inputs.ts';
 import type { StackStatus } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
 import { hasTerraformFiles, isFolder } from './folder/find.ts';
@@ -22,6 +23,8 @@ export interface Configuration {
   round(session: Session, status?: StackStatus): Promise<Round>;
   /** Called before the first request is sent. */
   remember?(): void;
+  /** Left out for a manifest that is sent as it is written. */
+  inputs?(): Inputs;
 }
 
 export interface Round {
@@ -45,7 +48,7 @@ export async function loadConfiguration(invocation: Invocation): Promise<Configu
   return loadManifest(invocation, location.file);
 }
 
-export function locate({ flags }: Invocation): Location {
+export function locate({ flags, replay }: Invocation): Location {
   const path = flags.get('file') ?? '.';
   if (hasTerraformFiles(path)) return { folder: path };
   const file = isFolder(path) ? join(path, MANIFEST) : path;
@@ -55,7 +58,8 @@ export function locate({ flags }: Invocation): Location {
   }
   // A manifest's modules may have provisioners.
   const misplaced = FOLDER_FLAGS.find((flag) => flag !== 'skip-provisioners' && flags.has(flag));
-  if (misplaced) refuse('invalid', `--${misplaced} is for a Terraform folder, and ${quote(file)} is a manifest`);
+  if (misplaced && !replay)
+    refuse('invalid', `--${misplaced} is for a Terraform folder, and ${quote(file)} is a manifest`);
   return { file };
 }
 
@@ -74,6 +78,7 @@ export async function stackMeant(invocation: Invocation, operand: string | undef
 export interface Doomed {
   stack: string;
   attend?: Attend;
+  inputs?(): Inputs;
   /** Adds the logins that take the store to tell. */
   logIn?(session: Session): Promise<void>;
 }
@@ -83,9 +88,9 @@ export async function stackToDestroy(invocation: Invocation, operand: string | u
   if (operand !== undefined) return { stack: await stackMeant(invocation, operand) };
   const location = locate(invocation);
   if ('file' in location) {
-    const { stack, env, attend } = await loadManifest(invocation, location.file);
+    const { stack, env, attend, inputs } = await loadManifest(invocation, location.file);
     Object.assign(invocation.env, env);
-    return { stack, attend };
+    return { stack, attend, inputs };
   }
   return (await import('./folder/configuration.ts')).loadToDestroy(invocation, location.folder);
 }

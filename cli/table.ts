@@ -22,11 +22,24 @@ const named: Record<string, Flag> = {
 const skipProvisioners: Record<string, Flag> = {
   'skip-provisioners': { about: "Go on without a folder's provisioners" },
 };
+const target: Record<string, Flag> = {
+  target: { value: 'ADDRESS', repeats: true, about: 'Only this instance, block or module, and what must go with it' },
+};
 const configuration: Record<string, Flag> = {
   ...named,
   ...skipProvisioners,
+  ...target,
+  replace: {
+    value: 'ADDRESS',
+    repeats: true,
+    conflicts: ['destroy'],
+    about: 'Replace this instance, though nothing has changed',
+  },
   'allow-delete': { about: 'Allow deleting or replacing resources, even those that hold data' },
   fresh: { about: 'Make a new stack although Terraform or the cloud seems to have one' },
+};
+const format: Record<string, Flag> = {
+  format: { value: 'NAME', conflicts: ['json'], about: 'text, or markdown for a comment on a pull request' },
 };
 const noWait: Record<string, Flag> = { 'no-wait': { about: 'Return once the request is accepted' } };
 const place: Record<string, Flag> = {
@@ -42,23 +55,39 @@ export const COMMANDS: Record<string, Command> = {
     flags: {
       ...configuration,
       destroy: { about: 'Show what destroy would do' },
-      format: { value: 'NAME', conflicts: ['json'], about: 'text, or markdown for a comment on a pull request' },
+      ...format,
+      out: { value: 'FILE', about: 'Save the plan, for "pawl apply FILE"' },
       'detailed-exitcode': { about: 'Exit with 0 for no change, 2 for changes, and 1 for any error' },
     },
     load: () => import('./commands/plan.ts'),
   },
   apply: {
     about: 'Bring a stack to its manifest or Terraform folder, and wait',
-    details: ['After a crash, a failure or Ctrl-C, run it again and it carries on.'],
-    flags: { ...configuration, ...noWait, destroy: { about: 'The same as "pawl destroy"' } },
+    details: [
+      'After a crash, a failure or Ctrl-C, run it again and it carries on.',
+      'PLAN is a file from "pawl plan --out". It is applied exactly or not at all, with no question.',
+    ],
+    operands: ['[PLAN]'],
+    flags: {
+      ...configuration,
+      ...noWait,
+      plan: { value: 'FILE', about: 'Apply this saved plan; the same as PLAN' },
+      destroy: { about: 'The same as "pawl destroy"' },
+    },
     load: () => import('./commands/apply.ts'),
   },
   destroy: {
     about: 'Remove a stack, in order',
     details: ['Without STACK, it is that of the manifest or the folder.'],
     operands: ['[STACK]'],
-    flags: { ...named, ...skipProvisioners, ...noWait },
+    flags: { ...named, ...skipProvisioners, ...target, ...noWait },
     load: () => import('./commands/destroy.ts'),
+  },
+  show: {
+    about: 'Print a saved plan',
+    operands: ['[PLAN]'],
+    flags: format,
+    load: () => import('./commands/show.ts'),
   },
   validate: {
     about: 'Check a manifest or a Terraform folder, with no cloud',

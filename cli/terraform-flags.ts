@@ -12,16 +12,11 @@ const IDLE_WITH_VALUE = ['lock-timeout', 'parallelism', 'backend-config', 'lockf
 /** What Pawl always does. */
 const ALWAYS = /^--?(refresh|get)(=true)?$/;
 
-const WHOLE = 'Pawl applies the whole configuration';
-const TO_REPLACE = 'To replace a resource, remove it with "pawl delete" and apply again';
 const NO_REFRESH = 'Every plan reads the cloud, and there is no state to refresh';
 const ONLY_IMPORT = 'Pawl reads a state of Terraform only in "pawl import"';
 
 const NOT_TAKEN: Record<string, string> = {
-  target: WHOLE,
-  exclude: WHOLE,
-  replace: TO_REPLACE,
-  out: 'Pawl saves no plan. Its apply plans again, and asks before it deletes',
+  exclude: 'Name what is to be applied with -target',
   refresh: NO_REFRESH,
   'refresh-only': NO_REFRESH,
   state: ONLY_IMPORT,
@@ -38,9 +33,8 @@ export const OTHER_COMMANDS = new Map([
     'Choose one with --workspace or TF_WORKSPACE. It need not be created, and "pawl status" lists the stacks',
   ],
   ['state', `${TO_SHOW}. To rename one write a moved block, and to let go of one use "pawl forget"`],
-  ['show', TO_SHOW],
   ['refresh', NO_REFRESH],
-  ['taint', TO_REPLACE],
+  ['taint', 'To replace a resource, run "pawl apply -replace=ADDRESS"'],
   ['get', '"pawl init" fetches modules'],
   ['force-unlock', 'A command that was killed leaves no lock, so run it again'],
 ]);

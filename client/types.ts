@@ -47,12 +47,13 @@ export interface CompiledStack extends Pick<Manifest, 'stack' | 'cloud' | 'ttl' 
 type Named = { stack: string; name: string };
 type ById = { kind: string; id: string; cloud?: string; region?: string };
 type Conditional = { if_revision?: number };
+type Targeting = { target?: string[] };
 type Applying = Conditional & { allow_delete?: boolean; fresh?: boolean; may_delete?: Record<string, string[]> };
 
 /** The `data` of each type of event. */
 export interface EventData {
-  'pawl.stack.apply': (Omit<Manifest, 'modules'> | CompiledStack) & Applying;
-  'pawl.stack.destroy': { stack: string } & Conditional;
+  'pawl.stack.apply': (Omit<Manifest, 'modules'> | CompiledStack) & Applying & Targeting & { replace?: string[] };
+  'pawl.stack.destroy': { stack: string } & Conditional & Targeting;
   'pawl.stack.extend': { stack: string; by: string };
   'pawl.stack.mend': { stack: string } & Conditional;
   'pawl.resource.apply': Named & Omit<Resource, 'count' | 'for_each' | 'when'> & Applying & Pick<Manifest, 'vars'>;
@@ -105,6 +106,8 @@ export interface Status {
   warnings?: string[];
   /** The blocks that the last apply left for a later round. */
   deferred?: string[];
+  /** The addresses that the last apply or destroy was limited to. */
+  targets?: string[];
   /** The manifest's resources that were deleted or forgotten since it was applied. */
   incomplete?: string[];
   expires_at?: string;

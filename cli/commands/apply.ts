@@ -1,9 +1,10 @@
 import { equal, type JsonObject, refuse, ValidationError } from '../../shared/base/index.ts';
-import { type ResourceProgress, withTerms } from '../../shared/service/index.ts';
+import { type PlannedChange, type ResourceProgress, withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
 import { type Configuration, loadConfiguration, type Round } from '../configuration.ts';
-import { change, type Outcome } from '../request/change.ts';
+import { change, notePlanned, type Outcome } from '../request/change.ts';
 import { outgoing } from '../request/event.ts';
+import { applyOptions } from '../request/options.ts';
 import { report } from '../request/report.ts';
 import { confirm, reviewOf } from '../request/review.ts';
 import { type Session, withSession } from '../session.ts';
@@ -13,6 +14,9 @@ import { changeLines, showLoss, summaryLines } from '../views/plan.ts';
 const type = 'pawl.stack.apply';
 
 export async function run(invocation: Invocation): Promise<number> {
+  const [saved, other] = [...invocation.operands, ...invocation.flags.all('plan')];
+  if (other !== undefined) refuse('invalid', 'Give the saved plan once, with or without --plan');
+  if (saved !== undefined) return (await import('../saved-plan/apply.ts')).applySaved(invocation, saved);
   if (invocation.flags.has('destroy')) return (await import('./destroy.ts')).run(invocation);
   const configuration = await loadConfiguration(invocation);
   if (configuration.objection) {
@@ -36,19 +40,15 @@ async function applyRounds(session: Session, configuration: Configuration): Prom
       const which = round.deferred.slice(0, 5).join(', ');
       refuse('invalid', `Everything else is made, and it is still not known what ${which} should be`);
     }
-    const isLast = round.deferred.length === 0;
-    const planned = new Map<string, string>();
+    // No target may be a deferred block, so one round does them all.
+    const isLast = round.deferred.length === 0 || flags.has('target');
+    const planned: PlannedChange[] = [];
     const outcome = await change({ ...(isLast ? session : waiting), attend: round.attend }, async () => {
-      const event = await prepare(session, { ...round.data, fresh: flags.has('fresh') || undefined }, planned);
+      const event = await prepare(session, { ...round.data, ...applyOptions(flags) }, planned);
       configuration.remember?.();
       return event;
     });
-    // A rename takes no step, and an import may end as an update, so only the plan knows of them.
-    for (const part of outcome.parts) {
-      const action = planned.get(part.name);
-      if (part.result === 'unchanged' && action === 'rename') part.result = 'renamed';
-      if (part.result === 'updated' && action === 'import') part.result = 'imported';
-    }
+    notePlanned(outcome, planned);
     last = { round, outcome: last ? together(last.outcome, outcome) : outcome };
     if (isLast || outcome.result !== 'done') return last.outcome;
   }
@@ -60,13 +60,13 @@ function together(earlier: Outcome, later: Outcome): Outcome {
   return { ...later, parts: [...parts.values()], tookMs: earlier.tookMs + later.tookMs };
 }
 
-/** Adds to `actions` what the plan does with each resource. */
-async function prepare(session: Session, data: JsonObject, actions: Map<string, string>): Promise<JsonObject> {
+/** Adds the plan's changes to `changes`. */
+async function prepare(session: Session, data: JsonObject, changes: PlannedChange[]): Promise<JsonObject> {
   const { flags, terminal, service } = session;
   // Deletions are asked about below, and are no reason to refuse.
   const planned = outgoing(session, { type, data: { ...data, allow_delete: true } });
   const { plan, deletions, terms } = await reviewOf(session, planned, { strict: true });
-  for (const { action, resource } of plan.changes) actions.set(resource, action);
+  changes.push(...plan.changes);
   const isAllowed = flags.has('allow-delete') || flags.has('yes');
   const mustAsk = !isAllowed && deletions.length > 0;
   const isUnfinished = (await service.stack(plan.stack))?.phase === 'working';

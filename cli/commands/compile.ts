@@ -1,6 +1,7 @@
 import { refuse, ValidationError } from '../../shared/base/index.ts';
 import type { Invocation } from '../command.ts';
 import { loadConfiguration } from '../configuration.ts';
+import { applyOptions } from '../request/options.ts';
 import { withSession } from '../session.ts';
 import { escapeHidden } from '../terminal/text.ts';
 
@@ -21,11 +22,11 @@ export async function run(invocation: Invocation): Promise<number> {
       return configuration.round(session);
     },
   );
-  if (deferred.length > 0) {
+  if (deferred.length > 0 && !flags.has('target')) {
     const which = deferred.slice(0, 5).join(', ');
     refuse('unsupported', `One event cannot do it all, as ${which} must wait for other resources. Use "pawl apply"`);
   }
-  const options = { allow_delete: flags.has('allow-delete') || undefined, fresh: flags.has('fresh') || undefined };
+  const options = { allow_delete: flags.has('allow-delete') || undefined, ...applyOptions(flags) };
   const event = { type: 'pawl.stack.apply', data: { ...data, ...options } };
   terminal.verbatim(`${escapeHidden(JSON.stringify(event))}\n`);
   return 0;

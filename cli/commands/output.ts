@@ -1,4 +1,4 @@
-import { didYouMean, type Json, type JsonObject, refuse, SENSITIVE } from '../../shared/base/index.ts';
+import { didYouMean, HIDDEN, type Json, type JsonObject, refuse, SENSITIVE } from '../../shared/base/index.ts';
 import { quote } from '../../shared/config/manifest/problems.ts';
 import type { Invocation } from '../command.ts';
 import { stackMeant } from '../configuration.ts';
@@ -11,7 +11,11 @@ export async function run(invocation: Invocation): Promise<number> {
   const { stack, name } = await subjectOf(invocation);
   if (flags.has('raw') && name === undefined) refuse('invalid', '--raw needs the name of one output');
   const outputs = await withSession(invocation, 'read', async (session) => {
-    const shown = (await existingStack(session, stack)).outputs;
+    const { outputs: shown, missing_outputs = [], output_errors = {} } = await existingStack(session, stack);
+    if (name !== undefined && missing_outputs.includes(name)) {
+      const why = Object.hasOwn(output_errors, name) ? `: ${output_errors[name]}` : '';
+      refuse('not_found', `The output ${quote(name)} of stack ${stack} has no value${why}`);
+    }
     // Without the key, what is not sensitive can still be read.
     const isSealed = name !== undefined && JSON.stringify(shown[name] ?? '').includes(SENSITIVE);
     return (isSealed && (await session.service.outputs(stack, { reveal: true }))) || shown;
@@ -23,6 +27,8 @@ export async function run(invocation: Invocation): Promise<number> {
   const value = Object.hasOwn(outputs, name) ? outputs[name] : undefined;
   if (value === undefined)
     refuse('not_found', `Stack ${stack} has no output ${quote(name)}${didYouMean(name, Object.keys(outputs))}`);
+  if (value === HIDDEN)
+    refuse('not_found', `The output ${quote(name)} is made from a secret, so Pawl does not store it`);
   if (flags.has('raw')) terminal.raw(rawText(name, value));
   else terminal.verbatim(`${escapeHidden(JSON.stringify(value, null, 2))}\n`);
   return 0;
@@ -33,7 +39,7 @@ function described(outputs: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(outputs).map(([name, value]): [string, Json] => [
       name,
-      value === SENSITIVE ? { sensitive: true } : { sensitive: false, value },
+      value === SENSITIVE || value === HIDDEN ? { sensitive: true } : { sensitive: false, value },
     ]),
   );
 }

@@ -33,7 +33,8 @@ export async function run(invocation: Invocation): Promise<number> {
     if (event.type === 'pawl.sweep') return sweep(session, outgoing(session, event));
     const action = event.type === 'pawl.stack.destroy' ? parsed(outgoing(session, event)).action : undefined;
     const prepared = (): Promise<JsonObject> => prepare(session, event);
-    if (action?.type === 'stack.destroy') return report(session, await destroy(session, action.stack, prepared, false));
+    if (action?.type === 'stack.destroy' && !action.targets)
+      return report(session, await destroy(session, action.stack, prepared, false));
     return report(session, await change(session, prepared, false));
   });
 }

@@ -21,6 +21,7 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
   return {
     stack,
     remember,
+    inputs: project.inputs,
     needsKey: compiled.needsKey,
     hasLogins: Object.keys(compiled.env).length > 0,
     objection: (session) => whyNotApplied(session, { folder, stack, module: project.module, compiled }),
@@ -48,7 +49,7 @@ export async function loadToDestroy(invocation: Invocation, folder: string): Pro
       terminal.say(warning(`A provider block is not used, as var.${name} has no value. Set it if the login fails`));
     Object.assign(env, compiled.env);
     const logIn: Doomed['logIn'] = (session) => useMadeLogins(session, project, stack);
-    return { stack, attend: attendFor(stack, compiled.local, inherited), logIn };
+    return { stack, attend: attendFor(stack, compiled.local, inherited), logIn, inputs: project.inputs };
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;
     terminal.say(warning('The folder has mistakes, so its provider blocks are not used. "pawl validate" shows them'));

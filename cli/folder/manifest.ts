@@ -19,7 +19,8 @@ export function compileManifest(
   const { env, startedIn: cwd } = invocation;
   const { file } = options;
   const inherited = { ...env };
-  const project = manifestProject(bytes, { ...options, folder: dirname(file), env, cwd, now: Date.now() });
+  const replay = invocation.replay?.inputs;
+  const project = manifestProject(bytes, { ...options, folder: dirname(file), env, cwd, now: Date.now(), replay });
   const compiled = checked(invocation, project, { stack: '' });
   const { stack } = compiled.manifest;
   const first = compiled.needsKey ? undefined : compiled;
@@ -31,6 +32,7 @@ export function compileManifest(
     stack,
     needsKey: compiled.needsKey,
     hasLogins: Object.keys(compiled.env).length > 0,
+    inputs: project.inputs,
     env: compiled.env,
     warnings: compiled.warnings,
     attend: attendFor(stack, compiled.local, inherited),

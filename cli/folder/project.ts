@@ -23,7 +23,8 @@ export async function variableArguments(invocation: Invocation): Promise<Variabl
 export async function projectIn(invocation: Invocation, folder: string): Promise<Project> {
   const { env, startedIn: cwd } = invocation;
   const args = await variableArguments(invocation);
-  return loadProject(folder, { env, args, cwd, workspace: workspaceOf(invocation, folder), now: Date.now() });
+  const workspace = workspaceOf(invocation, folder);
+  return loadProject(folder, { env, args, cwd, workspace, now: Date.now(), replay: invocation.replay?.inputs });
 }
 
 /** Compiles with no key and no plan. The result can be sent only if it has nothing sensitive. */

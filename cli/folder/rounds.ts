@@ -28,6 +28,7 @@ import { KINDS } from '../../shared/providers/kinds.ts';
 import { definitionOf, isLoginName } from '../../shared/providers/logins.ts';
 import type { StackStatus } from '../../shared/service/index.ts';
 import { outgoing } from '../request/event.ts';
+import { applyOptions } from '../request/options.ts';
 import { readingIfAble } from '../request/review.ts';
 import type { Session } from '../session.ts';
 import { sayWarnings } from '../views/problems.ts';
@@ -128,7 +129,8 @@ function useLogins({ env, platform }: Session, compiled: Compiled): void {
 
 /** Undefined if this machine cannot see the cloud. */
 async function planned(session: Session, { manifest }: Compiled): Promise<Known | undefined> {
-  const data = { ...eventDataOf(manifest), allow_delete: true, fresh: session.flags.has('fresh') };
+  // A count may need a lookup that is no target, and must not go by the outputs of what is to be replaced.
+  const data = { ...eventDataOf(manifest), ...applyOptions(session.flags), target: undefined, allow_delete: true };
   const plan = await readingIfAble(
     session,
     session.service.plan(outgoing(session, { type: 'pawl.stack.apply', data })),

@@ -32,14 +32,16 @@ const ownerSchema = z.object({ folder: z.string(), workspace: z.string() });
 type Owner = z.infer<typeof ownerSchema>;
 
 /** The one that was asked for, or else the one that `terraform workspace select` chose. */
-export function workspaceOf({ flags, env }: Invocation, folder: string): string {
+export function workspaceOf({ flags, env, replay }: Invocation, folder: string): string {
+  if (replay) return replay.workspace;
   const selected = resolve(folder, env.TF_DATA_DIR || '.terraform', 'environment');
   const asked = flags.get('workspace') ?? env.TF_WORKSPACE;
   return asked || (existsSync(selected) && decodeText(readFileSync(selected)).trim()) || DEFAULT_WORKSPACE;
 }
 
 export function stackOfFolder(invocation: Invocation, folder: string): FolderStack {
-  const { flags, env } = invocation;
+  const { flags, env, replay } = invocation;
+  if (replay) return { name: replay.stack, remember() {} };
   const workspace = workspaceOf(invocation, folder);
   const suffix = workspace === DEFAULT_WORKSPACE ? '' : `-${workspace}`;
   const asked = flags.get('stack');

@@ -1,6 +1,6 @@
 import { wake } from '../../infra/hosting.ts';
 import { type JsonObject, ProviderError, refuse, ValidationError } from '../../shared/base/index.ts';
-import type { RequestOutcome, ResourceProgress, StackStatus } from '../../shared/service/index.ts';
+import type { PlannedChange, RequestOutcome, ResourceProgress, StackStatus } from '../../shared/service/index.ts';
 import { Interrupt } from '../failure.ts';
 import { type Session, stackNamed, statusNamed } from '../session.ts';
 import { dim } from '../terminal/text.ts';
@@ -16,6 +16,8 @@ export interface Outcome extends Accepted, Pick<RequestOutcome, 'superseded_by'>
   parts: ResourceProgress[];
   isById: boolean;
   tookMs: number;
+  /** What to do after a failure, if not to run the command again. */
+  advice?: string;
 }
 
 /**
@@ -45,7 +47,17 @@ export async function change(session: Session, prepare: () => Promise<JsonObject
   }
 }
 
-function hasMovedOn(error: unknown): boolean {
+/** A rename takes no step, and an import may end as an update, so only the plan knows of them. */
+export function notePlanned({ parts }: Outcome, changes: PlannedChange[]): void {
+  const actions = new Map(changes.map(({ resource, action }) => [resource, action]));
+  for (const part of parts) {
+    const action = actions.get(part.name);
+    if (part.result === 'unchanged' && action === 'rename') part.result = 'renamed';
+    if (part.result === 'updated' && action === 'import') part.result = 'imported';
+  }
+}
+
+export function hasMovedOn(error: unknown): boolean {
   return (
     error instanceof ValidationError &&
     error.problems.some(({ code }) => code === 'revision_mismatch' || code === 'stale_event')

@@ -28,7 +28,8 @@ function linesOf({ now }: Session, outcome: Outcome, done: string | undefined): 
   const figures = dim(`  ${[done ? '' : counts, showDuration(outcome.tookMs)].filter(Boolean).join(' · ')}`);
   const warnings = parts.flatMap(({ name, warnings = [] }) => warnings.map((text) => warning(`${name}: ${text}`)));
   if (result === 'done') {
-    const headline = done ?? [bold(subject), ` is ${status.phase}`];
+    const isOtherwise = status.targets && status.phase !== 'ready';
+    const headline = done ?? [isOtherwise ? 'The targets are done, and ' : '', bold(subject), ` is ${status.phase}`];
     const ending = success(headline, figures, '  ', expiry(status, now()));
     return [...warnings, ending, ...stackRemarks(status), ...(done ? [] : outputLines(status.outputs))];
   }
@@ -41,7 +42,7 @@ function linesOf({ now }: Session, outcome: Outcome, done: string | undefined): 
     ...warnings,
     ...(problems.length > 0 ? troubleLines(title, problems) : [title]),
     ...stackRemarks(status),
-    dim('Fix the cause and run the command again. It carries on from here.'),
+    dim(outcome.advice ?? 'Fix the cause and run the command again. It carries on from here.'),
   ];
 }
 

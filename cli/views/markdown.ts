@@ -22,7 +22,7 @@ export async function planMarkdown(plan: Plan): Promise<string> {
   const { refusals, isTroubled, needsConsent } = verdictOf(plan);
   const work = isTroubled && changes.length === 0 ? 'it cannot be applied' : workOf(plan);
   const top = [
-    `### Plan for ${code(plan.stack)}: ${work}`,
+    `### ${plan.targets ? 'Partial plan' : 'Plan'} for ${code(plan.stack)}: ${work}`,
     ...section(troubleLines('Apply would be refused', refusals)),
     ...section(troubleLines('These are likely to fail', problems)),
     ...alert('CAUTION', 'Data is lost', changes.filter(losesData)),

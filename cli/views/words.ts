@@ -66,3 +66,10 @@ export function showValue(value: Json | undefined): string {
 }
 
 export const byName: (a: string, b: string) => number = new Intl.Collator('en', { numeric: true }).compare;
+
+const MOST_TARGETS = 5;
+
+export function showTargets(subject: 'plan' | 'result', targets: string[]): string {
+  const more = targets.length > MOST_TARGETS ? ' and more' : '';
+  return `The ${subject} is partial: it is limited to ${targets.slice(0, MOST_TARGETS).join(', ')}${more}.`;
+}

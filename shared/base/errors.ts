@@ -5,6 +5,7 @@ export const CODES = {
   stale_event: 'A later event for the same stack or resource was already accepted.',
   future_event: "The event's time is more than five minutes ahead.",
   revision_mismatch: 'The stack is no longer at `if_revision`.',
+  plan_mismatch: 'The request would no longer do what its saved plan showed.',
   delete_not_allowed: 'The request would delete or replace something that holds data, and does not allow it.',
   protected: 'The resource has `protect: true`.',
   in_use: 'Another resource depends on this one, or holds it.',

@@ -43,6 +43,7 @@ export type {
   Origin,
   Request,
 } from './model/request.ts';
+export { digestOf } from './plan/digest.ts';
 export type { Repeat } from './plan/findings.ts';
 export { idsAndNamesIn } from './plan/kept.ts';
 export {

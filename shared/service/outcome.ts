@@ -65,7 +65,7 @@ export async function outcomeOf(
 
 /** Whether a later request has left things as this one wanted them, as the same apply from another terminal does. */
 async function isMet(runtime: Runtime, request: Request): Promise<boolean> {
-  const action = { ...request.action, ifRevision: undefined };
+  const action = { ...request.action, ifRevision: undefined, ifPlan: undefined };
   const planned = await plan(runtime, { ...request, action, time: runtime.clock.now() }).catch(() => undefined);
   return planned?.changes.length === 0;
 }

@@ -3,6 +3,7 @@ import {
   type Action,
   type DesiredResource,
   deletionsIn,
+  digestOf,
   isGroupName,
   type Plan,
   type PlannedChange,
@@ -31,7 +32,7 @@ async function checkedPlan(runtime: Runtime, request: Request, thorough: boolean
 export async function review(
   call: CallContext,
   event: JsonObject,
-  { thorough = true, strict = false }: ReviewOptions = {},
+  { thorough = true, strict = false, exact = false }: ReviewOptions = {},
 ): Promise<Review> {
   const request = await requestOf(call, event);
   const { action } = request;
@@ -44,14 +45,18 @@ export async function review(
   return {
     plan: thorough ? planned : { ...planned, problems: [] },
     deletions: planned.changes.filter(deletes),
-    terms: { if_revision: planned.revision, may_delete: knowsDeletions ? deletionsIn(planned) : undefined },
+    terms: {
+      if_revision: planned.revision,
+      may_delete: knowsDeletions ? deletionsIn(planned) : undefined,
+      ...(exact && { if_plan: await digestOf(call.runtime, request, planned) }),
+    },
     sooner_ttl_ms: await soonerTtl(call.runtime, action),
   };
 }
 
 /** Clearing away what a failed create left is part of carrying on, and needs no consent. */
-function deletes({ action, fields, destroys_data, disruption }: PlannedChange): boolean {
-  if (disruption === 'rebuild') return true;
+function deletes({ action, fields, destroys_data, disruption, requested }: PlannedChange): boolean {
+  if (requested || disruption === 'rebuild') return true;
   return action === 'delete' || (action === 'replace' && (destroys_data || fields.some(({ replaces }) => replaces)));
 }
 
@@ -73,7 +78,7 @@ function certainFailures({ changes, problems }: Plan, resources: DesiredResource
 }
 
 async function soonerTtl(runtime: Runtime, action: Action): Promise<number | undefined> {
-  if (action.type !== 'stack.apply' || !action.manifest.ttlMs) return undefined;
+  if (action.type !== 'stack.apply' || action.targets || !action.manifest.ttlMs) return undefined;
   const { stack, ttlMs } = action.manifest;
   const known = (await stacks(runtime).get(stack))?.value;
   const leftMs = (known?.expiresAt ?? Number.POSITIVE_INFINITY) - runtime.clock.now();

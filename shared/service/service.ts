@@ -111,6 +111,8 @@ export interface ReviewOptions {
   thorough?: boolean;
   /** Also refuse a failure that the plan expects, and that nothing in the request can avert. */
   strict?: boolean;
+  /** For a plan that is saved: the terms then refuse any other plan. It needs `thorough`. */
+  exact?: boolean;
 }
 
 export interface Review {
@@ -123,7 +125,7 @@ export interface Review {
 }
 
 /** In an event's data, they refuse a stack that has changed since the plan, and a delete that the plan did not show. */
-export type Terms = { if_revision?: number; may_delete?: Record<string, string[]> };
+export type Terms = { if_revision?: number; may_delete?: Record<string, string[]>; if_plan?: string };
 
 /** The event's id and source as its sender gave them, to ask for its `result`. */
 export interface Submitted extends Origin {

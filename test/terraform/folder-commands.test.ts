@@ -96,12 +96,12 @@ describe('a folder', () => {
     const env = {
       TF_CLI_ARGS_plan: `-var 'a=one two' -var b=plan -json`,
       TF_CLI_ARGS: '-var=b="all \\"of\\" them" -var c=all',
-      TF_CLI_ARGS_apply: '-target=x',
+      TF_CLI_ARGS_apply: '-exclude=x',
     };
     const pawl = (...args: string[]) => start(args, { env }).done;
     const { stdout } = await pawl('plan', '-f', root, '-var', 'c=line');
     expect(JSON.parse(stdout).outputs.all).toEqual(['one two', 'all "of" them', 'line']);
-    expect((await pawl('apply', '-f', root)).stderr).toContain('In TF_CLI_ARGS: Pawl does not take -target');
+    expect((await pawl('apply', '-f', root)).stderr).toContain('In TF_CLI_ARGS: Pawl does not take -exclude');
     expect((await pawl('apply', ...web({}))).status).toBe(0);
   });
 

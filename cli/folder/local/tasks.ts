@@ -27,6 +27,9 @@ async function create(session: Session, work: LocalWork, task: Task): Promise<Lo
   const [file, provisioners] = [work.files.get(name), work.create.get(name)];
   // A round keeps what it leaves out, and a later one sees to that.
   if (!file && !provisioners) return { error: 'It is not in the configuration that this command has so far' };
+  // A saved plan's request is carried on by a later command, which must not run a provisioner a second time.
+  if (task.instance.local?.create === 'running')
+    return { error: 'A provisioner was cut off, and its outcome is unknown' };
   let outputs: LocalResult['outputs'];
   let hide = hiding([]);
   try {

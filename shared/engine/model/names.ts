@@ -2,6 +2,7 @@
 // `module.net["eu west"].openstack_networking_subnet_v2.main[0]`, whose keys may hold any text.
 
 const KEYS = /\[(?:"(?:[^"\\]|\\.)*"|[^\]"[]*)\]/gs;
+const STEPS = new RegExp(`[^.[]+(?:${KEYS.source})?`, 'gs');
 
 /** A manifest's name has a dot only in its key. */
 export function isAddress(name: string): boolean {
@@ -22,9 +23,14 @@ export function withoutKeys(name: string): string {
   return name.replace(KEYS, '');
 }
 
+/** An address cut at its dots, each part with its key. */
+export function stepsOf(address: string): string[] {
+  return address.match(STEPS) ?? [];
+}
+
 /** The names of its modules and of the resource itself, each with its key. The type is left out. */
 export function ownWordsOf(address: string): string[] {
-  const steps = address.match(new RegExp(`[^.[]+(?:${KEYS.source})?`, 'gs')) ?? [];
+  const steps = stepsOf(address);
   const isModuleName = (at: number): boolean => at % 2 === 1 && steps[at - 1] === 'module';
   return steps.filter((_, at) => isModuleName(at) || at === steps.length - 1);
 }

@@ -35,6 +35,8 @@ export interface DesiredState extends Omit<DesiredResource, 'dependencies' | 'mo
   /** Where its sender's settings would make it, and the fingerprints of the secrets that they gave it. */
   place?: Place;
   secrets?: Record<string, string>;
+  /** The tokens of the instances that a request has asked to replace. */
+  replace?: string[];
   /** The plan that was agreed to did not replace it. */
   keep?: boolean;
   /** The ids that the plan showed to go along with it. Left out, there was no plan. */
@@ -274,6 +276,8 @@ export interface StackRecord extends Reconciled {
   /** Large ones are in `packedOutputs`, and only their names are here. Read them with `desiredOutputsOf`. */
   desiredOutputs: JsonObject;
   packedOutputs?: string;
+  /** The first few addresses that the last apply or destroy was limited to, if it was. */
+  targets?: string[];
   /** These three are the last manifest's. */
   deferred?: string[];
   conditions?: Condition[];

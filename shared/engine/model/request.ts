@@ -96,6 +96,12 @@ export interface Terms {
   mayDelete?: Record<string, string[]>;
   /** Make the stack, though the cloud holds resources with its name that this store does not know. */
   fresh?: boolean;
+  /** The digest of the only plan that may be carried out. */
+  ifPlan?: string;
+  /** The addresses that an apply or a destroy of a stack is limited to. */
+  targets?: string[];
+  /** The addresses of the instances that an apply of a stack replaces, though nothing about them has changed. */
+  replace?: string[];
 }
 
 export type Action = Terms & Work;

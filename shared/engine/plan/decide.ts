@@ -70,7 +70,7 @@ export function decide(facts: Facts): Decision {
   }
 
   const unsupported = differences.flatMap(({ field, refused, replaces }): Diagnostic[] =>
-    refused && (replaces || triggered.length === 0)
+    refused && (replaces || (triggered.length === 0 && !isRequested(desired, instance)))
       ? [{ code: 'unsupported', message: `${desired.name}: ${field}: ${refused}` }]
       : [],
   );
@@ -111,8 +111,14 @@ function inPlace(facts: Facts, observed: Observed | undefined, refusals: Diagnos
   return { action: 'update', disruption, refusals: [...refusals, ...listed(refusal)] };
 }
 
+/** Whether a request's `replace` is about this very instance. */
+export function isRequested({ replace, unattended }: DesiredState, { token }: Instance): boolean {
+  return !unattended && replace !== undefined && replace.includes(token);
+}
+
 /** Why it no longer serves, if so. Only an apply replaces what is tainted or renews, and no more than its plan showed. */
 export function whyLapsed({ kind, desired, instance, observed, isNew }: Facts): string | undefined {
+  if (isRequested(desired, instance)) return 'that was asked for with --replace';
   const { create = 'due', revision } = instance.local ?? {};
   if (create !== 'due' && revision !== desired.revision && !desired.unattended)
     return `it is tainted: a provisioner ${create === 'failed' ? 'failed' : 'was cut off, or is still running'}`;

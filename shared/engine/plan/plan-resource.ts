@@ -22,6 +22,7 @@ import {
   decide,
   type Facts,
   isAskedFirst,
+  isRequested,
   type Leaving,
   lostDataRefusal,
   whyLapsed,
@@ -81,6 +82,7 @@ async function planManaged(
   const isUnchanged = current
     ? equal(spec.stored, current.applied) &&
       !current.local?.create &&
+      !isRequested(desired, current) &&
       desired.cloud === record?.desired.cloud &&
       firedFor(findings, desired, sources, current).length === 0
     : !desired.place;
@@ -152,7 +154,12 @@ async function planExisting(
   action: 'update' | 'import' = 'update',
   why?: string,
 ): Promise<JsonObject> {
-  if (observed.state === 'failed' || observed.state === 'undeletable') {
+  const requested = isRequested(desired, instance) || undefined;
+  if (desired.replace?.length && !requested) {
+    const message = `${desired.name} has been replaced already, by the request that this one carries on. To replace it once more, first finish that, or apply without --replace`;
+    findings.warn(desired, { code: 'already_exists', message });
+  }
+  if ((observed.state === 'failed' && !requested) || observed.state === 'undeletable') {
     const message = `${observed.id} is in status ${observed.status}`;
     findings.problems.push({ resource: desired.name, code: 'cloud_error', message });
   }
@@ -256,6 +263,7 @@ async function planExisting(
     id: observed.id,
     fields,
     reason,
+    requested,
     destroys_data: destroysData(kind, instance),
   });
   return awaiting(cause === 'dependency' ? earlyOutputs(kind, context, desired) : knownOutputs(kind, context, wanted));

@@ -59,6 +59,24 @@ function spareForgotten(findings: Findings, { forget, resources }: Manifest): vo
   }
 }
 
+/** For a request with targets: says why something else changes, and spares what the manifest lets go of. */
+export function noteFollowers({ proposal: { manifest }, changes, refusals, warnings }: Findings): void {
+  if (!manifest) return;
+  const isListed = within(manifest.forget);
+  const asked = new Set(manifest.resources.map(({ name }) => name));
+  for (const { resource, action } of changes.values()) {
+    if (asked.has(resource) || action === 'delete') continue;
+    if (isListed(resource) && action !== 'update') {
+      const message = `${resource} is to be forgotten, and this request would ${action} it. Target it too`;
+      refusals.push({ resource, code: 'invalid', message });
+    } else {
+      const message =
+        'It is no target, but depends on one and cannot be left alone. It is applied as it was last asked for';
+      warnings.push({ resource, code: 'in_use', message });
+    }
+  }
+}
+
 async function noteConditions(
   findings: Findings,
   sources: Sources,

@@ -6,12 +6,13 @@ import type { DesiredState } from '../model/records.ts';
 import type { Request } from '../model/request.ts';
 import { knownInstallation, OLD_SUFFIX } from '../runtime/identity.ts';
 import { untilWon } from '../runtime/tables.ts';
-import { address, type Proposal, propose } from '../stack/proposal.ts';
+import { type Addressed, address, type Proposal, propose } from '../stack/proposal.ts';
 import { checkDeletions, noteForgotten } from './deletions.ts';
+import { refuseOtherPlan } from './digest.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
-import { planStack } from './plan-stack.ts';
+import { noteFollowers, planStack } from './plan-stack.ts';
 import { reviewable } from './reviewable.ts';
 import { instanceFor } from './triggers.ts';
 import { hiderFor, storedOutputs } from './values.ts';
@@ -37,6 +38,8 @@ export interface PlannedChange {
   reason?: string;
   /** In a replacement, the successor is made before the old one is deleted. */
   creates_first?: boolean;
+  /** It is a replacement that the request's `replace` asks for. */
+  requested?: boolean;
   /** What an update does to whatever runs on it. A `rebuild` loses its root disk, and needs a replacement's consent. */
   disruption?: Disruption;
   /** It deletes, replaces or rebuilds something that holds data. */
@@ -70,6 +73,8 @@ export interface Plan {
   warnings?: ResourceDiagnostic[];
   /** The blocks of which several instances go down. */
   rollouts?: PlannedRollout[];
+  /** The addresses that the request is limited to. */
+  targets?: string[];
   /** The blocks that wait for a later round. */
   deferred?: string[];
   /**
@@ -89,12 +94,40 @@ export interface Plan {
 
 /** What a request would do. It reads the store and the cloud, and changes neither. */
 export async function plan(runtime: Runtime, request: Request, thorough = true, repeat?: Repeat): Promise<Plan> {
-  const proposal = await untilWon(async () => propose(runtime, request, await address(runtime, request.action)));
-  return planProposal(runtime, request, proposal, thorough, repeat);
+  const once = async (): ReturnType<typeof proposeAndPlan> =>
+    proposeAndPlan(runtime, request, await address(runtime, request.action), thorough, repeat);
+  return (await untilWon(once)).plan;
+}
+
+/**
+ * Undefined if the stack moved on while it was read. With targets, each replacement that a plan finds brings its
+ * dependents into the request, so it is planned again until no more come. A sender's plan has found them already.
+ */
+export async function proposeAndPlan(
+  runtime: Runtime,
+  request: Request,
+  addressed: Addressed,
+  thorough: boolean,
+  repeat?: Repeat,
+): Promise<{ proposal: Proposal; plan: Plan } | undefined> {
+  const { targets, mayDelete } = request.action;
+  const replaced = new Set(Object.keys(mayDelete ?? {}));
+  for (;;) {
+    const proposal = await propose(runtime, request, addressed, replaced);
+    if (!proposal) return undefined;
+    const plan = await planProposal(runtime, request, proposal, thorough, repeat);
+    const wanted = new Set(proposal.desiredStates.flatMap((it) => (it.action === 'apply' ? it.name : [])));
+    const more = Object.keys(deletionsIn(plan)).filter((name) => !replaced.has(name) && wanted.has(name));
+    if (!targets || mayDelete || more.length === 0) {
+      if (thorough) await refuseOtherPlan(runtime, request, plan);
+      return { proposal, plan };
+    }
+    for (const name of more) replaced.add(name);
+  }
 }
 
 /** Without `thorough`, only what the request changes is read, and only to find reasons to refuse it. */
-export async function planProposal(
+async function planProposal(
   runtime: Runtime,
   { action, unattended, time }: Request,
   proposal: Proposal,
@@ -135,10 +168,13 @@ export async function planProposal(
   await Promise.all(outputs.values());
   const byName = new Map<string, JsonObject | undefined>();
   for (const it of desiredStates) if (it.action === 'apply') byName.set(it.name, await outputs.get(it.logicalId));
-  const whole = action.type === 'stack.apply' ? await planStack(findings, action.manifest, time, byName) : {};
+  const whole = proposal.manifest ? await planStack(findings, proposal.manifest, time, byName) : {};
+  if (action.targets) noteFollowers(findings);
   // A sender's plan, and an expiry, have looked already.
   const checkMarks =
-    action.type === 'stack.destroy' && (thorough || !(action.mayDelete || unattended)) ? checkLeftOut : checkUnknown;
+    action.type === 'stack.destroy' && !action.targets && (thorough || !(action.mayDelete || unattended))
+      ? checkLeftOut
+      : checkUnknown;
   await Promise.all([checkDeletions(findings, action), checkMarks(findings), findings.askKinds()]);
   if (action.type === 'stack.apply') noteForgotten(findings);
 
@@ -154,6 +190,7 @@ export async function planProposal(
     problems: told(findings.problems),
     refusals: told(findings.refusals).filter((refusal) => !isLeftToItsStep(refusal, action)),
     ...(findings.warnings.length > 0 && { warnings: told(findings.warnings) }),
+    ...(action.targets && { targets: action.targets }),
     ...whole,
   };
 }

@@ -83,10 +83,10 @@ export class Attendance {
     return LocalValues.read(this.#runtime, this.#stack, this.revision);
   }
 
-  /** Called before the first provisioner runs. False if none may, as another request has come. */
+  /** Called before the first provisioner runs. False if none may, as another request or command has come. */
   begin(task: LocalTask): Promise<boolean> {
     return this.#write(task, (record, local) => {
-      if (!this.#isOwn(record)) return false;
+      if (!this.#isOwn(record) || (task.activity === 'create' && local.create !== 'due')) return false;
       if (task.activity === 'create') Object.assign(local, { create: 'running', revision: this.revision });
       return true;
     });

@@ -4,18 +4,22 @@ import type { Manifest } from '../model/request.ts';
 import { type Renamed, withNewNames } from './renames.ts';
 
 /** What a stack's own record keeps of its manifest. */
-export type Declared = Pick<StackRecord, 'desiredOutputs' | 'packedOutputs' | 'deferred' | 'conditions' | 'checks'>;
+export type Declared = Pick<
+  StackRecord,
+  'desiredOutputs' | 'packedOutputs' | 'targets' | 'deferred' | 'conditions' | 'checks'
+>;
 
 export const NOTHING_DECLARED: Declared = {
   desiredOutputs: {},
   packedOutputs: undefined,
+  targets: undefined,
   deferred: undefined,
   conditions: undefined,
   checks: undefined,
 };
 
-/** The deferred blocks are kept only to be shown, so the first few will do. */
-const DEFERRED_BYTES = 16 * 1024;
+/** Deferred blocks and targets are kept only to be shown, so the first few will do. */
+const SHOWN_BYTES = 16 * 1024;
 /** The room in the stack's record for its desired outputs. */
 export const DESIRED_OUTPUTS_BYTES = 2 * LIMITS.outputsBytes;
 
@@ -26,17 +30,22 @@ const unlessEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length
 export function declaredBy(manifest: Manifest, stack: StackRecord | undefined, renamed: Renamed): Declared {
   const { outputs, deferred = [], conditions, checks } = manifest;
   const kept = deferred.length > 0 && stack ? withNewNames(desiredOutputsOf(stack), renamed) : {};
-  let room = DEFERRED_BYTES;
-  const shown = deferred.filter((block) => {
-    room -= bytesOf(block);
-    return room >= 0;
-  });
   return {
     ...storedOutputs({ ...kept, ...outputs }),
-    deferred: unlessEmpty(shown),
+    targets: undefined,
+    deferred: firstFew(deferred),
     conditions: unlessEmpty(conditions),
     checks: unlessEmpty(checks),
   };
+}
+
+export function firstFew(addresses: string[] = []): string[] | undefined {
+  let room = SHOWN_BYTES;
+  const shown = addresses.filter((address) => {
+    room -= bytesOf(address);
+    return room >= 0;
+  });
+  return unlessEmpty(shown);
 }
 
 function storedOutputs(outputs: JsonObject): Pick<Declared, 'desiredOutputs' | 'packedOutputs'> {

@@ -3,21 +3,23 @@ import { isAdHoc } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type DesiredState, hasBegun, isRolledOut, type ResourceRecord, type StackRecord } from '../model/records.ts';
-import type { Action, ById, Named, Request } from '../model/request.ts';
+import type { Action, ById, Manifest, Named, Request } from '../model/request.ts';
 import { boundPart, placedAt, placeOf } from '../resource/binding.ts';
 import { holds, isUniversal, ownerOf } from '../resource/claims.ts';
 import { managedKind } from '../runtime/context.ts';
 import { logicalIdFor, SWEEP_STACK } from '../runtime/identity.ts';
 import { lastTimes, type Row, resources, stacks } from '../runtime/tables.ts';
 import { type Declared, declaredBy } from './declared.ts';
+import { withoutFinishedReplacements, withReplacements } from './replacing.ts';
 import { Draft } from './revise.ts';
 import { readRevision } from './revisions.ts';
+import { followersAmong, partOf, type Standing, selectToApply, selectToDestroy } from './targets.ts';
 
 const MOST_AHEAD_MS = 5 * MINUTE;
 const DESIRED_BYTES = LIMITS.resourceBytes * 1.5;
 
 /** The stack that a request is about. */
-interface Addressed {
+export interface Addressed {
   stack: string;
   /** The resource's name, when a request by id turns out to be about a managed one. */
   name?: string;
@@ -35,7 +37,8 @@ export interface Proposal {
   /** Deletes that are done, and leave the revision. */
   dropped: DesiredState[];
   records: Map<string, ResourceRecord>;
-  /** For an apply of the whole stack. */
+  /** For an apply of a stack: its manifest or, with targets, the part of that which is put in force. */
+  manifest?: Manifest;
   declared?: Declared;
 }
 
@@ -69,8 +72,16 @@ async function addressById(runtime: Runtime, target: ById, action: Action): Prom
   return { stack: `~${key}`, ...(toForget && { name: id }) };
 }
 
-/** Throws a `ValidationError` for a request that cannot stand. Undefined if the stack moved on while it was read. */
-export async function propose(runtime: Runtime, request: Request, addressed: Addressed): Promise<Proposal | undefined> {
+/**
+ * Throws a `ValidationError` for a request that cannot stand. Undefined if the stack moved on while it was read. A
+ * request with targets takes up the dependents of what is `replaced`.
+ */
+export async function propose(
+  runtime: Runtime,
+  request: Request,
+  addressed: Addressed,
+  replaced: ReadonlySet<string>,
+): Promise<Proposal | undefined> {
   const { stack, row } = addressed;
   const previous = row ? await readRevision(runtime, row.value) : [];
   if (!previous) {
@@ -91,16 +102,25 @@ export async function propose(runtime: Runtime, request: Request, addressed: Add
     return record.desired.revision === desired.revision && hasBegun(record) && record.phase === 'deleted';
   };
   const revision = (row?.value.revision ?? 0) + 1;
-  const draft = new Draft(
-    runtime.kinds,
-    stack,
+  const before = withoutFinishedReplacements(
     previous.filter((desired) => !isDone(desired)),
-    request,
-    revision,
+    row?.value,
+    records,
   );
+  const draft = new Draft(runtime.kinds, stack, before, request, revision);
   const { action } = request;
-  edit(draft, action, addressed);
-  const desiredStates = draft.finish();
+  const standing = { desiredStates: before, records };
+  const selection =
+    'manifest' in action && action.targets ? selectToApply(action.targets, action.manifest, standing) : undefined;
+  if ('manifest' in action && selection) {
+    draft.applyAll({ ...action.manifest, deferred: undefined }, action.allowDelete, selection);
+    draft.askFollowers((live) => followersAmong(live, revision, replaced, records), action.allowDelete);
+  } else edit(draft, action, addressed, standing);
+  let desiredStates = draft.finish();
+  let manifest = 'manifest' in action ? action.manifest : undefined;
+  if (manifest && action.replace)
+    desiredStates = withReplacements(desiredStates, action.replace, { manifest, revision, before, records });
+  if (manifest && selection) manifest = partOf(manifest, selection, row?.value, desiredStates, draft.renamed);
   checkSize(desiredStates, previous, revision);
   return {
     stack,
@@ -110,13 +130,15 @@ export async function propose(runtime: Runtime, request: Request, addressed: Add
     removed: draft.removed,
     dropped: previous.filter(isDone),
     records,
-    declared: 'manifest' in action ? declaredBy(action.manifest, row?.value, draft.renamed) : undefined,
+    manifest,
+    declared: manifest && declaredBy(manifest, row?.value, draft.renamed),
   };
 }
 
-function edit(draft: Draft, action: Action, { name, row }: Addressed): void {
+function edit(draft: Draft, action: Action, { name, row }: Addressed, standing: Standing): void {
   if (action.type === 'stack.apply') draft.applyAll(action.manifest, action.allowDelete);
-  else if (action.type === 'stack.destroy') draft.destroyAll();
+  else if (action.type === 'stack.destroy')
+    draft.destroyAll(action.targets && selectToDestroy(action.targets, standing));
   else if (action.type === 'stack.mend') draft.mendAll();
   else if (action.type === 'resource.apply') {
     draft.applyOne({ ...action.resource, cloud: action.resource.cloud ?? row?.value.cloud }, action.allowDelete);

@@ -53,8 +53,10 @@ export function withGroups(
   for (const [name, dependents] of asking) {
     const members = (blocks.get(name) ?? []).map(({ name, logicalId, revision }) => ({ name, logicalId, revision }));
     const stem = `${logicalIdFor(stack, name)}~${fingerprint(members)}`;
-    // A request for one resource shares the group of those that it leaves alone.
-    met.set(name, standing.get(stem) ?? addGroup(name, `${stem}~${fingerprint(dependents)}`, members));
+    // A request for one resource shares the group of those that it leaves alone, unless a member has moved on since.
+    const shared = standing.get(stem);
+    const isCurrent = shared && members.every(({ revision }) => revision <= shared.revision);
+    met.set(name, isCurrent ? shared : addGroup(name, `${stem}~${fingerprint(dependents)}`, members));
   }
 
   const linked = desiredStates.map((desired) =>

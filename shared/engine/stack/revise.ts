@@ -1,5 +1,6 @@
 import { type Diagnostic, getOrAdd, isOutput, partsOf, refuse, ValidationError } from '../../base/index.ts';
 import { ifManaged } from '../../sdk/index.ts';
+import { instanceAddresses } from '../model/addresses.ts';
 import { byBlock, groupName, isGroup, isGroupName, SMALL_BLOCK } from '../model/groups.ts';
 import { hasKey, isAddress, within, wordsFor } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
@@ -7,8 +8,10 @@ import type { DesiredState } from '../model/records.ts';
 import type { ById, DesiredResource, Manifest, Request, Terms } from '../model/request.ts';
 import { boundPart } from '../resource/binding.ts';
 import { logicalIdFor, OLD_SUFFIX } from '../runtime/identity.ts';
+import { dependentsAmong } from './dependents.ts';
 import { withGroups } from './regroup.ts';
 import { earlierNames, following, renameRefusal } from './renames.ts';
+import type { Selection } from './targets.ts';
 
 /**
  * The desired states of the next revision, made from the last one's. A removed resource stays, as a desired state to
@@ -81,17 +84,23 @@ export class Draft {
     return { mayTake, keep: (mayDelete && !mayTake && action === 'apply') || undefined };
   }
 
-  applyAll({ resources, deferred = [], forget = [] }: Manifest, allowDelete: boolean | undefined): void {
+  /** With `only`, whatever that lacks stays as it is. */
+  applyAll(
+    { resources, deferred = [], forget = [] }: Manifest,
+    allowDelete: boolean | undefined,
+    only?: Selection,
+  ): void {
+    const mayLeave = ({ logicalId }: DesiredState): boolean => only?.leaving.has(logicalId) ?? true;
     const unmatched = this.#live();
     const leaving = new Map(this.#leaving().map((desired) => [desired.name, desired]));
     // A later round may want it again, so this one gives its delete no further try.
     const isDeferred = within(deferred);
     for (const desired of this.#leaving().filter(({ name, action }) => action !== 'delete' || !isDeferred(name)))
-      this.#touch(desired, { unattended: desired.unattended });
+      if (mayLeave(desired)) this.#touch(desired, { unattended: desired.unattended });
     const names = new Set(resources.map(({ name }) => name));
     const blocks = byBlock(unmatched.values());
     const heirs = new Map<string, DesiredResource>();
-    for (const wanted of resources) {
+    for (const wanted of resources.filter(({ name }) => only?.wanted.has(name) ?? true)) {
       const earlier = earlierNames(wanted).filter((name) => !names.has(name));
       const own = unmatched.get(wanted.name);
       // A moved block stays for good, so it may name what an earlier request has set out to delete.
@@ -106,6 +115,8 @@ export class Draft {
       if (previous && previous.name !== wanted.name) this.renamed.set(previous.name, wanted.name);
       this.#want(wanted, previous, allowDelete, earlier);
     }
+    for (const among of [unmatched, leaving])
+      for (const [name, desired] of among) if (!mayLeave(desired)) among.delete(name);
     for (const [block, heir] of heirs) this.#checkKeys(heir, blocks.get(block) ?? [], unmatched);
     const isListed = within(forget);
     const isForgotten = ({ name, lookup }: DesiredState): boolean => !lookup && !names.has(name) && isListed(name);
@@ -121,8 +132,8 @@ export class Draft {
   #keep(kept: DesiredState[], asked: Set<string>, allowDelete: boolean | undefined): void {
     const follow = following(this.renamed);
     for (const desired of kept) this.#byLogicalId.set(desired.logicalId, follow(desired));
-    const dependentsOf = this.#dependents();
-    for (const desired of dependentsOf([...asked].flatMap(namesOf), true))
+    const dependentsOf = dependentsAmong(this.#live().values());
+    for (const desired of dependentsOf([...asked].flatMap(instanceAddresses), true))
       if (!asked.has(desired.name)) this.#touch(desired, { allowDelete });
     // The round's resources can need a kept one only as a part of its block.
     for (const [group, members] of byBlock(kept)) {
@@ -134,9 +145,27 @@ export class Draft {
     }
   }
 
-  destroyAll(): void {
-    for (const desired of this.#leaving()) this.#touch(desired, { unattended: desired.unattended && this.#unattended });
-    for (const desired of this.#live().values()) this.#remove(desired, 'delete');
+  /**
+   * After an apply with targets: asks again, as they were last asked for, for those that refer to a resource which is
+   * renamed or has another kind now, and for those that `choose` gives.
+   */
+  askFollowers(choose: (live: DesiredState[]) => DesiredState[], allowDelete: boolean | undefined): void {
+    const follow = following(this.renamed);
+    const gone = [...this.removed].flatMap((it) => this.#byLogicalId.get(it)?.name ?? []).flatMap(instanceAddresses);
+    const stranded = new Set(dependentsAmong(this.#live().values())(gone, false));
+    for (const desired of [...this.#live().values()].filter(({ revision }) => revision !== this.#stamp.revision)) {
+      const followed = follow(desired);
+      if (followed !== desired || stranded.has(desired)) this.#touch(followed, { allowDelete });
+    }
+    for (const desired of choose([...this.#live().values()])) this.#touch(desired, { allowDelete });
+  }
+
+  /** With `only`, just those logical ids. */
+  destroyAll(only?: Selection['leaving']): void {
+    const isDoomed = ({ logicalId }: DesiredState): boolean => only?.has(logicalId) ?? true;
+    for (const desired of this.#leaving().filter(isDoomed))
+      this.#touch(desired, { unattended: desired.unattended && this.#unattended });
+    for (const desired of [...this.#live().values()].filter(isDoomed)) this.#remove(desired, 'delete');
   }
 
   /**
@@ -163,7 +192,9 @@ export class Draft {
     // An instance joins its block, and so whatever depends on that comes to need it.
     const joined = this.#dependentsOf({ name: wanted.name, action: 'apply' }, true);
     const needed = new Set(dependencies);
-    const cycle = [wanted, ...followers, ...joined].find(({ name }) => namesOf(name).some((it) => needed.has(it)));
+    const cycle = [wanted, ...followers, ...joined].find(({ name }) =>
+      instanceAddresses(name).some((it) => needed.has(it)),
+    );
     if (cycle) refuse('invalid', `${wanted.name} cannot need ${cycle.name}, which needs it`);
     for (const follower of followers) this.#touch(follower, { allowDelete });
     this.#want({ ...wanted, dependencies }, previous, allowDelete, earlierNames(wanted));
@@ -335,26 +366,7 @@ export class Draft {
   }
 
   #dependentsOf({ name, action }: Pick<DesiredState, 'name' | 'action'>, transitive: boolean): DesiredState[] {
-    return this.#dependents()(action === 'apply' ? namesOf(name) : [], transitive);
-  }
-
-  /** Finds what needs any of some names, as the desired states are now. */
-  #dependents(): (needed: string[], transitive: boolean) => DesiredState[] {
-    const direct = new Map<string, DesiredState[]>();
-    for (const other of this.#live().values()) {
-      for (const { name } of other.dependencies) getOrAdd(direct, name, () => []).push(other);
-    }
-    return (needed, transitive) => {
-      const found = new Set<DesiredState>();
-      const names = new Set(needed);
-      for (const name of names) {
-        for (const next of direct.get(name) ?? []) {
-          if (transitive && !found.has(next)) for (const further of namesOf(next.name)) names.add(further);
-          found.add(next);
-        }
-      }
-      return [...found];
-    };
+    return dependentsAmong(this.#live().values())(action === 'apply' ? instanceAddresses(name) : [], transitive);
   }
 
   #isLink({ kind }: { kind: string }): boolean {
@@ -378,11 +390,6 @@ export class Draft {
   #leavingNamed(name: string): DesiredState | undefined {
     return this.#leaving().findLast((desired) => desired.name === name);
   }
-}
-
-/** The names by which others may need a resource. */
-function namesOf(name: string): string[] {
-  return hasKey(name) ? [name, groupName(name)] : [name];
 }
 
 function whyProtected(name: string, manifest: Manifest | undefined): string {

@@ -32,6 +32,8 @@ export type StackSummary = {
   errors?: NonNullable<ResourceStatus['error']>[];
   /** Its checks that do not hold. */
   warnings?: string[];
+  /** The addresses that the last apply or destroy was limited to. The rest may differ from the manifest. */
+  targets?: string[];
   /** The blocks that the last apply left for a later round. */
   deferred?: string[];
   /** The manifest's resources that were deleted or forgotten since it was applied. */
@@ -67,6 +69,7 @@ export function summaryOf(record: ObservedStack): StackSummary {
   const expiresAt = expiryOf(record);
   const summary: StackSummary = { stack, phase, revision, outputs };
   if (expiresAt) summary.expires_at = new Date(expiresAt).toISOString();
+  if (record.targets && !record.destroy) summary.targets = record.targets;
   if (record.deferred?.length && !record.destroy) summary.deferred = record.deferred;
   // The rest is as of when it was last summed up.
   if (phase === 'working') return summary;
@@ -92,12 +95,14 @@ export function namesAmong(records: ResourceRecord[]): (record: ResourceRecord) 
     desired.action !== 'apply' && wanted.has(desired.name) ? desired.name + OLD_SUFFIX : desired.name;
 }
 
-/** What an earlier request deleted is history. */
+/** What an earlier request deleted is history. So is a lookup that has left the stack, of which nothing was deleted. */
 export function statusOf(stack: StackRecord, records: ResourceRecord[]): StackStatus {
   const isPast = (record: ResourceRecord): boolean =>
     hasBegun(record) &&
     record.phase === 'deleted' &&
-    (record.desired.revision < stack.revision || nameOf(record) !== record.desired.name);
+    (record.desired.revision < stack.revision ||
+      record.desired.lookup !== undefined ||
+      nameOf(record) !== record.desired.name);
   const nameOf = namesAmong(records);
   const shown = records
     .filter((record) => !isPast(record) && isShown(record))

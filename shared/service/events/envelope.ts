@@ -98,7 +98,7 @@ export function readEnvelope(event: JsonObject, problems: Problems): Envelope {
   }
   // Any other attribute is an extension, but a misplaced `if_revision` must not be passed over as one.
   for (const name of Object.keys(attributes).filter((name) =>
-    /^(if_?revision|allow_?delete|may_?delete|vars)$/i.test(name),
+    /^(if_?revision|allow_?delete|may_?delete|if_?plan|targets?|replace|vars)$/i.test(name),
   )) {
     problems.add([name], `${quote(name)} belongs in "data"`);
   }

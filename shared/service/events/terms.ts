@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import type { JsonObject } from '../../base/index.ts';
+import { type JsonObject, LIMITS } from '../../base/index.ts';
 import { checkFields } from '../../config/manifest/check.ts';
+import { label } from '../../config/manifest/scalars.ts';
 import type { EventType } from './types.ts';
 
 const place = z.strictObject({
@@ -10,7 +11,18 @@ const place = z.strictObject({
   zone: z.string().max(200).optional(),
 });
 
+const addresses = z.array(label(LIMITS.addressLength)).min(1).max(LIMITS.resourcesInStack).optional();
+
 const termsSchema = z.object({
+  target: addresses.describe(
+    '[Only these](../changing.md#targeting-part-of-a-stack) instances, blocks and modules, with what they depend on or, in a destroy, what depends on them.',
+  ),
+  replace: addresses.describe(
+    '[Replace these](../changing.md#replacing-a-resource) instances, though nothing has changed.',
+  ),
+  if_plan: label(64)
+    .optional()
+    .describe('Set by a [saved plan](../changing.md#saved-plans): refuse the event unless its plan has this digest.'),
   may_delete: z
     .record(z.string(), z.array(z.string()))
     .optional()
@@ -47,9 +59,15 @@ export function takingTerms(terms: readonly Term[], type: EventType): EventType 
       const given: JsonObject = {};
       const rest: JsonObject = {};
       for (const [key, value] of Object.entries(data)) (Object.hasOwn(shape, key) ? given : rest)[key] = value;
-      const { may_delete, fresh, binding } = checkFields(termsSchema, given, { at: ['data'], problems });
+      const { target, replace, if_plan, may_delete, fresh, binding } = checkFields(termsSchema, given, {
+        at: ['data'],
+        problems,
+      });
       return {
         ...type.read(rest, reading),
+        ...(target && { targets: target }),
+        ...(replace && { replace }),
+        ...(if_plan && { ifPlan: if_plan }),
         ...(may_delete && { mayDelete: may_delete }),
         ...(fresh && { fresh }),
         ...(binding && { binding }),

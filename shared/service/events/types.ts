@@ -68,7 +68,7 @@ const resourceApplySchema = z.strictObject({ ...resourceOptions.shape, ...resour
 const APPLY_TERMS = ['may_delete', 'fresh', 'binding'] as const;
 
 const TYPES: Record<string, EventType> = {
-  'pawl.stack.apply': takingTerms(APPLY_TERMS, {
+  'pawl.stack.apply': takingTerms([...APPLY_TERMS, 'target', 'replace', 'if_plan'], {
     description: 'Brings a stack to a manifest.',
     schema: z.union([
       z.strictObject({ ...written, ...applyOptions.shape }),
@@ -76,7 +76,7 @@ const TYPES: Record<string, EventType> = {
     ]),
     read: stackApply,
   }),
-  'pawl.stack.destroy': takingTerms(['may_delete'], {
+  'pawl.stack.destroy': takingTerms(['may_delete', 'target', 'if_plan'], {
     description: 'Removes a stack, in order.',
     schema: destroySchema,
     read: stackDestroy,

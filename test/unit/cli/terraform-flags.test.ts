@@ -8,13 +8,15 @@ test.each([
   ['apply -auto-approve=false --lock=false -refresh=true', 'apply'],
   ['plan -parallelism 3 -var a=1 --lock-timeout 5s -json', 'plan --var a=1 --json'],
   ['init -backend-config key=a -backend-config=b.hcl -get=true -upgrade', 'init --upgrade'],
+  ['plan -target=a.b -replace a.b -out=tfplan', 'plan --target=a.b --replace a.b --out=tfplan'],
   ['destroy -lock web', 'destroy web'],
 ])('"%s" is "%s"', (given, meant) => {
   expect(withPawlSpellings(given.split(' ')).join(' ')).toBe(meant);
 });
 
 test.each([
-  ['plan --target=a.b', 'Pawl applies the whole configuration'],
+  ['plan --exclude=a.b', 'Name what is to be applied with -target'],
+  ['show', 'use "pawl status STACK"'],
   ['plan -refresh=false', 'does not take -refresh=false. Every plan reads the cloud'],
   ['workspace new prod', 'Choose one with --workspace'],
   ['state list', '"pawl status STACK" lists the resources'],

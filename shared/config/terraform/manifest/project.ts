@@ -9,11 +9,13 @@ import { ManifestEvaluator } from '../../manifest/expressions/evaluator.ts';
 import type { Language } from '../../manifest/language.ts';
 import type { Path, Problems } from '../../manifest/problems.ts';
 import { type ReadOptions, readManifest } from '../../manifest/read.ts';
+import { layered } from '../../manifest/vars.ts';
 import type { Compilation } from '../compile/compilation.ts';
 import { startCompilation } from '../compile/compile.ts';
 import { reportInResource } from '../compile/stored.ts';
 import { Diagnostics } from '../diagnostics.ts';
 import { diskFiles } from '../files.ts';
+import { digestOfSources, type Inputs } from '../inputs.ts';
 import { loadCall } from '../module/load.ts';
 import type { Module } from '../module/model.ts';
 import { isWhole, type Project } from '../project.ts';
@@ -28,15 +30,26 @@ export interface ManifestOptions extends Pick<ReadOptions, 'file' | 'vars' | 'va
   cwd: string;
   /** What `timestamp()` gives, in milliseconds. */
   now: number;
+  /** Those of an earlier compilation, which take the place of `now` and of the variables. */
+  replay?: Inputs;
 }
 
 /** The stack's name is the manifest's own, whatever `compile` is given. */
-export function manifestProject(bytes: Uint8Array, options: ManifestOptions): Pick<Project, 'compile'> {
-  const { folder, env, cwd, now, file } = options;
-  const request = { now, seed: randomUUID() };
+export function manifestProject(bytes: Uint8Array, asked: ManifestOptions): Pick<Project, 'compile' | 'inputs'> {
+  const { folder, env, cwd, file, replay } = asked;
+  const options = replay ? { ...asked, ...replayed(replay, asked) } : asked;
+  const request = { now: replay?.now ?? asked.now, seed: replay?.seed ?? randomUUID() };
+  const modules = new Map<string, Module>();
   const files = diskFiles(folder, env);
   const shown = (path: string): string => (isAbsolute(path) || path.startsWith('~') ? path : join(folder, path));
   return {
+    inputs: () => ({
+      ...request,
+      values: layered({}, options.varFiles ?? []),
+      texts: options.vars ?? {},
+      withheld: [],
+      digest: digestOfSources(folder, [...modules.values()], bytes),
+    }),
     compile(given) {
       const diagnostics = new Diagnostics();
       const world = { ...request, files };
@@ -63,6 +76,7 @@ export function manifestProject(bytes: Uint8Array, options: ManifestOptions): Pi
               if (!called) return undefined;
               const { source, version, range } = called;
               const module = loadCall(source, version, folder, range, { env, diagnostics, given: called.given });
+              if (module) modules.set(module.path, module);
               return module && isWhole(module) ? module : undefined;
             };
             return new CalledModules({ compilation, reading, scope, evaluate, rangeAt }, load);
@@ -85,6 +99,19 @@ export function manifestProject(bytes: Uint8Array, options: ManifestOptions): Pi
       const { resources, local } = compilation;
       return { manifest, resources, env: compilation.env, local, warnings: diagnostics.warnings };
     },
+  };
+}
+
+function replayed(
+  { values, texts, withheld }: Inputs,
+  { vars = {}, varFiles = [] }: ManifestOptions,
+): Pick<ManifestOptions, 'vars' | 'varFiles'> {
+  const again = <T>(today: Record<string, T>): Record<string, T> =>
+    Object.fromEntries(Object.entries(today).filter(([name]) => withheld.includes(name)));
+  const file = 'the saved plan';
+  return {
+    vars: { ...texts, ...again(vars) },
+    varFiles: [{ file, vars: { ...values, ...again(layered({}, varFiles)) }, locate: () => file }],
   };
 }
 
