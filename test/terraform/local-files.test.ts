@@ -67,9 +67,29 @@ test("files are written with the provider's results, made again when they differ
   expect(paths.filter((it) => existsSync(join(root, it)))).toEqual(['c.txt']);
 });
 
+test('a file goes when its name changes or its block is removed, unless another block has taken its path', async () => {
+  const { root, must, write } = await folderRig({ 'main.tf': HELLO });
+  const left = () => ['x/y/a.txt', 'b.txt', 'c.txt'].filter((it) => existsSync(join(root, it)));
+  const apply = (text: string) => {
+    write({ 'main.tf': `${text}resource "terraform_data" "stays" {}` });
+    return must('apply', '--yes');
+  };
+  await must('apply');
+  await apply(file('a', 'filename = "b.txt"\ncontent = "b"'));
+  expect(left()).toEqual(['b.txt']);
+  await apply(file('a', 'filename = "c.txt"\ncontent = "b"\nlifecycle { create_before_destroy = true }'));
+  expect(left()).toEqual(['c.txt']);
+  await apply(file('other', 'filename = "c.txt"\ncontent = "b"', 'local_sensitive_file'));
+  expect(left()).toEqual(['c.txt']);
+  await apply('');
+  expect(left()).toEqual([]);
+});
+
 test('a path that only the store has is never touched, and stops no destroy', async () => {
   const { root, must, write, inFolder, pawl } = await folderRig({ 'main.tf': HELLO });
   await must('apply');
+  // As on another machine, which has no note of having written it.
+  rmSync(join(root, '.pawl/files'), { recursive: true });
   write({ 'main.tf': file('a', 'filename = "b.txt"\ncontent = "b"') });
   expect((await inFolder('apply', '--yes')).stdout).toContain('"x/y/a.txt" is left where it is');
   const { status, stdout } = await pawl('destroy', 'shop', '--yes');

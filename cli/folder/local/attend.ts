@@ -7,6 +7,7 @@ import type { LocalWork } from '../../../shared/config/terraform/compile/local-w
 import type { Attend, Session } from '../../session.ts';
 import { warning } from '../../terminal/text.ts';
 import { carryOut } from './tasks.ts';
+import { hasWritten } from './written.ts';
 
 /** As Terraform's default parallelism. */
 const AT_ONCE = 10;
@@ -17,7 +18,7 @@ const SCAN_SHARE = 10;
 
 /** `env` is what a `local-exec` inherits, so it is from before any `provider` block's login was added. */
 export function attendFor(stack: string, work: LocalWork, env: Host['env']): Attend | undefined {
-  if (work.files.size + work.create.size + work.destroy.size === 0) return undefined;
+  if (work.files.size + work.create.size + work.destroy.size === 0 && !hasWritten(work.folder, stack)) return undefined;
   return async (session, requestId) => {
     const attendance = attendanceOn(session.platform, stack, requestId);
     await attendance.renew();

@@ -1,6 +1,7 @@
 // Writes, checks and removes the files of `local_file` and `local_sensitive_file`. Each path is the configuration's.
 
 import { createHash } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { chmod, lstat, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
@@ -12,6 +13,7 @@ import type { Filled, LocalWork } from '../../../shared/config/terraform/compile
 import { checksumsOf } from '../../../shared/providers/builtin/local-files.ts';
 import type { Session } from '../../session.ts';
 import { valueIn } from './values.ts';
+import { dropNote, noteWritten, writerOf } from './written.ts';
 
 type Instance = LocalTask['instance'];
 
@@ -27,7 +29,11 @@ const schema = z.object({
 });
 
 /** Gives the resource's outputs. */
-export async function writeLocalFile(folder: string, { values }: Filled): Promise<JsonObject> {
+export async function writeLocalFile(
+  folder: string,
+  { stack, instance }: LocalTask,
+  { values }: Filled,
+): Promise<JsonObject> {
   const { filename, file_permission, directory_permission, ...contents } = schema.parse(values);
   if (Object.keys(contents).length !== 1) throw new Error('It needs exactly one argument that gives its content');
   const { content, sensitive_content, content_base64, source } = contents;
@@ -38,6 +44,7 @@ export async function writeLocalFile(folder: string, { values }: Filled): Promis
       ? Buffer.from(content ?? sensitive_content ?? base64 ?? '', base64 ? 'base64' : 'utf8')
       : await readFile(resolve(folder, source));
   const path = resolve(folder, filename);
+  noteWritten(folder, stack, path, instance.token);
   await mkdir(dirname(path), { recursive: true, mode: directory_permission });
   if (await isFile(path)) await makeWay(path, file_permission);
   await writeFile(path, bytes, { mode: file_permission });
@@ -58,16 +65,22 @@ export async function removeLocalFile(
   values: LocalValues,
   task: LocalTask,
 ): Promise<string | undefined> {
-  const { name, instance, isDeposed } = task;
-  const path = pathOf(work, values, name, instance);
-  if (path === undefined) {
-    const { filename } = instance.applied;
-    const which = typeof filename === 'string' ? `The file ${quote(filename)}` : 'Its file';
-    return `${which} is left where it is, as the configuration no longer names it`;
-  }
-  if (isDeposed) return undefined;
+  const { folder } = work;
+  const { stack, name, instance, isDeposed } = task;
   try {
-    if (await holds(path, values, instance)) await rm(path);
+    const stored = values.fieldOf(instance, 'filename')?.value;
+    const path = typeof stored === 'string' ? resolve(folder, stored) : undefined;
+    if (path === undefined || (!writerOf(folder, stack, path) && path !== pathOf(work, values, name, instance))) {
+      const { filename } = instance.applied;
+      const which = typeof filename === 'string' ? `The file ${quote(filename)}` : 'Its file';
+      return `${which} is left where it is, as the configuration no longer names it and it was not written here`;
+    }
+    const isUnchanged = await holds(path, values, instance);
+    // Nothing is awaited from here on, as another resource may be about to write the same path.
+    const writer = writerOf(folder, stack, path);
+    if (writer ? writer !== instance.token : isDeposed) return undefined;
+    if (isUnchanged) rmSync(path);
+    dropNote(folder, stack, path);
     return undefined;
   } catch (error) {
     return `Its file cannot be removed: ${error instanceof ProviderError ? error.message : (error as NodeJS.ErrnoException).code}`;

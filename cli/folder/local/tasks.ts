@@ -35,7 +35,7 @@ async function create(session: Session, work: LocalWork, task: Task): Promise<Lo
   try {
     const spec = file?.(valueIn(values));
     hide = hiding(spec ? [spec] : []);
-    outputs = spec && (await writeLocalFile(work.folder, spec));
+    outputs = spec && (await writeLocalFile(work.folder, task, spec));
   } catch (error) {
     return { error: `The file cannot be written: ${hide(reasonOf(error))}` };
   }

@@ -26,6 +26,7 @@ const PRESENCE_MS = MINUTE;
 
 export interface LocalTask {
   activity: LocalActivity;
+  stack: string;
   name: string;
   /** Its name with no keys. */
   block: string;
@@ -133,6 +134,7 @@ export class Attendance {
     if (!activity || !instance || !this.#isOwn(record)) return undefined;
     return {
       activity,
+      stack: this.#stack,
       name: desired.name,
       logicalId: desired.logicalId,
       instance,
