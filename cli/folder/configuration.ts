@@ -6,6 +6,7 @@ import type { Invocation } from '../command.ts';
 import type { Configuration, Doomed } from '../configuration.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
+import { allowImageSources } from './images.ts';
 import { attendFor } from './local/attend.ts';
 import { whyNotApplied } from './managed.ts';
 import { checked, projectIn } from './project.ts';
@@ -26,7 +27,9 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
     hasLogins: Object.keys(compiled.env).length > 0,
     objection: (session) => whyNotApplied(session, { folder, stack, module: project.module, compiled }),
     async round(session, status) {
-      const { manifest, local } = await compileRound(session, project, stack, { first, status });
+      const round = await compileRound(session, project, stack, { first, status });
+      allowImageSources(session, round);
+      const { manifest, local } = round;
       return {
         data: eventDataOf(manifest),
         deferred: manifest.deferred ?? [],

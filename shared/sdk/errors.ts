@@ -30,6 +30,13 @@ export class AnotherUsers extends ProviderError {
   }
 }
 
+/** The operator has not allowed this worker to do it. Another may be. */
+export class NotAllowedHere extends ProviderError {
+  constructor(message: string) {
+    super('forbidden', message);
+  }
+}
+
 /** The settings name no place at all. */
 export class NoDefault extends ProviderError {
   constructor(message: string) {

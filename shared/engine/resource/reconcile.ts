@@ -1,4 +1,5 @@
 import { equal, isAboutResource, timingOf } from '../../base/index.ts';
+import { NotAllowedHere } from '../../sdk/index.ts';
 import type { StepName, Wake } from '../model/message.ts';
 import { block, fail, type Outcome, proceed, requeueAfter, retry } from '../model/outcome.ts';
 import type { Runtime } from '../model/ports.ts';
@@ -73,7 +74,8 @@ async function runLogic(step: Step, logic: Logic, wake: Wake): Promise<Outcome |
     if (queuedFor && (await isParentLocked(step.runtime, step.record, queuedFor))) throw new ParentLocked(queuedFor);
     return await logic(step);
   } catch (error) {
-    if (!step.lease && isAboutSettings(error) && (await decline(step.runtime, step.name, wake))) return undefined;
+    const isForAnother = isAboutSettings(error) || error instanceof NotAllowedHere;
+    if (!step.lease && isForAnother && (await decline(step.runtime, step.name, wake))) return undefined;
     return outcomeOf(step, error);
   }
 }

@@ -5,6 +5,7 @@ import { retryAfterOf } from '../../../../base/http/channel.ts';
 import { type Download, download } from '../../../../base/http/download.ts';
 import { httpUrl, originsIn } from '../../../../base/http/url.ts';
 import { type Handling, type Host, ProviderError } from '../../../../base/index.ts';
+import { NotAllowedHere } from '../../../../sdk/index.ts';
 import type { Spec } from './schema.ts';
 
 /** An open URL or file. */
@@ -20,7 +21,7 @@ const MOST_REDIRECTS = 5;
 /** Throws unless the spec has a source that the operator allows. It fetches nothing. */
 export async function checkSource(host: Host, { image_source_url, local_file_path }: Partial<Spec>): Promise<void> {
   if (image_source_url === undefined) await allowedFile(host, local_file_path);
-  else allowedUrl(host, httpUrl(image_source_url), 'image_source_url');
+  else allowedUrl(host, image_source_url);
 }
 
 export async function openSource(host: Host, spec: Spec): Promise<Source> {
@@ -39,19 +40,22 @@ export function unreadable(name: string, cause: unknown, passing: Handling = 're
   return new ProviderError('unreachable', `Cannot read ${name} (${message || code})`, { handling, cause });
 }
 
-function allowedUrl({ env }: Host, url: URL | undefined, what: string): URL {
+/** `redirect` is where a server has sent Pawl on to, on the way from `source`. */
+function allowedUrl({ env, ownSources }: Host, source: string, redirect?: { from: URL; to: string }): URL {
+  const url = redirect ? httpUrl(redirect.to, redirect.from.href) : httpUrl(source);
+  const what = redirect ? `The redirect from ${redirect.from.origin}${redirect.from.pathname}` : 'image_source_url';
   if (!url || url.username || url.password)
     throw new ProviderError('invalid', `${what} is no plain HTTP or HTTPS address`);
-  if (originsIn(env, 'PAWL_IMAGE_HOSTS', 'images.example.com').includes(url.origin)) return url;
-  throw new ProviderError(
-    'forbidden',
-    `${what} leads to ${url.origin}, which the operator's PAWL_IMAGE_HOSTS does not list`,
-  );
+  const listed = originsIn(env, 'PAWL_IMAGE_HOSTS', 'images.example.com');
+  // A mirror may send Pawl on to another, but not to a plain HTTP service inside the user's network.
+  const isSafe = url.protocol === 'https:' || url.origin === httpUrl(source)?.origin;
+  if (listed.length > 0 ? listed.includes(url.origin) : ownSources?.has(source) && isSafe) return url;
+  throw new NotAllowedHere(`${what} leads to ${url.origin}, which the operator's PAWL_IMAGE_HOSTS does not list`);
 }
 
 async function openUrl(host: Host, address: string, spec: Spec): Promise<Source> {
   const { image_source_username: user, image_source_password: password = '' } = spec;
-  const first = allowedUrl(host, httpUrl(address), 'image_source_url');
+  const first = allowedUrl(host, address);
   let url = first;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const name = url.origin + url.pathname;
@@ -66,7 +70,7 @@ async function openUrl(host: Host, address: string, spec: Spec): Promise<Source>
     answer.close();
     const { location } = answer.headers;
     if (answer.status < 300 || answer.status >= 400 || !location) throw refusalOf(host, name, answer);
-    url = allowedUrl(host, httpUrl(location, url.href), `The redirect from ${name}`);
+    url = allowedUrl(host, address, { from: url, to: location });
   }
   throw new ProviderError('invalid', `${first.origin}${first.pathname} redirects more than ${MOST_REDIRECTS} times`);
 }
@@ -81,21 +85,24 @@ function refusalOf({ clock }: Host, name: string, { status, headers }: Download)
   return new ProviderError('forbidden', `${message}. Check image_source_username and image_source_password`);
 }
 
-async function allowedFile({ env }: Host, written: string | undefined): Promise<{ file: string; size: number }> {
+async function allowedFile(host: Host, written: string | undefined): Promise<{ file: string; size: number }> {
   if (written === undefined)
     throw new ProviderError('invalid', 'An image needs data. Give image_source_url or local_file_path');
-  const folder = env.PAWL_IMAGE_FOLDER?.trim();
-  const outside = new ProviderError(
-    'forbidden',
-    `${written} is not in a folder that the operator's PAWL_IMAGE_FOLDER names`,
-  );
+  const folder = host.env.PAWL_IMAGE_FOLDER?.trim();
+  const own = folder ? undefined : host.ownSources?.get(written);
+  const file = own ?? (await fileInside(folder, written));
+  const facts = file === undefined ? undefined : await stat(file).catch(() => undefined);
+  if (file && facts?.isFile()) return { file, size: facts.size };
+  throw new ProviderError('not_found', own ? `There is no file ${own}` : `PAWL_IMAGE_FOLDER holds no file ${written}`);
+}
+
+async function fileInside(folder: string | undefined, written: string): Promise<string | undefined> {
+  const outside = new NotAllowedHere(`${written} is not in a folder that the operator's PAWL_IMAGE_FOLDER names`);
   // The path is judged before the disk is asked, so that no answer tells which files exist elsewhere.
   if (!folder || !isInside(resolve(folder), resolve(folder, written))) throw outside;
   const file = await realpath(resolve(folder, written)).catch(() => undefined);
   if (file && !isInside(await realpath(folder), file)) throw outside;
-  const facts = file === undefined ? undefined : await stat(file);
-  if (!file || !facts?.isFile()) throw new ProviderError('not_found', `PAWL_IMAGE_FOLDER holds no file ${written}`);
-  return { file, size: facts.size };
+  return file;
 }
 
 function isInside(folder: string, file: string): boolean {
