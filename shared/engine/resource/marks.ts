@@ -134,9 +134,9 @@ export async function madeEarlier(
   spec: JsonObject,
 ): Promise<Observed | undefined> {
   const { stack, installation } = context.mark;
-  // A successor doubles nothing that was not doubled before.
+  // A successor doubles nothing that was not doubled before, unless an older store has never heard of the last one.
   const mayDouble = !(desired.fresh || record?.current || record?.place);
-  if (mayDouble) await refuseNamesakes(runtime, kind, context, desired.name, spec);
+  if (!desired.fresh) await refuseNamesakes(runtime, kind, context, desired.name, spec);
   const index = await marksOfStack(kind, context, occasionOf(desired), spec);
   if (index === UNLISTED) context.warn(`Pawl cannot tell whether it exists already, as it may not list ${kind.name}`);
   if (index.size === 0) return undefined;

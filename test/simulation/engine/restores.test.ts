@@ -58,6 +58,23 @@ describe("a backup's own request", () => {
     expect(deleted).toEqual([id]);
   });
 
+  it('makes no second successor of a server group, which has no mark', async () => {
+    const { pawl, simulator, backUp } = rig();
+    const stack = (policies: string) =>
+      anyhow({
+        apart: os('server_group', { name: 'apart', policies }),
+        box: server({ scheduler_hints: { group: '${apart.id}' } }),
+      });
+    await pawl.apply(stack('affinity'));
+    await pawl.submit('pawl.stack.apply', stack('anti-affinity'));
+    const restore = backUp();
+    const { id } = (await pawl.settle('app')).resources.apart;
+    await restore();
+    const { error } = (await pawl.settle('app')).resources.apart;
+    expect(error).toMatchObject({ code: 'already_exists', message: expect.stringContaining(id) });
+    expect([...simulator.openstack.nova.serverGroups.keys()]).toEqual([id]);
+  });
+
   it('sets nothing that the next apply does not clear', async () => {
     const { pawl, simulator, backUp } = rig();
     await installationOf(pawl.runtime);
