@@ -24,6 +24,12 @@ export interface Generation<Spec> {
    * on. `create`, `find`, `idOf` and `isRemade` get them as further fields of the spec.
    */
   generate?(context: Context, spec: Spec): JsonObject | Promise<JsonObject>;
+  /** Outputs that the cloud hands out once the resource is ready, and does not keep, such as a client certificate. */
+  issued?: {
+    names(spec: Partial<Spec>): string[];
+    /** It may be asked twice, and only one answer is kept, so it must leave nothing behind in the cloud. */
+    request(context: Context, id: string): Promise<JsonObject>;
+  };
   /** It is in no cloud. What `generate` gives is all its outputs, and its record is all there is of it. */
   builtin?: Builtin<Spec>;
 }

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { typeNames, withNullForUnreadable } from '../../shared/config/terraform/resource-types/index.ts';
+import { Keyring } from '../../shared/engine/resource/keyring.ts';
+import { resources as records } from '../../shared/engine/runtime/tables.ts';
 import { serve } from '../scenarios/openstack/images.ts';
 import { simulatedStage } from '../scenarios/openstack/venues.ts';
 import type { Raw } from '../scenarios/openstack/witness.ts';
@@ -27,7 +29,9 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     const lookup = { ...fields, ...(type.lookup === 'all' && { all: true }) };
     resources[name] = { kind: type.kind, ...(type.lookup ? { lookup } : { spec: fields }) };
     await stage.apply(resources);
-    outputs[name] = (await stage.resource(name)).outputs;
+    const { runtime } = stage.pawl;
+    const stored = (await records(runtime, stage.stack).get(name))?.value.current?.outputs;
+    outputs[name] = { ...(await stage.resource(name)).outputs, ...new Keyring(runtime, stage.stack).open(stored) };
     used.add(address);
     for (const [key, value] of attributes.entries)
       if (value.kind === 'unknown' && value.residual?.type === 'fail') unreadable.push(`${short}.${key}`);
@@ -297,6 +301,7 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     external_network_id: 'public',
   });
   const cluster = await add('containerinfra_cluster_v1', { name: 'k', cluster_template_id: template.id });
+  expect(cluster.now.kubeconfig).toMatchObject({ host: cluster.now.api_address });
   await find('containerinfra_clustertemplate_v1', { name: 't' }, template);
   await find('containerinfra_cluster_v1', { name: 'k' }, cluster);
 
@@ -305,7 +310,6 @@ test('every type is made or found on the simulator, plans empty, and gives all i
   expect(all.filter((address) => /^(data\.)?openstack_/.test(address) && !used.has(address))).toEqual([]);
   expect(unreadable.sort()).toEqual([
     'compute_floatingip_v2.instance_id',
-    'containerinfra_cluster_v1.kubeconfig',
     'data.containerinfra_cluster_v1.kubeconfig',
     'data.images_image_ids_v2.id',
     'data.images_image_ids_v2.region',

@@ -10,6 +10,7 @@ import { placeOf } from '../resource/binding.ts';
 import { withOwn } from '../resource/conditions.ts';
 import { isAnothers, notOurs } from '../resource/converge.ts';
 import { type OutputsOf, type Sources, sourcesFor } from '../resource/evaluate.ts';
+import { notYetIssued } from '../resource/generated.ts';
 import { Keyring } from '../resource/keyring.ts';
 import { isMadeFor, takenOver } from '../resource/marks.ts';
 import { outputsToStore } from '../resource/outputs.ts';
@@ -234,7 +235,7 @@ async function planExisting(
   }
   if (decision.action !== 'replace') {
     if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why, ...effects });
-    const stale = found.flatMap(({ field }) => derivedFrom(kind, field));
+    const stale = [...found.flatMap(({ field }) => derivedFrom(kind, field)), ...notYetIssued(kind, instance, known)];
     const outputs = Object.entries(outputsToStore(kind, observed, spec, last)).filter(
       ([name]) => !stale.includes(name),
     );

@@ -21,6 +21,7 @@ import { awaitCarrierDelete } from './carriers.ts';
 import { checkConditions, withOwn } from './conditions.ts';
 import { awaitDependencies } from './dependencies.ts';
 import { type Sources, sourcesFor } from './evaluate.ts';
+import { requestIssued } from './generated.ts';
 import { awaitLocalCreate } from './local-steps.ts';
 import { packedTextsOf } from './long-texts.ts';
 import { takeBackSuccessor } from './marks.ts';
@@ -132,6 +133,7 @@ export async function converge(
   }
 
   if (kind.link && current.reached !== 'converged') await refreshLinked(step, resolved.uses);
+  await requestIssued(step, kind, current, spec);
   if (!isUnmarked) current.source = 'created';
   current.outputs = outputsToStore(kind, observed, spec, current);
   current.applied = { ...spec.stored, ...keptFields(desired, spec, current.applied) };

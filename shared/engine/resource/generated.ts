@@ -23,18 +23,33 @@ export async function generateFor(
   made: Made,
   spec: Prepared,
 ): Promise<JsonObject | undefined> {
-  const { record, keyring } = step;
+  const { record } = step;
   const earlier = record.pendingCreates.findLast(
     ({ generation, applied }) => generation === record.generation && equal(applied, made.applied),
   );
   if (earlier?.generated) return earlier.generated;
   const values = (await kind.generate?.(step.context(made), spec.values)) ?? {};
-  if (Object.keys(values).length === 0) return undefined;
+  return Object.keys(values).length === 0 ? undefined : toStore(step, kind, values);
+}
+
+/** The outputs that the cloud has yet to issue. */
+export function notYetIssued(kind: Managed, { generated = {} }: Made, spec: JsonObject): string[] {
+  return (kind.issued?.names(spec) ?? []).filter((name) => !(name in generated));
+}
+
+/** For an instance that is ready. What is issued is stored by the same write that lets dependents use it. */
+export async function requestIssued(step: Step, kind: Managed, instance: Instance, spec: Prepared): Promise<void> {
+  if (!kind.issued || notYetIssued(kind, instance, spec.values).length === 0) return;
+  const values = await kind.issued.request(step.context(instance), instance.id);
+  instance.generated = { ...instance.generated, ...(await toStore(step, kind, values)) };
+}
+
+async function toStore(step: Step, kind: Managed, values: JsonObject): Promise<JsonObject> {
   await needKey(step, kind, values);
   const sensitive = kind.sensitiveOutputs ?? [];
   step.concealed.push({ secrets: [], sensitive: sensitive.flatMap((name) => leavesOf(values[name])) });
   return Object.fromEntries(
-    Object.entries(values).map(([name, value = null]) => [name, keyring.seal(value, sensitive.includes(name))]),
+    Object.entries(values).map(([name, value = null]) => [name, step.keyring.seal(value, sensitive.includes(name))]),
   );
 }
 

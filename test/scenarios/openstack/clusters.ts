@@ -1,6 +1,8 @@
 import { expect } from 'vitest';
+import { parse } from 'yaml';
 import { isHalfThere } from '../../../shared/providers/openstack/kinds/cluster/magnum.ts';
 import { lifecycle } from '../lifecycle.ts';
+import { outputsOf } from './credentials.ts';
 import type { OpenStackStage, Scenarios } from './stage.ts';
 
 const MAGNUM = 'container-infra';
@@ -86,13 +88,25 @@ export function clusters({ scenario, adminScenario }: Scenarios) {
   });
 
   // In another project than the lifecycle, as a cluster that comes or goes breaks its project's lists for a moment.
-  adminScenario('an edit to a template in use upgrades its cluster, and the old template goes', async (stage) => {
+  adminScenario('an edit to its template upgrades a cluster, which keeps its kubeconfig', async (stage) => {
     const { cloud } = stage;
     const stack = (kube_tag: string, more = {}) => ({
       shape: template(stage, { labels: { kube_tag }, ...more }),
-      k8s: cluster(),
+      k8s: cluster({ issue_kubeconfig: true }),
     });
-    const first = await stage.apply(stack('v1.30.1'));
+    const outputs = { login: '${k8s.kubeconfig}' };
+    const first = await stage.apply(stack('v1.30.1'), { outputs });
+    const { login } = await outputsOf(stage);
+    const { clusters, users } = parse(login.raw_config);
+    expect(clusters[0].cluster.server).toBe((await readCluster(stage, first('k8s'))).api_address);
+    expect(atob(users[0].user['client-key-data'])).toBe(login.client_key);
+    expect([login.client_certificate, login.client_key]).toEqual([
+      expect.stringContaining('BEGIN CERTIFICATE'),
+      expect.stringContaining('BEGIN PRIVATE KEY'),
+    ]);
+    const stored = await stage.pawl.runtime.store.list(`resources/${stage.stack}`, '', 10);
+    expect(stored).toHaveLength(2);
+    expect(JSON.stringify(stored)).not.toMatch(/PRIVATE KEY|client-key-data/);
     expect(await readCluster(stage, first('k8s'))).toMatchObject({ node_count: 1, labels: { kube_tag: 'v1.30.1' } });
 
     const renamed = await stage.apply(stack('v1.30.1', { name: `${stage.stack}-old`, hidden: true }));
@@ -100,7 +114,8 @@ export function clusters({ scenario, adminScenario }: Scenarios) {
     expect(await cloud.get(MAGNUM, `/clustertemplates/${first('shape')}`)).toMatchObject({ hidden: true });
 
     expect(await stage.actions(stack('v1.31.0'))).toEqual({ shape: 'replace', k8s: 'update' });
-    const second = await stage.apply(stack('v1.31.0'));
+    const second = await stage.apply(stack('v1.31.0'), { outputs });
+    expect(await outputsOf(stage)).toEqual({ login });
     expect(await readCluster(stage, first('k8s'))).toMatchObject({
       status: 'UPDATE_COMPLETE',
       cluster_template_id: second('shape'),

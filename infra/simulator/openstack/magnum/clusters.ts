@@ -45,7 +45,7 @@ const BRIEF = ['uuid', 'name', 'cluster_template_id', 'labels', 'status', 'node_
 const picked = <T>(from: Record<string, T>, keep: (key: string) => boolean): Record<string, T> =>
   Object.fromEntries(Object.entries(from).filter(([key]) => keep(key)));
 
-const findCluster = (context: Context, wanted: string): Cluster =>
+export const findCluster = (context: Context, wanted: string): Cluster =>
   find(context, 'Cluster', context.cloud.magnum.clusters, wanted);
 
 function view({ cloud }: Context, cluster: Cluster): Record<string, unknown> {

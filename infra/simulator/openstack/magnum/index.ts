@@ -1,5 +1,6 @@
 import { type Answer, json } from '../../core/http.ts';
 import type { Api, OpenContext } from '../service.ts';
+import { certificateRoutes } from './certificates.ts';
 import { clusterRoutes } from './clusters.ts';
 import { templateRoutes } from './templates.ts';
 
@@ -20,5 +21,5 @@ export const magnum: Api = {
   root: '/v1',
   microversions: { name: 'container-infra', major: 1, min: 1, max: NEWEST },
   open: { 'GET /': versions },
-  routes: [templateRoutes, clusterRoutes],
+  routes: [templateRoutes, clusterRoutes, certificateRoutes],
 };

@@ -115,7 +115,7 @@ export function attributesIn(
   const attribute = (name: string, node: Node): Value => {
     const given = argument(config, name);
     const { output: key } = node;
-    const source = key ? { output: () => output(key), steps: '' } : undefined;
+    const source = key && !node.unreadable ? { output: () => output(key), steps: '' } : undefined;
     // A filter asks for at least its items, and Pawl names what has no name.
     const saysLess = isLookup ? 'element' in node.type : name === 'name' && isSet(given) === false;
     if (source && isArgument(node) && isIgnored(name)) return read(node, source);

@@ -6,7 +6,7 @@ import { KINDS } from '../../../providers/kinds.ts';
 import { ifManaged, type Managed } from '../../../sdk/index.ts';
 import type { Seal } from '../../compiled/lower.ts';
 import { typeNamed } from '../resource-types/index.ts';
-import { type Entry, textOf } from './read.ts';
+import type { Entry } from './read.ts';
 import { counterpartOf } from './types.ts';
 
 /** Its kind, if it is in no cloud. */
@@ -23,7 +23,7 @@ export function withoutType(recorded: Json | undefined): Json | undefined {
 /** The `generated` of its import. `spec` has its sensitive fields sealed. */
 export function generatedIn(entry: Entry, kind: Managed, spec: JsonObject, seal: Seal): JsonObject | undefined {
   const names = kind.builtin ? Object.keys(kind.outputs) : (counterpartOf(entry)?.generated ?? []);
-  if (!kind.builtin && (names.length === 0 || !names.every((name) => textOf(entry, name)))) return undefined;
+  if (!kind.builtin && (names.length === 0 || !names.every((name) => entry.attributes[name]))) return undefined;
   const { attributes } = typeNamed('managed', entry.type)?.schema ?? {};
   const isSensitive = (name: string): boolean =>
     kind.sensitiveOutputs?.includes(name) ||

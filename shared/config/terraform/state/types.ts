@@ -153,7 +153,7 @@ const COUNTERPARTS = new Map(
     openstack_dns_zone_v2: openstack('dns_zone'),
     openstack_dns_recordset_v2: openstack('dns_recordset', under('zone_id')),
     openstack_containerinfra_clustertemplate_v1: openstack('cluster_template'),
-    openstack_containerinfra_cluster_v1: openstack('cluster'),
+    openstack_containerinfra_cluster_v1: openstack('cluster', { generated: ['kubeconfig'] }),
     openstack_lb_quota_v2: openstack('lb_quota', { ids: (it) => [it('project_id') || it('id')] }),
 
     google_compute_disk: google('disk'),
@@ -211,7 +211,8 @@ export function withDependenciesOfParts(entries: Entry[]): Entry[] {
 export function withoutApiAddress(entry: Entry): Entry {
   const { kubeconfig } = entry.attributes;
   if (entry.type !== 'openstack_containerinfra_cluster_v1' || !isObject(kubeconfig)) return entry;
-  return { ...entry, attributes: { ...entry.attributes, kubeconfig: { ...kubeconfig, host: null } } };
+  const parts = Object.keys(kubeconfig).flatMap((key) => (key === 'host' ? [] : [['kubeconfig', key]]));
+  return { ...entry, sensitive: [...entry.sensitive.filter(([name]) => name !== 'kubeconfig'), ...parts] };
 }
 
 export function whyNoCounterpart({ type }: Entry): string {

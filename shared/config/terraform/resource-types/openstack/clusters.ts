@@ -1,3 +1,4 @@
+import { bool } from '../../../../language/values/make.ts';
 import { STRING } from '../../../../language/values/types.ts';
 import type { Attribute, Declarations } from '../declaration.ts';
 import { TEXT_LIST, TEXT_MAP } from './common.ts';
@@ -19,21 +20,24 @@ const OF_CLUSTER = {
   ...TIMES,
   master_addresses: TEXT_LIST,
   node_addresses: TEXT_LIST,
-  kubeconfig: {
-    ...TEXT_MAP,
-    unreadable: 'It holds a private key, which Pawl does not store. Get it with "openstack coe cluster config"',
-  },
+};
+
+const KUBECONFIG_OF_ANOTHER: Attribute = {
+  ...TEXT_MAP,
+  unreadable: 'Only the resource has one. Get it with "openstack coe cluster config"',
 };
 
 export const CLUSTERS: Declarations = {
   containerinfra_cluster_v1: {
     kind: 'openstack.cluster',
+    without: 'issue_kubeconfig',
     gives: CLUSTER_OUTPUTS,
-    attributes: OF_CLUSTER,
+    attributes: { ...OF_CLUSTER, kubeconfig: TEXT_MAP },
     computed: `name ${CLUSTER_ARGUMENTS}`,
     sensitive: 'kubeconfig',
     keepsEmpty: 'create_timeout',
     defaults: { node_count: 1 },
+    adjust: (spec) => void spec.set('issue_kubeconfig', bool(true)),
   },
   containerinfra_clustertemplate_v1: {
     kind: 'openstack.cluster_template',
@@ -52,7 +56,7 @@ export const CLUSTERS_DATA: Declarations = {
     lookup: 'one',
     without: 'id labels',
     gives: `${CLUSTER_OUTPUTS} ${CLUSTER_ARGUMENTS} cluster_template_id node_count`,
-    attributes: OF_CLUSTER,
+    attributes: { ...OF_CLUSTER, kubeconfig: KUBECONFIG_OF_ANOTHER },
     required: 'name',
     sensitive: 'kubeconfig',
   },

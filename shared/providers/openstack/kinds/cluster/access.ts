@@ -2,30 +2,73 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import * as z from 'zod';
 import { type JsonObject, ProviderError } from '../../../../base/index.ts';
 import type { Context } from '../../../../sdk/index.ts';
-import { path } from '../../client.ts';
-import { magnum } from './magnum.ts';
+import { CloudError, path } from '../../client.ts';
+import { findTemplate, magnum } from './magnum.ts';
 
-const addressAnswer = z.object({ api_address: z.string().nullish(), status: z.string().nullish() });
+const addressAnswer = z.object({
+  name: z.string().nullish(),
+  api_address: z.string().nullish(),
+  status: z.string().nullish(),
+  cluster_template_id: z.string(),
+});
 const certificateAnswer = z.object({ pem: z.string() });
+type Address = z.infer<typeof addressAnswer> & { api_address: string };
+
+/** The names are those of the map in Terraform's provider. */
+type Credentials = { cluster_ca_certificate: string; client_certificate: string; client_key: string };
 
 /** A kubeconfig like that of `openstack coe cluster config`. Its key is made here, and never leaves memory. */
 export async function access(context: Context, id: string): Promise<JsonObject | undefined> {
+  const cluster = await addressOf(context, id);
+  return cluster && kubeconfigOf(id, cluster.api_address, await credentialsFor(context, id));
+}
+
+/** The output `kubeconfig`. A cluster without TLS has no authority to sign a key, and needs none. */
+export async function issueKubeconfig(context: Context, id: string): Promise<JsonObject> {
+  const cluster = await addressOf(context, id);
+  if (!cluster) throw new ProviderError('busy', `Cluster ${id} has just gone`, { handling: 'retry' });
+  const isOpen = (await findTemplate(context, cluster.cluster_template_id))?.tls_disabled;
+  const credentials = isOpen
+    ? { cluster_ca_certificate: '', client_certificate: '', client_key: '' }
+    : await credentialsFor(context, id);
+  const { stringify } = await import('yaml');
+  const config = kubeconfigOf(cluster.name ?? id, cluster.api_address, credentials);
+  return { kubeconfig: { raw_config: stringify(config, { lineWidth: 0 }), host: cluster.api_address, ...credentials } };
+}
+
+async function addressOf(context: Context, id: string): Promise<Address | undefined> {
+  const cluster = await magnum(context).getOrMissing(path`/clusters/${id}`, addressAnswer);
+  if (!cluster) return undefined;
+  if (cluster.api_address) return { ...cluster, api_address: cluster.api_address };
+  throw new ProviderError('unreachable', `The cluster has no API address (${cluster.status})`, { handling: 'retry' });
+}
+
+async function credentialsFor(context: Context, id: string): Promise<Credentials> {
   // Magnum keeps no record of what it signs, so there is no intent to store.
   const api = magnum({ ...context, beforeChange: async () => {} });
-  const cluster = await api.getOrMissing(path`/clusters/${id}`, addressAnswer);
-  if (!cluster) return undefined;
-  if (!cluster.api_address)
-    throw new ProviderError('unreachable', `The cluster has no API address (${cluster.status})`, { handling: 'retry' });
   const { key, csr } = signingRequest();
   const authority = await api.get(path`/certificates/${id}`, certificateAnswer);
-  const signed = await api.change('POST', '/certificates', { cluster_uuid: id, csr }, { schema: certificateAnswer });
-  const user = { 'client-certificate-data': btoa(signed.pem), 'client-key-data': btoa(key) };
+  const signed = await api
+    .change('POST', '/certificates', { cluster_uuid: id, csr }, { schema: certificateAnswer })
+    .catch((error: unknown) => {
+      throw error instanceof CloudError && error.handling === 'unknown' ? error.as('unreachable', 'retry') : error;
+    });
+  return { cluster_ca_certificate: authority.pem, client_certificate: signed.pem, client_key: key };
+}
+
+function kubeconfigOf(name: string, server: string, credentials: Credentials): JsonObject {
+  const user = `${name}-admin`;
+  const login = {
+    'client-certificate-data': btoa(credentials.client_certificate),
+    'client-key-data': btoa(credentials.client_key),
+  };
   return {
-    clusters: [
-      { name: id, cluster: { server: cluster.api_address, 'certificate-authority-data': btoa(authority.pem) } },
-    ],
-    users: [{ name: id, user }],
-    contexts: [{ name: id, context: { cluster: id, user: id } }],
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster: { server, 'certificate-authority-data': btoa(credentials.cluster_ca_certificate) } }],
+    users: [{ name: user, user: login }],
+    contexts: [{ name, context: { cluster: name, user } }],
+    'current-context': name,
   };
 }
 

@@ -4,7 +4,7 @@ import { type CloudError, type Microversion, path } from '../../client.ts';
 import { restMembers } from '../rest/index.ts';
 import { check } from '../support/preflight.ts';
 import { changeTo, filled } from '../support/rules.ts';
-import { access } from './access.ts';
+import { access, issueKubeconfig } from './access.ts';
 import { inLabels, labelsRule, labelsToPrint, labelsToSend } from './labels.ts';
 import {
   bodyOf,
@@ -31,7 +31,7 @@ async function create(context: Context, spec: ClusterSpec): Promise<Sent & { id:
   const template = await templateNamed(context, spec.cluster_template_id);
   const body = {
     name: context.defaultName.replace(/^(?![a-z])/i, 'p'),
-    ...bodyOf({ ...spec, merge_labels: undefined }),
+    ...bodyOf({ ...spec, merge_labels: undefined, issue_kubeconfig: undefined }),
     cluster_template_id: template.uuid,
     labels: labelsToSend(spec, template.labels, context.mark),
   };
@@ -80,7 +80,7 @@ async function checkTemplate(context: Context, spec: Partial<ClusterSpec>, wante
 
 const members = restMembers<ClusterSpec, Cluster>({
   name: 'openstack.cluster',
-  description: 'A Kubernetes cluster from Magnum. Its kubeconfig is a secret, and is not among the outputs.',
+  description: 'A Kubernetes cluster from Magnum.',
   dialect: MAGNUM,
   path: '/clusters',
   listPath: '/clusters/detail',
@@ -112,6 +112,7 @@ const members = restMembers<ClusterSpec, Cluster>({
     labels: labelsRule,
     merge_labels: { api: false, cleared: false, same: ({ previous, to }) => Boolean(previous) === to },
     create_timeout: option,
+    issue_kubeconfig: { ...option, api: false },
   },
   outputs: {
     ...RECORD_OUTPUTS,
@@ -123,7 +124,11 @@ const members = restMembers<ClusterSpec, Cluster>({
     master_addresses: "The control plane's addresses.",
     node_addresses: "The workers' addresses.",
     stack_id: "The id of Heat's stack, or of its like in another driver.",
+    kubeconfig:
+      'With `issue_kubeconfig`: a map of `raw_config`, which is the file, and `host`, `cluster_ca_certificate`, `client_certificate` and `client_key`.',
   },
+  sensitiveOutputs: ['kubeconfig'],
+  issued: { names: ({ issue_kubeconfig }) => (issue_kubeconfig ? ['kubeconfig'] : []), request: issueKubeconfig },
   lookup: { schema: lookupSchema, filters: { name: byName } },
   create,
   update,

@@ -72,7 +72,7 @@ export function withMagnumReads<Spec, Raw extends Item>(kind: Managed<Spec, Raw>
   };
 }
 
-const template = record.extend({ master_lb_enabled: z.boolean().nullish() });
+const template = record.extend({ master_lb_enabled: z.boolean().nullish(), tls_disabled: z.boolean().nullish() });
 type Template = z.infer<typeof template>;
 
 export function findTemplate(context: Context, nameOrId: string): Promise<Template | undefined> {

@@ -73,6 +73,7 @@ export const clusterSchema = z.strictObject({
   floating_ip_enabled: toggle("Whether nodes get floating IPs. By default the template's choice."),
   master_lb_enabled: toggle("Whether the control plane gets a load balancer. By default the template's choice."),
   discovery_url: word("The address of etcd's discovery service."),
+  issue_kubeconfig: toggle("Whether to have the output `kubeconfig`. It is an administrator's, and needs the key."),
   create_timeout: integer(0).optional().describe('The minutes after which Magnum fails the create. By default 60.'),
 });
 

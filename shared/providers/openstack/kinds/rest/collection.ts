@@ -96,6 +96,8 @@ export class Collection<Spec, Raw extends Item> {
     const outputs: JsonObject = { id, region: place.region };
     for (const name of this.echoed()) outputs[name] = fields[name] ?? null;
     for (const [name, output] of Object.entries(declared.outputs ?? {})) {
+      // The engine has those that Pawl made or was issued.
+      if (declared.sensitiveOutputs?.includes(name)) continue;
       outputs[name] = (typeof output === 'string' ? (unmarked[name] as Json) : output.read(unmarked)) ?? null;
     }
     const status = declared.status ? String(raw[declared.status.field]) : 'present';
