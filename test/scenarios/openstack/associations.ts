@@ -64,6 +64,7 @@ export function associations({ scenario }: Scenarios) {
         set: { network_id: undefined, fixed_ip: undefined, port_id: '${nic.id}' },
         shows: { fixed_ips: [{ ip_address: '10.50.0.7' }] },
       },
+      lookup: ({ instance_id, network_id }) => ({ instance_id, network_id, fixed_ip: '10.50.0.8' }),
       remove: (id) => stage.cloud.remove('compute', url(id)),
     };
   });
@@ -95,6 +96,7 @@ export function associations({ scenario }: Scenarios) {
       dependencies: parent === 'router' ? ROUTED : LAN,
       spec: { [`${parent}_id`]: `\${${name}.id}`, ...hop(2) },
       shows: { routes: [sent(2)] },
+      lookup: (outputs) => ({ [`${parent}_id`]: outputs[`${parent}_id`], destination_cidr: hop(2).destination_cidr }),
       replacement: { set: hop(3), shows: { routes: [sent(3)] } },
     }));
   }

@@ -8,6 +8,7 @@ import { preflightOf } from './network/preflight.ts';
 import { attachmentOf, inPortName, inTheWay, type Port, portsWith, readPort, rivalPort } from './network/users.ts';
 import { item } from './rest/index.ts';
 import { readServer, type Server } from './support/nova.ts';
+import { matching } from './support/rules.ts';
 import { addIssue, id, region } from './support/schemas.ts';
 import { isBusy, whyNot } from './support/server-statuses.ts';
 
@@ -191,6 +192,23 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
     if (!raw.isPlugged) return service(context, 'network').remove(path`/ports/${raw.port.id}`);
     await service(context, 'compute').remove(urlOf(raw.server, raw.port.id));
     return { operation: `${id} ${context.host.clock.now() + DETACH_MS}` };
+  },
+
+  lookup: {
+    schema: z.strictObject({
+      region,
+      instance_id: id().describe('The server.'),
+      port_id: id().optional().describe('The port.'),
+      network_id: id().optional().describe("The port's network."),
+      fixed_ip: address().optional().describe("One of the port's addresses."),
+    }),
+    async find(context, { fixed_ip, ...filters }) {
+      const server = String(filters.instance_id);
+      const ports = (await portsWith(context, { device_id: server })).filter(
+        (it) => !fixed_ip || hasAddress(it, fixed_ip),
+      );
+      return matching(await Promise.all(ports.map((port) => observe(context, server, port))), filters);
+    },
   },
 
   async operation(context, operation) {

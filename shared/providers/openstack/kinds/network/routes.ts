@@ -6,7 +6,7 @@ import { type CloudError, locate, path, service, unlessMissing } from '../../cli
 import { type Item, item } from '../rest/index.ts';
 import { id, region } from '../support/schemas.ts';
 import { together } from '../support/sharing.ts';
-import { address, cidr, normalized, sameAddress } from './addresses.ts';
+import { address, canonical, cidr, normalized, sameAddress } from './addresses.ts';
 import { ifUnchanged } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
 import {
@@ -94,6 +94,7 @@ function observed(context: Context, id: string, own: JsonObject, raw: Item): Obs
 
 function singleRoute(parent: RouteParent, description: string): Managed {
   const field = `${parent}_id`;
+  const where = { region, [field]: id().describe(`The ${parent}.`) };
   const form = `${field.toUpperCase()}/DESTINATION_CIDR/NEXT_HOP`;
   const idOf = (spec: JsonObject): string =>
     routeId(String(spec[field]), {
@@ -114,7 +115,7 @@ function singleRoute(parent: RouteParent, description: string): Managed {
   return defineKind<JsonObject, Item>({
     name: `openstack.${parent}_route`,
     description,
-    schema: z.strictObject({ region, [field]: id().describe(`The ${parent}.`), ...route }),
+    schema: z.strictObject({ ...where, ...route }),
     outputs: {
       id: `The id, as \`${form}\`.`,
       region: 'The region.',
@@ -137,6 +138,18 @@ function singleRoute(parent: RouteParent, description: string): Managed {
       return { id: idOf(spec) };
     },
     delete: (context, { raw, fields }) => edit(context, parent, raw.id, { previous: [fields] }),
+    lookup: {
+      schema: z.strictObject({ ...where, ...z.object(route).partial().shape }),
+      async find(context, filters) {
+        const raw = await readParent(context, parent, String(filters[field]));
+        const fits = (own: JsonObject): boolean =>
+          Object.keys(route).every((name) => !filters[name] || canonical(filters[name]) === canonical(own[name]));
+        return routesIn(raw?.[LIST[parent]]).flatMap(({ destination, nexthop }) => {
+          const own = { [field]: filters[field], destination_cidr: destination, next_hop: nexthop };
+          return raw && fits(own) ? [observed(context, idOf(own), own, raw)] : [];
+        });
+      },
+    },
   });
 }
 
