@@ -13,7 +13,7 @@ import {
 } from '../../../../sdk/index.ts';
 import { CloudError, locate, path, service, unlessMissing } from '../../client.ts';
 import { type Item, item } from '../rest/index.ts';
-import { matching } from '../support/rules.ts';
+import { asList, matching } from '../support/rules.ts';
 import { id, region, timeOf } from '../support/schemas.ts';
 import { overlap, versionOf } from './addresses.ts';
 import { routedThrough } from './blockers.ts';
@@ -159,6 +159,22 @@ function gatewayTaken(context: Context, error: CloudError, subnet: Item): Promis
   );
 }
 
+/** A router takes no two ranges that overlap, and the other's interface may be about to be removed. */
+async function rangeTaken(context: Context, error: CloudError, device_id: string): Promise<ProviderError | undefined> {
+  const other = /overlaps with cidr \S+ of subnet ([\w-]+)/.exec(error.reason)?.[1];
+  if (!other) return undefined;
+  return inTheWay(error, [error.type ?? ''], async () => {
+    const ports = await portsWith(context, { device_id });
+    const port = ports.filter(isInterface).find(({ fixed_ips }) => fixed_ips.some((ip) => ip.subnet_id === other));
+    const rival = port && interfacesOn(context, port).find(({ id }) => id === port.id || id.endsWith(other));
+    if (rival) return { kind: 'openstack.router_interface', id: rival.id };
+    const [router] = await having(context, '/routers', item, { id: device_id });
+    const outside = objectsIn([router?.external_gateway_info]).map(({ network_id }) => String(network_id));
+    const networks = await Promise.all(outside.map((id) => having(context, '/networks', item, { id })));
+    return networks.flat().some(({ subnets }) => asList(subnets).includes(other)) ? undefined : 'gone';
+  });
+}
+
 export const routerInterface = defineKind<Spec, Port>({
   name: 'openstack.router_interface',
   description: 'Joins a subnet, or a port, to a router.',
@@ -211,7 +227,8 @@ export const routerInterface = defineKind<Spec, Port>({
     const url = path`/routers/${router_id}/add_router_interface`;
     const options = {
       schema: z.object({ port_id: z.string() }),
-      refused: async (error: CloudError) => (subnet ? gatewayTaken(context, error, subnet) : undefined),
+      refused: async (error: CloudError) =>
+        (await rangeTaken(context, error, router_id)) ?? (subnet ? gatewayTaken(context, error, subnet) : undefined),
     };
     const made = await neutron.change('PUT', url, { subnet_id, port_id }, options);
     return { id: subnet && subnet.ip_version === 6 ? `${made.port_id}/${subnet_id}` : made.port_id };
