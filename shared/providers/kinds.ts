@@ -23,12 +23,14 @@ import { server } from './openstack/kinds/server/index.ts';
 import { serverGroup } from './openstack/kinds/server-group.ts';
 import { volume } from './openstack/kinds/volume/index.ts';
 import { volumeAttachment } from './openstack/kinds/volume-attachment.ts';
+import { volumeBackup } from './openstack/kinds/volume-backup/index.ts';
 import { volumeSnapshot } from './openstack/kinds/volume-snapshot.ts';
 
 const ALL: Kind[] = [
   // OpenStack: storage and compute
   volume,
   volumeSnapshot,
+  volumeBackup,
   volumeAttachment,
   server,
   serverGroup,

@@ -110,3 +110,10 @@ test('a delete that a stranger holds up stays blocked, with all that waits for i
   await router.put(id('gate'), { routes: [] });
   expect((await pawl.destroy(stack)).phase).toBe('destroyed');
 });
+
+test("a subnet that overlaps the gateway's network fails to join the router at once", async () => {
+  const stage = simulatedStage();
+  const { leg } = (await stage.attempt({ ...routed(), sub: subnet('198.18.0.0/24') })).resources;
+  expect(leg).toMatchObject({ phase: 'failed', error: { message: expect.stringContaining('198.18.0.0/20') } });
+  expect(stage.sent('PUT', '/add_router_interface')).toHaveLength(1);
+});

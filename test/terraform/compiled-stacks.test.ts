@@ -58,7 +58,8 @@ describe('addresses with odd keys', () => {
     expect(errorsOf(first)).toEqual([]);
     expect(Math.max(...pawl.store.items.flatMap(({ key }) => [key.partition.length, key.id.length]))).toBeLessThan(100);
     // These bear no mark.
-    if (['bgpvpn', 'keypair', 'lb_quota', 'quotas', 'endpoint', 'grouped', 'builtin'].includes(fragment)) return;
+    if (['bgpvpn', 'keypair', 'lb_quota', 'quotas', 'endpoint', 'grouped', 'scoped', 'builtin'].includes(fragment))
+      return;
     const { creates } = seen;
     const marked = (status) =>
       Object.entries(idsOf(status)).filter(([name]) => {

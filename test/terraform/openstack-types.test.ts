@@ -102,6 +102,38 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     object_id: network_id,
     target_tenant: '*',
   });
+  const realm = await add('networking_addressscope_v2', { name: 'realm' });
+  const stock = await add('networking_subnetpool_v2', {
+    name: 'stock',
+    prefixes: ['10.70.0.0/24', '10.70.1.0/24'],
+    default_prefixlen: 25,
+    address_scope_id: realm.id,
+  });
+  expect(stock.now).toMatchObject({ min_prefixlen: 8, ip_version: 4, prefixes: ['10.70.0.0/24', '10.70.1.0/24'] });
+  await find('networking_addressscope_v2', { name: 'realm' }, realm);
+  expect((await find('networking_subnetpool_v2', { name: 'stock' }, stock)).prefixes).toEqual(['10.70.0.0/23']);
+  const gold = await add('networking_qos_policy_v2', { name: 'gold' });
+  const qos_policy_id = gold.id;
+  await find('networking_qos_policy_v2', { name: 'gold' }, gold);
+  const shaping = {
+    bandwidth_limit: { max_kbps: 9, max_burst_kbps: 0 },
+    dscp_marking: { dscp_mark: 0 },
+    minimum_bandwidth: { min_kbps: 1 },
+  };
+  for (const [type, set] of Object.entries(shaping)) {
+    const name = `networking_qos_${type}_rule_v2`;
+    const made = await add(name, { qos_policy_id, ...set });
+    expect(await find(name, { qos_policy_id }, made)).toMatchObject(set);
+    expect(made.now.id).toContain(`${gold.now.id}/`);
+  }
+  const estate = { network_id: (await add('networking_network_v2', { qos_policy_id })).id };
+  expect((await add('networking_subnet_v2', { ...estate, subnetpool_id: stock.id })).now.cidr).toBe('10.70.0.0/25');
+  const [stem, twig] = [await add('networking_port_v2', estate), await add('networking_port_v2', estate)];
+  const vlan = { segmentation_type: 'vlan', segmentation_id: 5 };
+  const trunk = await add('networking_trunk_v2', { port_id: stem.id, sub_port: { port_id: twig.id, ...vlan } });
+  expect((await find('networking_trunk_v2', { port_id: stem.id }, trunk)).sub_port).toEqual([
+    { port_id: twig.now.id, ...vlan },
+  ]);
   const bgpvpn_id = (await add('bgpvpn_v2', { name: 'vpn', route_targets: ['64512:1'] })).id;
   await add('bgpvpn_network_associate_v2', { bgpvpn_id, network_id: (await add('networking_network_v2', {})).id });
   await add('bgpvpn_router_associate_v2', { bgpvpn_id, router_id: router.id });
@@ -268,6 +300,7 @@ test('every type is made or found on the simulator, plans empty, and gives all i
   const duty = await add('identity_role_v3', { name: 'duty' });
   await add('identity_role_assignment_v3', { project_id, user_id: person.id, role_id: duty.id });
   await find('identity_project_v3', { name: 'team' }, team);
+  await find('identity_project_ids_v3', { name_regex: '^te', tags: ['a'] }, team);
   await find('identity_user_v3', { name: 'ann' }, person);
   await find('identity_role_v3', { name: 'duty' }, duty);
   const access_rules = { service: 'compute', method: 'GET', path: '/**' };
@@ -311,6 +344,8 @@ test('every type is made or found on the simulator, plans empty, and gives all i
   expect(unreadable.sort()).toEqual([
     'compute_floatingip_v2.instance_id',
     'data.containerinfra_cluster_v1.kubeconfig',
+    'data.identity_project_ids_v3.id',
+    'data.identity_project_ids_v3.region',
     'data.images_image_ids_v2.id',
     'data.images_image_ids_v2.region',
     'data.lb_listener_v2.default_pool',

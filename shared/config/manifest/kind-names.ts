@@ -17,6 +17,7 @@ const OTHER_WORDS: Record<string, Record<string, string[]>> = {
     volume: ['disk'],
     volume_attachment: ['volume_attach', 'attachment', 'attached_disk'],
     volume_snapshot: ['snapshot'],
+    volume_backup: ['backup'],
     security_group: ['secgroup'],
     security_group_rule: ['secgroup_rule'],
     port_forwarding: ['portforwarding'],

@@ -36,8 +36,9 @@ export const LASTING_CONFLICTS: ReadonlySet<string> = new Set([
   'HostNotCompatibleWithFixedIps',
   'PortSecurityPortHasSecurityGroup',
   'AddressPairAndPortSecurityRequired',
-  'PortInUseAsTrunkParent',
-  'PortInUseAsSubPort',
+  'SubPortMtuGreaterThanTrunkPortMtu',
+  'TrunkInErrorState',
+  'TrunkPluginDriverConflict',
   'FipAssociated',
   // Routers and floating IPs
   'RouterInterfaceAttachmentConflict',

@@ -106,6 +106,8 @@ export function errorOf(answer: HttpAnswer, asked: Asked): CloudError {
 function classify(answer: HttpAnswer, fault: Fault, fromService: boolean, changing: boolean): [Code, Handling] {
   const { status, reason, type, missing } = fault;
   const unsure = changing ? 'unknown' : 'retry';
+  // Neutron answers 500 when a subnet pool has no room.
+  if (type === 'SubnetAllocationError') return ['bad_request', 'final'];
   if (status >= 500 || status === 408 || status === 303) return ['cloud_error', unsure];
   if (status === 429 || isRateLimit(answer)) return ['busy', 'retry'];
   if (status === 413 && fromService) return ['quota', 'final'];

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
+import { sharedKind } from '../../providers/openstack/kinds/network/rbac-objects.ts';
 import type { Observed, Reference } from '../../sdk/index.ts';
 import { wayOut } from './limits.ts';
 import { ADMINISTRATION } from './openstack-administration.ts';
@@ -12,6 +13,7 @@ import {
   closed,
   type Finder,
   isUnreadable,
+  type KindRules,
   listed,
   type Need,
   naming,
@@ -21,7 +23,7 @@ import {
   unique,
 } from './rules.ts';
 
-// Flavors, volume types, zones and QoS policies are the cloud's catalog, which no limited token manages, so they are plain.
+// Flavors, volume types and zones are the cloud's catalog, which no limited token manages, so they are plain.
 
 const NETWORK = 'openstack.network';
 
@@ -94,11 +96,11 @@ const byAddress: Finder = async (reach, address) => {
   return (await reach.find(kind, { address })).map((observed) => ({ kind, observed }));
 };
 
-const SHAREABLE = ['network', 'security_group', 'bgpvpn'];
+const SHAREABLE = ['network', 'security_group', 'bgpvpn', 'subnetpool', 'address_scope', 'qos_policy'];
 
 const sharedObject: Rule = (reach, argument) => {
   const type = String(argument.block.object_type);
-  return (SHAREABLE.includes(type) ? id('own', type) : listed)(reach, argument);
+  return (SHAREABLE.includes(type) ? id('own', sharedKind(type)) : listed)(reach, argument);
 };
 
 const isOpenNetwork = (observed: Observed): boolean =>
@@ -131,8 +133,21 @@ const scheduling = {
   'scheduler_hints.additional_properties': unchecked,
 };
 
-const serverGroup: Rule = async (reach, argument) =>
-  (await listed(reach, argument)) && id('touch', 'server_group')(reach, argument);
+/** `shared` may also list it as the spec writes it, or open the whole argument. */
+const listedOrId =
+  (need: Need, kind: string): Rule =>
+  async (reach, argument) =>
+    (await listed(reach, argument)) && id(need, kind)(reach, argument);
+
+const isSharedWithAll = ({ fields }: Observed): boolean => fields.shared === true;
+
+const qosPolicy = id('use', 'qos_policy');
+
+const qosRule = (plain: string): KindRules => ({
+  plain,
+  rules: { qos_policy_id: id('touch', 'qos_policy') },
+  partOf: within('qos_policy', 'qos_policy_id'),
+});
 
 const nodeNetwork = { fixed_network: idOrName('use', 'network'), fixed_subnet: idOrName('use', 'subnet') };
 
@@ -154,7 +169,7 @@ export const OPENSTACK: Provider = {
         image_id: idOrName('use', 'image'),
         snapshot_id: id('touch', 'volume_snapshot'),
         source_vol_id: id('touch', 'volume'),
-        backup_id: listed,
+        backup_id: listedOrId('touch', 'volume_backup'),
         consistency_group_id: listed,
         'scheduler_hints.local_to_instance': id('touch', 'server'),
       },
@@ -162,6 +177,10 @@ export const OPENSTACK: Provider = {
         blocksOf(rawOf(observed).attachments).flatMap(({ server_id }) => whole('server', server_id)),
     },
     volume_snapshot: { plain: 'metadata force', rules: { volume_id: id('touch', 'volume') } },
+    volume_backup: {
+      plain: 'metadata force incremental availability_zone',
+      rules: { volume_id: id('touch', 'volume'), snapshot_id: id('touch', 'volume_snapshot'), container: listed },
+    },
     volume_attachment: {
       plain: 'device tag multiattach vendor_options.ignore_volume_confirmation',
       rules: { instance_id: id('touch', 'server'), volume_id: id('touch', 'volume') },
@@ -187,7 +206,7 @@ export const OPENSTACK: Provider = {
         availability_zone: zoneAlone,
         availability_zone_hints: zoneAlone,
         hypervisor_hostname: picksHost,
-        'scheduler_hints.group': serverGroup,
+        'scheduler_hints.group': listedOrId('touch', 'server_group'),
         'scheduler_hints.target_cell': picksHost,
         'scheduler_hints.different_cell': picksHost,
         'scheduler_hints.build_near_host_ip': picksHost,
@@ -224,8 +243,9 @@ export const OPENSTACK: Provider = {
     },
 
     network: {
-      plain: 'availability_zone_hints transparent_vlan port_security_enabled mtu qos_policy_id',
+      plain: 'availability_zone_hints transparent_vlan port_security_enabled mtu',
       rules: {
+        qos_policy_id: qosPolicy,
         name: unique,
         shared: publishes,
         external: publishes,
@@ -244,7 +264,7 @@ export const OPENSTACK: Provider = {
         host_routes.nexthop`,
       rules: {
         network_id: id('touch', 'network'),
-        subnetpool_id: listed,
+        subnetpool_id: listedOrId('use', 'subnet_pool'),
         segment_id: listed,
         value_specs: closed('is passed to the cloud unchecked', (value) =>
           Object.keys(value ?? {}).every((key) => key === 'host_routes'),
@@ -252,11 +272,43 @@ export const OPENSTACK: Provider = {
       },
       partOf: (observed) => whole('network', rawOf(observed).network_id),
     },
+    subnet_pool: {
+      plain: 'prefixes default_prefixlen min_prefixlen max_prefixlen default_quota ip_version',
+      rules: {
+        name: unique,
+        // Routers forward between the networks of one scope without translating addresses.
+        address_scope_id: id('touch', 'address_scope'),
+        shared: publishes,
+        is_default: closed('holds for the whole cloud'),
+        value_specs: unchecked,
+      },
+      isPublic: isSharedWithAll,
+    },
+    address_scope: { plain: 'ip_version', rules: { name: unique, shared: publishes }, isPublic: isSharedWithAll },
+    trunk: {
+      plain: 'sub_port.segmentation_type sub_port.segmentation_id',
+      rules: { port_id: id('touch', 'port'), 'sub_port.port_id': id('touch', 'port') },
+      partOf: within('port', 'port_id'),
+    },
+    qos_policy: {
+      rules: {
+        name: unique,
+        shared: publishes,
+        is_default: closed('holds for the whole project'),
+        value_specs: unchecked,
+      },
+      // Those that no stack has made are the cloud's catalog.
+      isPublic: (observed, _reach, isManaged) => !isManaged || isSharedWithAll(observed),
+    },
+    qos_bandwidth_limit_rule: qosRule('max_kbps max_burst_kbps direction'),
+    qos_dscp_marking_rule: qosRule('dscp_mark'),
+    qos_minimum_bandwidth_rule: qosRule('min_kbps direction'),
     port: {
       plain: `mac_address device_owner fixed_ip.ip_address no_fixed_ip no_security_groups port_security_enabled
         allowed_address_pairs.ip_address allowed_address_pairs.mac_address extra_dhcp_option.name
-        extra_dhcp_option.value extra_dhcp_option.ip_version binding.vnic_type dns_name qos_policy_id`,
+        extra_dhcp_option.value extra_dhcp_option.ip_version binding.vnic_type dns_name`,
       rules: {
+        qos_policy_id: qosPolicy,
         network_id: portNetwork,
         device_id: portDevice,
         'fixed_ip.subnet_id': id('use', 'subnet'),
@@ -273,9 +325,9 @@ export const OPENSTACK: Provider = {
       },
     },
     router: {
-      plain: `distributed enable_snat external_fixed_ip.ip_address external_qos_policy_id availability_zone_hints
+      plain: `distributed enable_snat external_fixed_ip.ip_address availability_zone_hints
         flavor_id vendor_options.set_router_gateway_after_create external_fixed_ip.subnet_id external_subnet_ids`,
-      rules: { external_network_id: id('use', 'network'), value_specs: unchecked },
+      rules: { external_network_id: id('use', 'network'), external_qos_policy_id: qosPolicy, value_specs: unchecked },
     },
     router_interface: {
       plain: 'force_destroy',
@@ -353,7 +405,9 @@ export const OPENSTACK: Provider = {
         target_tenant: closed('shows the resource to every project', (value) => value !== '*'),
       },
       partOf: ({ fields }) =>
-        SHAREABLE.includes(String(fields.object_type)) ? whole(String(fields.object_type), fields.object_id) : [],
+        SHAREABLE.includes(String(fields.object_type))
+          ? whole(sharedKind(String(fields.object_type)), fields.object_id)
+          : [],
     },
     bgpvpn: {
       closed: "its route targets can join anybody's VPN",
@@ -379,8 +433,9 @@ export const OPENSTACK: Provider = {
     },
 
     loadbalancer: {
-      plain: 'vip_address vip_qos_policy_id flavor_id loadbalancer_provider availability_zone',
+      plain: 'vip_address flavor_id loadbalancer_provider availability_zone',
       rules: {
+        vip_qos_policy_id: qosPolicy,
         vip_subnet_id: id('use', 'subnet'),
         vip_network_id: id('use', 'network'),
         vip_port_id: id('touch', 'port'),

@@ -4,6 +4,7 @@ import { CLUSTERS } from './clusters.ts';
 import { DNS } from './dns.ts';
 import { GOOGLE } from './google.ts';
 import { LOAD_BALANCING } from './load-balancing.ts';
+import { NETWORK_EXTENSIONS } from './network-extensions.ts';
 import { NETWORKING } from './networking.ts';
 
 /** One of the options, chosen by the seed anew for each request. */
@@ -37,6 +38,7 @@ export const mount = (on: string, volume: string) =>
  */
 export const FRAGMENTS: Record<string, Fragment> = {
   ...NETWORKING,
+  ...NETWORK_EXTENSIONS,
   ...LOAD_BALANCING,
   ...GOOGLE,
   ...CLUSTERS,
@@ -52,6 +54,11 @@ export const FRAGMENTS: Record<string, Fragment> = {
   snapshot: (pick) => ({
     source: os('volume', { size: 1, ...pick({}, { image_id: IMAGE }) }),
     snap: os('volume_snapshot', { volume_id: '${source.id}', description: pick('a', 'b') }),
+  }),
+  backup: (pick) => ({
+    ledger: os('volume', { size: 1 }),
+    archive: os('volume_backup', { volume_id: '${ledger.id}', description: pick('a', 'b') }),
+    ...pick({ revived: os('volume', { size: 1, backup_id: '${archive.id}' }) }, {}),
   }),
   keypair: (pick) => ({ key: os('keypair', { public_key: pick(...KEYS) }) }),
   builtin: (pick) => ({

@@ -69,7 +69,11 @@ export const LOAD_BALANCING: Record<string, Fragment> = {
 
 /** Some fragments need an administrator, and one a service that no client uses. */
 export function prepareFor(fragments: string[], { keystone }: OpenStack) {
-  if (!fragments.includes('lb_quota') && !fragments.includes('endpoint') && !fragments.some(needsAdministrator)) return;
+  if (
+    !['lb_quota', 'endpoint', 'shaped'].some((name) => fragments.includes(name)) &&
+    !fragments.some(needsAdministrator)
+  )
+    return;
   for (const user of keystone.users) if (user.name === 'lab') user.admin = true;
   keystone.catalog.push({ id: 'spare', name: 'spare', type: 'spare', enabled: false, endpoints: [] });
 }

@@ -64,3 +64,30 @@ test("ids that Terraform writes otherwise become Pawl's", async () => {
     rule: { spec: { l7policy_id: '${policy.id}' } },
   });
 });
+
+test('pools, trunks and QoS policies are imported, and refer to each other', async () => {
+  const nic = os('port', { network_id: '${net.id}', no_fixed_ip: true });
+  const rule = (type: string, spec: object) => os(`qos_${type}_rule`, { qos_policy_id: '${qos_policy.id}', ...spec });
+  const typed = {
+    addressscope: os('address_scope', {}),
+    subnetpool: os('subnet_pool', { prefixes: '10.8.0.0/16', address_scope_id: '${addressscope.id}' }),
+    trunk: os('trunk', { port_id: '${stem.id}', sub_port: { port_id: '${port.id}', segmentation_id: 5 } }),
+    port: nic,
+    qos_policy: os('qos_policy', {}),
+    qos_bandwidth_limit_rule: rule('bandwidth_limit', { max_kbps: 9 }),
+    qos_dscp_marking_rule: rule('dscp_marking', { dscp_mark: 0 }),
+    qos_minimum_bandwidth_rule: rule('minimum_bandwidth', { min_kbps: 1 }),
+  };
+  const { idOf, takeOver } = await projectRig({ net: os('network', {}), stem: nic, ...typed }, 'web', true);
+  const { left_out, manifest } = await takeOver(
+    Object.keys(typed).map((name) =>
+      block(`openstack_networking_${name}_v2.${name}`, { attributes: { id: idOf(name) } }),
+    ),
+  );
+  expect(left_out).toEqual([]);
+  expect(manifest.resources).toMatchObject({
+    subnetpool: { spec: { address_scope_id: '${addressscope.id}' } },
+    trunk: { spec: { sub_port: [{ port_id: '${port.id}', segmentation_id: 5 }] } },
+    qos_dscp_marking_rule: { spec: { qos_policy_id: '${qos_policy.id}', dscp_mark: 0 } },
+  });
+});

@@ -4,9 +4,10 @@ import { cliRig } from '../../support/cli-rig.ts';
 import { stateOf } from '../../support/terraform.ts';
 
 /** A simulated cloud that holds `resources`, of which the test's state folder knows nothing. */
-export async function projectRig(resources: object, stack = 'web') {
+export async function projectRig(resources: object, stack = 'web', isAdmin = false) {
   const rig = await cliRig();
   const { start, web, folder, file, pawl } = rig;
+  for (const user of rig.simulator.openstack.keystone.users) user.admin ||= isAdmin;
   const made = await start(['apply', ...web(resources, { stack }), '--json'], {
     env: { PAWL_STATE: `${folder}/other` },
   }).done;

@@ -48,7 +48,7 @@ describe('an unknown kind', () => {
   const suggested = (name: string) => /did you mean "(.*)"/.exec(unknownKind(name, KINDS))?.[1];
 
   test.each([
-    ...['quota', 'policy', 'group', 'volume_type', 'subnetpool', 'route'].map((name) => `openstack.${name}`),
+    ...['quota', 'policy', 'group', 'volume_type', 'route'].map((name) => `openstack.${name}`),
     'openstack_db_instance_v1',
     'openstack_fw_rule_v2',
     'openstack_sharedfilesystem_snapshot_v2',

@@ -62,7 +62,7 @@ export function matcher<T>({ call, version }: Context, filters: Filters<T>): Tes
 
 export function listStored<T extends Stored>(
   context: Context,
-  noun: 'Volume' | 'Snapshot',
+  noun: 'Volume' | 'Snapshot' | 'Backup',
   items: Map<string, T>,
   filters: Filters<T>,
   view: View<T>,

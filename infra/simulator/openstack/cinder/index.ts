@@ -2,6 +2,7 @@ import { json } from '../../core/http.ts';
 import { runAction } from '../actions.ts';
 import { type Api, microversionsOf, type OpenContext, type Routes } from '../service.ts';
 import { attachmentRoutes } from './attachments.ts';
+import { backupRoutes } from './backups.ts';
 import { projectRoutes } from './project.ts';
 import { snapshotRoutes } from './snapshots.ts';
 import { getVolume } from './state.ts';
@@ -38,5 +39,5 @@ export const cinder: Api = {
   root: '/v3',
   microversions: { name: 'volume', major: 3, min: 0, max: 70 },
   open: { 'GET /': (context) => json(300, versions(context)) },
-  routes: [volumeRoutes, snapshotRoutes, attachmentRoutes, transferRoutes, projectRoutes, ownRoutes],
+  routes: [volumeRoutes, snapshotRoutes, backupRoutes, attachmentRoutes, transferRoutes, projectRoutes, ownRoutes],
 };

@@ -5,6 +5,8 @@ import type { Context } from '../service.ts';
 import type { OpenStack } from '../state.ts';
 import { after, attempt } from '../timing.ts';
 import {
+  type Backup,
+  getBackup,
   getSnapshot,
   getType,
   getVolume,
@@ -43,11 +45,13 @@ export function createVolume(context: Context, order: VolumeOrder): Volume {
   const askedType = order.volume_type ? getType(cloud, order.volume_type) : undefined;
   const snapshot = order.snapshot_id ? getSnapshot(context, order.snapshot_id) : undefined;
   const source = order.source_volid ? getVolume(context, order.source_volid) : undefined;
+  const backup = order.backup_id && context.version >= 47 ? getBackup(context, order.backup_id) : undefined;
   const image = order.imageRef ? imageFor(context, order.imageRef) : undefined;
   const parent = source ?? (snapshot && cinder.volumes.get(snapshot.volumeId));
-  const size = order.size ?? snapshot?.size ?? source?.size;
+  const size = order.size ?? snapshot?.size ?? source?.size ?? backup?.size;
   if (!size) throw invalidInput("Volume size 'None' must be an integer and greater than 0");
   checkSources(size, snapshot, source, image);
+  if (backup) checkBackup(size, backup);
   const zone = order.availability_zone ?? parent?.zone ?? cinder.zones[0] ?? '';
   if (!cinder.zones.includes(zone)) throw fault(400, `Availability zone '${zone}' is invalid.`);
   reserveQuota(cloud, size, 'volumes');
@@ -71,7 +75,7 @@ export function createVolume(context: Context, order: VolumeOrder): Volume {
     }
     volume.placed = true;
     volume.updatedAt = world.now();
-    build(context, volume, image !== undefined);
+    build(context, volume, image !== undefined, backup);
   });
   return volume;
 }
@@ -96,10 +100,34 @@ function checkSources(size: number, snapshot?: Snapshot, source?: Volume, image?
   }
 }
 
-function build(context: Context, volume: Volume, download: boolean): void {
+function checkBackup(size: number, backup: Backup): void {
+  if (backup.status !== 'available')
+    throw fault(400, "Invalid backup: Originating backup status must be one of 'available' values");
+  if (size < backup.size)
+    throw invalidInput(`Volume size ${size}GB cannot be smaller than the backup size ${backup.size}GB.`);
+}
+
+/** A restore replaces all the volume's metadata with the backup's, if that has any. */
+function restore(cloud: OpenStack, volume: Volume, backup: Backup): void {
+  if (!['available', 'restoring'].includes(backup.status)) {
+    finishBuild(cloud, volume, 'error');
+    return;
+  }
+  setStatus(cloud, backup, 'restoring');
+  setStatus(cloud, volume, 'restoring-backup');
+  after(cloud, 'backup_restore', [volume.id, backup.id], () => {
+    const metadata = Object.keys(backup.volumeMetadata).length > 0 ? backup.volumeMetadata : volume.metadata;
+    volume.metadata = { ...metadata, src_backup_id: backup.id };
+    if (backup.status === 'restoring') setStatus(cloud, backup, 'available');
+    finishBuild(cloud, volume, 'available');
+  });
+}
+
+function build(context: Context, volume: Volume, download: boolean, backup?: Backup): void {
   const { cloud } = context;
   attempt(cloud, 'volume_create', [volume.id], (failure) => {
     if (failure || volume.metadata.lab_fail === 'create') failBuild(context, volume, 1, failure?.reason);
+    else if (backup) restore(cloud, volume, backup);
     else if (!download) finishBuild(cloud, volume, 'available');
     else {
       setStatus(cloud, volume, 'downloading');

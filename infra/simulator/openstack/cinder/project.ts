@@ -72,12 +72,12 @@ function showLimits({ cloud: { cinder } }: Context): Answer {
     maxTotalVolumes: cinder.quota.volumes,
     maxTotalSnapshots: cinder.quota.snapshots,
     maxTotalVolumeGigabytes: cinder.quota.gigabytes,
-    maxTotalBackups: 10,
+    maxTotalBackups: cinder.quota.backups,
     maxTotalBackupGigabytes: 1000,
     totalVolumesUsed: cinder.volumes.size,
     totalGigabytesUsed: cinder.gigabytesUsed,
     totalSnapshotsUsed: cinder.snapshots.size,
-    totalBackupsUsed: 0,
+    totalBackupsUsed: cinder.backups.size,
     totalBackupGigabytesUsed: 0,
   };
   return json(200, { limits: { rate: [], absolute } });
@@ -93,7 +93,7 @@ const quotas = quotaRoutes({
       {},
       ...cinder.types.map(({ name }) => each(`volumes_${name} snapshots_${name} gigabytes_${name}`, -1)),
     ),
-    ...each('backups groups', 10),
+    groups: 10,
     ...cinder.quota,
     backup_gigabytes: 1000,
     per_volume_gigabytes: -1,

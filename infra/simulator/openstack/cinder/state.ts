@@ -55,6 +55,19 @@ export interface Snapshot extends Stored {
   volumeId: string;
 }
 
+export interface Backup extends Stored {
+  volumeId: string;
+  snapshotId: string | null;
+  /** The backup that an incremental one builds on. */
+  parentId: string | null;
+  container: string | null;
+  zone: string | null;
+  takenAt: number;
+  /** What a restore puts on the volume. */
+  volumeMetadata: Record<string, string>;
+  failReason: string | null;
+}
+
 export interface Transfer {
   volume: Volume;
   authKey: string;
@@ -74,6 +87,7 @@ export interface Message {
 export class CinderState {
   volumes = new Map<string, Volume>();
   snapshots = new Map<string, Snapshot>();
+  backups = new Map<string, Backup>();
   attachments = new Map<string, Attachment>();
   messages = new Map<string, Message>();
   transfers = new Map<string, Transfer>();
@@ -86,7 +100,7 @@ export class CinderState {
   defaultType = 'standard';
   zones = ['nova'];
   /** -1 is no limit. */
-  quota = { volumes: 2000, snapshots: 2000, gigabytes: 200_000 };
+  quota = { volumes: 2000, snapshots: 2000, backups: 2000, gigabytes: 200_000 };
   gigabytesUsed = 0;
 }
 
@@ -98,12 +112,16 @@ export function getSnapshot(context: Context, id: string): Snapshot {
   return getOwned(context, 'Snapshot', context.cloud.cinder.snapshots, id);
 }
 
+export function getBackup(context: Context, id: string): Backup {
+  return getOwned(context, 'Backup', context.cloud.cinder.backups, id);
+}
+
 export function getType({ cinder }: OpenStack, nameOrId: string): VolumeType {
   const type = cinder.types.find(({ id, name }) => id === nameOrId || name === nameOrId);
   return type ?? raise(notFound(/^[0-9a-f-]{36}$/.test(nameOrId) ? 'Volume type' : 'Volume type with name', nameOrId));
 }
 
-/** What a new volume and a new snapshot have alike. */
+/** What a new volume, snapshot and backup have alike. */
 export function newStored({ cloud, projectId, token }: Context, order: VolumeOrder, size: number): Stored {
   return {
     id: cloud.world.uuid(),

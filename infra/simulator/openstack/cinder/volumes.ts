@@ -25,7 +25,7 @@ const createFields = {
   image_id: reference,
   snapshot_id: reference,
   source_volid: reference,
-  backup_id: z.null().optional(),
+  backup_id: reference,
   group_id: z.null().optional(),
   consistencygroup_id: z.null().optional(),
   multiattach: z.unknown().optional(),

@@ -39,7 +39,7 @@ export interface Collection<T extends Standard = Standard> {
   /** Throws if the item is in use. */
   checkDelete?(cloud: OpenStack, item: T): void;
   /** Throws if only the cloud itself may delete the item. */
-  guardDelete?(item: T): void;
+  guardDelete?(item: T, cloud: OpenStack): void;
   /** Lets go of what the item held. */
   release?(cloud: OpenStack, item: T): void;
 }

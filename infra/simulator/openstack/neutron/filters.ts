@@ -14,6 +14,13 @@ const FILTERS: Record<string, string> = {
   security_group: `${STANDARD} name shared`,
   security_group_rule: `${STANDARD} security_group_id remote_group_id remote_address_group_id direction protocol port_range_min port_range_max ethertype remote_ip_prefix`,
   rbac_policy: 'id tenant_id project_id object_type object_id target_tenant action',
+  subnetpool: `${STANDARD} name ip_version shared is_default address_scope_id default_quota default_prefixlen min_prefixlen max_prefixlen`,
+  address_scope: 'id tenant_id project_id name ip_version shared',
+  trunk: `${STANDARD} name admin_state_up port_id`,
+  policy: `${STANDARD} name shared is_default`,
+  bandwidth_limit_rule: 'id max_kbps max_burst_kbps direction',
+  dscp_marking_rule: 'id dscp_mark',
+  minimum_bandwidth_rule: 'id min_kbps direction',
   bgpvpn: 'shared',
 };
 

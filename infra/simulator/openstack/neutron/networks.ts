@@ -1,15 +1,23 @@
 import * as z from 'zod';
 import { validate } from '../errors.ts';
 import type { OpenStack } from '../state.ts';
-import { cidrRange } from './addresses.ts';
+import { cidrRange, overlap } from './addresses.ts';
 import { dissociate } from './bgpvpns.ts';
 import { type Collection, deleteAll, findItem, getItem } from './collection.ts';
 import { badRequest, invalidInput, neutronFault } from './errors.ts';
 import { floatingIps } from './floating-ips.ts';
+import { checkPolicy, defaultPolicyOf } from './qos.ts';
 import { dropPolicies, isSharedWith, rbacPolicies } from './rbac.ts';
 import { type Network, newNetwork, newSubnet, type Port, type Subnet } from './state.ts';
+import { rangeFor } from './subnet-pools.ts';
 
-const subnetSchema = z.object({ network_id: z.string(), cidr: z.string() });
+const subnetSchema = z.object({
+  network_id: z.string(),
+  cidr: z.string().optional(),
+  subnetpool_id: z.string().nullish(),
+  prefixlen: z.number().optional(),
+  ip_version: z.number().optional(),
+});
 
 function checkMtu(network: string, mtu: unknown, cidr: string): void {
   const least = cidr.includes(':') ? 1280 : 68;
@@ -46,8 +54,14 @@ export const networks: Collection<Network> = {
     'provider:physical_network',
     'provider:segmentation_id',
   ],
-  create: (_, base) => newNetwork(base),
-  update({ cloud }, network, { mtu = network.mtu, 'router:external': external }) {
+  create(context, base, fields) {
+    checkPolicy(context, fields);
+    return Object.assign(newNetwork(base), { qos_policy_id: defaultPolicyOf(context.cloud, base.project_id) ?? null });
+  },
+  update(context, network, fields) {
+    const { cloud } = context;
+    const { mtu = network.mtu, 'router:external': external } = fields;
+    checkPolicy(context, fields);
     for (const id of network.subnets) checkMtu(network.id, mtu, cloud.neutron.subnets.get(id)?.cidr ?? '');
     if (external === false && network['router:external']) makeInternal(cloud, network.id);
   },
@@ -80,20 +94,17 @@ export const subnets: Collection<Subnet> = {
     'service_types',
     'ipv6_ra_mode',
     'ipv6_address_mode',
+    'subnetpool_id',
   ],
-  fixed: ['network_id', 'cidr', 'ip_version', 'ipv6_ra_mode', 'ipv6_address_mode'],
+  fixed: ['network_id', 'cidr', 'subnetpool_id', 'prefixlen', 'ip_version', 'ipv6_ra_mode', 'ipv6_address_mode'],
   shared: ({ network_id }, context) => findItem(context, networks, network_id) !== undefined,
-  special: ['network_id', 'cidr', 'ip_version'],
+  special: ['network_id', 'cidr', 'prefixlen', 'ip_version'],
   create(context, base, fields) {
-    const { network_id: networkId, cidr } = validate(fields, subnetSchema, badRequest);
+    const { network_id: networkId, ...order } = validate(fields, subnetSchema, badRequest);
     const network = getItem(context, networks, networkId);
-    const range = cidrRange(cidr);
-    if (!range) throw badRequest(400, `Invalid input for cidr. Reason: '${cidr}' is not a valid IP subnet.`);
-    const overlaps = (id: string): boolean => {
-      const other = cidrRange(context.cloud.neutron.subnets.get(id)?.cidr ?? '');
-      return other !== undefined && other.first <= range.last && range.first <= other.last;
-    };
-    if (network.subnets.some(overlaps)) {
+    const cidr = rangeFor(context, network, order);
+    if (!cidrRange(cidr)) throw badRequest(400, `Invalid input for cidr. Reason: '${cidr}' is not a valid IP subnet.`);
+    if (network.subnets.some((id) => overlap(cidr, context.cloud.neutron.subnets.get(id)?.cidr ?? ''))) {
       throw invalidInput(`Requested subnet with cidr: ${cidr} for network: ${networkId} overlaps with another subnet`);
     }
     checkMtu(networkId, network.mtu, cidr);

@@ -8,8 +8,10 @@ import { type Collection, type Fields, getItem } from './collection.ts';
 import { badRequest, invalidInput, neutronFault, notAuthorized, portInUse } from './errors.ts';
 import { dropForwardingsPast, letGoOfPort } from './floating-ips.ts';
 import { networks } from './networks.ts';
+import { checkPolicy } from './qos.ts';
 import { securityGroups } from './security-groups.ts';
 import type { FixedIp, Network, Port, SecurityGroup, Subnet } from './state.ts';
+import { checkNotTrunked, trunkDetails } from './trunks.ts';
 
 const updateSchema = z.object({
   fixed_ips: z.array(fixedIpSchema).optional(),
@@ -135,6 +137,7 @@ export const ports: Collection<Port> = {
   fixed: ['network_id'],
   create(context, base, fields) {
     checkBinding(context, fields);
+    checkPolicy(context, fields);
     const order = validate(fields, createSchema, badRequest);
     const network = getItem(context, networks, order.network_id);
     const secured = fields.port_security_enabled ?? network.port_security_enabled;
@@ -174,10 +177,11 @@ export const ports: Collection<Port> = {
       return { ip_address, hostname, fqdn: `${hostname}.${domain}` };
     });
     const binding = BINDING_OF_ADMINS.map((key) => [key, token.user.admin ? (port[key] ?? UNBOUND[key]) : undefined]);
-    return { ...port, ...Object.fromEntries(binding), dns_name, dns_assignment };
+    return { ...port, ...Object.fromEntries(binding), ...trunkDetails(cloud, port), dns_name, dns_assignment };
   },
   update(context, port, fields) {
     checkBinding(context, fields);
+    checkPolicy(context, fields);
     const order = validate(fields, updateSchema, badRequest);
     checkVnicType(port, fields['binding:vnic_type']);
     const groups = checkGroups(context, order.security_groups ?? port.security_groups);
@@ -193,7 +197,9 @@ export const ports: Collection<Port> = {
     port.security_groups = groups;
     setExtras(port, order);
   },
-  guardDelete({ id, device_owner }) {
+  guardDelete(port, cloud) {
+    const { id, device_owner } = port;
+    checkNotTrunked(cloud, port);
     if (!/^network:(router_|floatingip)/.test(device_owner)) return;
     const message = `Port ${id} cannot be deleted directly via the port API: has device owner ${device_owner}.`;
     throw neutronFault(409, 'ServicePortInUse', message);

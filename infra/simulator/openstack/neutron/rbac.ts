@@ -12,13 +12,26 @@ export function isSharedWith({ cloud, projectId }: Context, id: string): boolean
   );
 }
 
+/** Only an administrator may turn these on. */
+export function checkPublishing({ token }: Context, fields: Fields, ...flags: string[]): void {
+  if (!token.user.admin && flags.some((flag) => fields[flag] === true)) throw notAuthorized();
+}
+
 export function dropPolicies(cloud: OpenStack, id: string): void {
   deleteAll(cloud, rbacPolicies, ({ object_id }) => object_id === id, id);
 }
 
 function check({ cloud: { neutron }, token }: Context, policy: Fields): void {
   const { networks: network, securityGroups: security_group, bgpvpns: bgpvpn } = neutron;
-  const sharable: Record<string, Map<string, Standard>> = { network, security_group, bgpvpn };
+  const { subnetPools: subnetpool, addressScopes: address_scope, qosPolicies: qos_policy } = neutron;
+  const sharable: Record<string, Map<string, Standard>> = {
+    network,
+    security_group,
+    bgpvpn,
+    subnetpool,
+    address_scope,
+    qos_policy,
+  };
   const { object_type, object_id, target_tenant } = policy;
   const objects = sharable[String(object_type)];
   if (!objects) throw invalidInput(`'${object_type}' is not a valid RBAC object type`);

@@ -3,13 +3,14 @@ import { type Answer, json, type Refusal } from '../../core/http.ts';
 import { parseBody, validate } from '../errors.ts';
 import type { Context, Routes } from '../service.ts';
 import type { OpenStack } from '../state.ts';
-import { fixedIpSchema, inCidr } from './addresses.ts';
+import { fixedIpSchema, inCidr, overlap } from './addresses.ts';
 import { dissociate } from './bgpvpns.ts';
 import { type Collection, createItem, deleteItem, type Fields, getItem, touch } from './collection.ts';
 import { badInput, badRequest, neutronFault, notAuthorized, portInUse } from './errors.ts';
 import { reliesOn } from './floating-ips.ts';
 import { networks, subnets } from './networks.ts';
 import { isInterface, ports, setAddresses } from './ports.ts';
+import { checkPolicy } from './qos.ts';
 import type { Port, Router } from './state.ts';
 
 const gatewaySchema = z.strictObject({
@@ -33,6 +34,22 @@ export function externalPort(context: Context, resource: string, fields: Fields)
   });
 }
 
+/** A gateway counts with every subnet of its network. */
+function checkNoOverlap(cloud: OpenStack, { id, gateway }: Router, added: string[]): void {
+  const { networks, subnets } = cloud.neutron;
+  const joined = [
+    ...interfacesOf(cloud, id).flatMap(({ fixed_ips }) => fixed_ips.map(({ subnet_id }) => subnet_id)),
+    ...(networks.get(gateway?.network_id ?? '')?.subnets ?? []),
+  ];
+  const cidrOf = (subnet: string): string => subnets.get(subnet)?.cidr ?? '';
+  for (const subnet of added) {
+    const other = joined.find((each) => overlap(cidrOf(each), cidrOf(subnet)));
+    if (!other) continue;
+    const reason = `Cidr ${cidrOf(subnet)} of subnet ${subnet} overlaps with cidr ${cidrOf(other)} of subnet ${other}`;
+    throw badInput('router', reason);
+  }
+}
+
 function dropGateway(cloud: OpenStack, router: Router): void {
   const port = cloud.neutron.ports.get(router.gateway?.port ?? '');
   if (port) deleteItem(cloud, ports, port, router.id);
@@ -44,6 +61,7 @@ function setGateway(context: Context, router: Router, info: unknown): void {
   const { cloud, token } = context;
   const { network_id, external_fixed_ips: wishes, ...rest } = validate(info ?? {}, gatewaySchema, badRequest);
   if (!token.user.admin && (rest.enable_snat !== undefined || wishes)) throw notAuthorized();
+  checkPolicy(context, rest);
   let port = cloud.neutron.ports.get(router.gateway?.port ?? '');
   if (port && port.network_id !== network_id) {
     if ([...cloud.neutron.floatingIps.values()].some(({ router_id }) => router_id === router.id)) {
@@ -54,6 +72,7 @@ function setGateway(context: Context, router: Router, info: unknown): void {
     port = undefined;
   }
   if (!network_id) return;
+  if (!port) checkNoOverlap(cloud, router, getItem(context, networks, network_id).subnets);
   if (port && wishes) setAddresses(context, port, wishes);
   const device = { device_id: router.id, device_owner: 'network:router_gateway' };
   port ??= externalPort(context, 'router', { network_id, fixed_ips: wishes, ...device });
@@ -137,6 +156,7 @@ function addInterface(context: Context, id: string): Answer {
   if (present.some(({ fixed_ips }) => fixed_ips.some((ip) => ip.subnet_id === subnet.id))) {
     throw badInput('router', `Router already has a port on subnet ${subnet.id}`);
   }
+  checkNoOverlap(cloud, router, port?.fixed_ips.map((ip) => ip.subnet_id) ?? [subnet.id]);
   if (!port) {
     if (!subnet.gateway_ip) throw badInput('router', 'Subnet for router interface must have a gateway IP');
     const { network_id } = subnet;

@@ -13,7 +13,7 @@ import {
   storePlain,
   touch,
 } from './collection.ts';
-import { badRequest, neutronFault, notAuthorized } from './errors.ts';
+import { badRequest, invalidInput, neutronFault, notAuthorized } from './errors.ts';
 import { checkFilters } from './filters.ts';
 import type { Standard } from './state.ts';
 
@@ -155,7 +155,7 @@ export function collectionRoutes(collection: Collection): Routes {
     },
     [`DELETE ${path}/:id`]: (context, ...ids) => {
       const item = getForChange(context, ids);
-      collection.guardDelete?.(item);
+      collection.guardDelete?.(item, context.cloud);
       deleteItem(context.cloud, collection, item);
       return empty(204);
     },
@@ -174,6 +174,8 @@ export function collectionRoutes(collection: Collection): Routes {
     },
     [`PUT ${path}/:id/tags`]: (context, ...ids) => {
       const item = getForChange(context, ids);
+      // Neutron 26 loses the body of this call where the collection's path has a prefix.
+      if (path.startsWith('/qos/')) throw invalidInput('Invalid tags body');
       item.tags = parseBody(context.call, tagsSchema, badRequest).tags;
       touch(context.cloud, item);
       return json(200, { tags: item.tags });

@@ -26,6 +26,25 @@ export interface Subnet extends Standard {
   allocation_pools: { start: string; end: string }[];
 }
 
+export interface SubnetPool extends Standard {
+  prefixes: string[];
+  ip_version: number;
+  min_prefixlen: number;
+  default_prefixlen: number;
+  max_prefixlen: number;
+}
+
+export interface SubPort {
+  port_id: string;
+  segmentation_type: string;
+  segmentation_id: number;
+}
+
+export interface Trunk extends Standard {
+  port_id: string;
+  sub_ports: SubPort[];
+}
+
 export interface FixedIp {
   subnet_id: string;
   ip_address: string;
@@ -126,7 +145,16 @@ export function newSecurityGroup(base: Standard): SecurityGroup {
 export class NeutronState {
   networks = new Map<string, Network>();
   subnets = new Map<string, Subnet>();
+  subnetPools = new Map<string, SubnetPool>();
+  addressScopes = new Map<string, Standard>();
   ports = new Map<string, Port>();
+  trunks = new Map<string, Trunk>();
+  qosPolicies = new Map<string, Standard>();
+  qosRules: Record<'bandwidth_limit' | 'dscp_marking' | 'minimum_bandwidth', Map<string, Standard>> = {
+    bandwidth_limit: new Map(),
+    dscp_marking: new Map(),
+    minimum_bandwidth: new Map(),
+  };
   securityGroups = new Map<string, SecurityGroup>();
   rules = new Map<string, Standard>();
   routers = new Map<string, Router>();
@@ -147,6 +175,8 @@ export class NeutronState {
   hasDefaultDomain = false;
   /** Whether it has an external DNS service. Without one it drops the DNS names of floating IPs. */
   hasDnsService = false;
+  /** Whether a trunk can be made and deleted while a server has its parent port, as with OVN and not Open vSwitch. */
+  trunksBoundPorts = true;
 
   constructor() {
     const seed = (number: number, projectId: string, name: string): Standard =>

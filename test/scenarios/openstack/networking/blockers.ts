@@ -46,6 +46,17 @@ export function blockers({ scenario }: Scenarios) {
     await stage.apply({ ...base, gate });
   });
 
+  scenario('a router takes a range that overlaps another only once that has left', async (stage) => {
+    const join = (name: string) => os('router_interface', { router_id: '${gate.id}', subnet_id: `\${${name}.id}` });
+    const twin = subnet('10.50.0.0/25', { network_id: '${far.id}' });
+    const base = { ...LAN, far: os('network'), twin, gate: os('router') };
+    const leg = (await stage.apply({ ...base, leg: join('sub') }))('leg');
+    const { foot } = (await stage.attempt({ ...base, leg: join('sub'), foot: join('twin') })).resources;
+    expect(foot).toMatchObject({ phase: 'failed', error: { message: expect.stringMatching(`${leg}.*overlaps`) } });
+    await stage.apply({ ...base, foot: join('twin') });
+    await stage.apply({ ...base, leg: join('sub') });
+  });
+
   scenario('a plan names the port that holds up the delete of a network and a security group', async (stage) => {
     const id = await stage.apply({ net: os('network'), group: os('security_group') });
     const nic = os('port', { network_id: id('net'), no_fixed_ip: true, security_group_ids: [id('group')] });

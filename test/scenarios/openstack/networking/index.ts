@@ -5,7 +5,10 @@ import { cascades } from './cascades.ts';
 import { extensions } from './extensions.ts';
 import { lifecycles } from './lifecycles.ts';
 import { lookups } from './lookups.ts';
+import { qos } from './qos.ts';
 import { sharing } from './sharing.ts';
+import { subnetPools } from './subnet-pools.ts';
+import { trunks } from './trunks.ts';
 import { users } from './users.ts';
 
 export function networking(scenarios: Scenarios) {
@@ -17,4 +20,7 @@ export function networking(scenarios: Scenarios) {
   cascades(scenarios);
   lookups(scenarios);
   extensions(scenarios);
+  subnetPools(scenarios);
+  trunks(scenarios);
+  qos(scenarios);
 }

@@ -1,5 +1,6 @@
 import { BOOL, STRING } from '../../../../language/values/types.ts';
 import type { Declaration, Declarations } from '../declaration.ts';
+import { TEXT_LIST } from './common.ts';
 
 const COMPUTE_LIMITS = `instances cores ram key_pairs metadata_items server_groups server_group_members injected_files
   injected_file_content_bytes injected_file_path_bytes`;
@@ -69,10 +70,19 @@ export const ADMINISTRATION_DATA: Declarations = {
   identity_project_v3: {
     kind: 'openstack.project',
     lookup: 'one',
+    without: 'name_regex tags',
     gives: 'description tags',
     attributes: { project_id: { output: 'id' }, is_domain: IS_DOMAIN },
     sets: 'tags',
     plain: 'name domain_id',
+    defaults: { enabled: true, is_domain: false },
+  },
+  identity_project_ids_v3: {
+    kind: 'openstack.project',
+    lookup: 'all',
+    without: 'project_id',
+    attributes: { ids: TEXT_LIST, is_domain: IS_DOMAIN },
+    sets: 'tags',
     defaults: { enabled: true, is_domain: false },
   },
   identity_user_v3: {

@@ -17,6 +17,8 @@ export const NO_EFFECT: Attribute = { type: STRING, optional: true, field: false
 /** A filter that the provider does not fill in from what it finds. */
 export const NOT_READ: Attribute = { output: false };
 
+export const TAGGED = { tags: NOT_READ, all_tags: TEXT_SET };
+
 /** Pawl's id is `PARENT/CHILD`, and the provider's is the child's alone. */
 export const CHILD_ID: Attribute = { read: 'split("/", v)[1]' };
 

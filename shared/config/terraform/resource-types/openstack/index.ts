@@ -5,6 +5,7 @@ import { CLUSTERS, CLUSTERS_DATA } from './clusters.ts';
 import { COMPUTE, COMPUTE_DATA } from './compute.ts';
 import { DNS, DNS_DATA } from './dns.ts';
 import { LOAD_BALANCING, LOAD_BALANCING_DATA } from './load-balancing.ts';
+import { NETWORK_EXTENSIONS, NETWORK_EXTENSIONS_DATA } from './network-extensions.ts';
 import { NETWORKING, NETWORKING_DATA } from './networking.ts';
 import { PORT, PORT_DATA } from './port.ts';
 import { PROJECT_FACTS_DATA } from './project-facts.ts';
@@ -22,12 +23,10 @@ const OTHER_RESOURCES = `
   identity_registered_limit_v3 identity_service_v3
   identity_user_membership_v3 images_image_access_accept_v2 images_image_access_v2
   keymanager_container_v1 keymanager_order_v1 keymanager_secret_v1 lb_flavor_v2 lb_flavorprofile_v2 lb_member_v1
-  lb_monitor_v1 lb_pool_v1 lb_vip_v1 networking_address_group_v2 networking_addressscope_v2 networking_bgp_peer_v2
+  lb_monitor_v1 lb_pool_v1 lb_vip_v1 networking_address_group_v2 networking_bgp_peer_v2
   networking_bgp_speaker_v2
-  networking_qos_bandwidth_limit_rule_v2 networking_qos_dscp_marking_rule_v2
-  networking_qos_minimum_bandwidth_rule_v2 networking_qos_policy_v2
-  networking_segment_v2 networking_subnetpool_v2
-  networking_trunk_v2 objectstorage_account_v1 objectstorage_container_v1 objectstorage_object_v1
+  networking_segment_v2
+  objectstorage_account_v1 objectstorage_container_v1 objectstorage_object_v1
   objectstorage_tempurl_v1 orchestration_stack_v1 sharedfilesystem_securityservice_v2
   sharedfilesystem_share_access_v2 sharedfilesystem_share_v2 sharedfilesystem_sharenetwork_v2 taas_tap_mirror_v2
   vpnaas_endpoint_group_v2 vpnaas_ike_policy_v2 vpnaas_ipsec_policy_v2 vpnaas_service_v2 vpnaas_site_connection_v2
@@ -37,11 +36,10 @@ const OTHER_DATA_SOURCES = `
   compute_aggregate_v2
   compute_hypervisor_v2 containerinfra_nodegroup_v1
   dns_zone_share_v2 fw_group_v2 fw_policy_v1 fw_policy_v2 fw_rule_v2
-  identity_group_v3 identity_project_ids_v3 identity_service_v3
-  keymanager_container_v1 keymanager_secret_v1 lb_flavorprofile_v2 networking_addressscope_v2
-  networking_agent_v2 networking_bgp_peer_v2 networking_bgp_speaker_v2 networking_qos_bandwidth_limit_rule_v2
-  networking_qos_dscp_marking_rule_v2 networking_qos_minimum_bandwidth_rule_v2 networking_qos_policy_v2
-  networking_segment_v2 networking_subnetpool_v2 networking_trunk_v2
+  identity_group_v3 identity_service_v3
+  keymanager_container_v1 keymanager_secret_v1 lb_flavorprofile_v2
+  networking_agent_v2 networking_bgp_peer_v2 networking_bgp_speaker_v2
+  networking_segment_v2
   sharedfilesystem_availability_zones_v2 sharedfilesystem_share_v2 sharedfilesystem_sharenetwork_v2
   sharedfilesystem_snapshot_v2 workflow_cron_trigger_v2 workflow_workflow_v2`;
 
@@ -52,6 +50,7 @@ export const OPENSTACK: Provider = {
     ...COMPUTE,
     ...STORAGE,
     ...NETWORKING,
+    ...NETWORK_EXTENSIONS,
     ...PORT,
     ...ASSOCIATIONS,
     ...LOAD_BALANCING,
@@ -63,6 +62,7 @@ export const OPENSTACK: Provider = {
     ...COMPUTE_DATA,
     ...STORAGE_DATA,
     ...NETWORKING_DATA,
+    ...NETWORK_EXTENSIONS_DATA,
     ...PORT_DATA,
     ...PROJECT_FACTS_DATA,
     ...LOAD_BALANCING_DATA,

@@ -3,7 +3,7 @@ import { string } from '../../../../language/values/make.ts';
 import { BOOL, listOf, STRING } from '../../../../language/values/types.ts';
 import { argument, either, isSet, NULL } from '../arguments.ts';
 import type { Declaration, Declarations } from '../declaration.ts';
-import { CHILD_ID, NOT_READ, record, SORTING, TEXT_LIST, TEXT_SET, under } from './common.ts';
+import { CHILD_ID, NOT_READ, record, SORTING, TAGGED, TEXT_LIST, TEXT_SET, under } from './common.ts';
 
 const ROUTES = listOf(record(['destination', 'nexthop']));
 
@@ -11,8 +11,6 @@ const routesAs = (name: string): Record<string, string> => ({
   [`${name}.destination`]: 'destination_cidr',
   [`${name}.nexthop`]: 'next_hop',
 });
-
-const TAGGED = { tags: NOT_READ, all_tags: TEXT_SET };
 
 const association = (end: string, more: Partial<Declaration> = {}): Declaration => ({
   kind: `openstack.bgpvpn_${end}_association`,

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { flag, text } from '../../../../sdk/fields.ts';
+import { flag, text, textList } from '../../../../sdk/fields.ts';
 import { inDescription, item, markableText, tagsInBody } from '../rest/index.ts';
 import { keptBy } from '../support/owning.ts';
+import { byNameRegex, nameRegex } from '../support/pattern.ts';
 import { descriptionRule, nameRule } from '../support/rules.ts';
 import { basicFilters, id, idFilter, region, tags } from '../support/schemas.ts';
 import { contentsOf } from './contents.ts';
@@ -44,10 +45,12 @@ export const project = directoryKind<z.infer<typeof schema>>({
       region,
       project_id: idFilter,
       name: basicFilters.name,
+      name_regex: nameRegex,
+      tags: textList().optional().describe('Tags that it must all have.'),
       domain_id: domainFilter,
       parent_id: id().optional().describe('The project above it.'),
       enabled: flag().optional().describe('Whether anybody can log in to it.'),
     }),
-    filters: { project_id: 'id' },
+    filters: { project_id: 'id', name_regex: byNameRegex },
   },
 });

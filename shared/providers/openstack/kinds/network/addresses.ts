@@ -63,6 +63,21 @@ export function overlap(one: string, other: string): boolean {
   return !!a && !!b && versionOf(one) === versionOf(other) && a[0] <= b[1] && b[0] <= a[1];
 }
 
+/** The CIDRs that make up the part of `ranges` which is in none of `others`. */
+export function rangesWithout(ranges: string[], others: string[]): string[] {
+  const lengthOf = (range: string): number => Number(range.split('/')[1]);
+  return ranges.map(normalized).flatMap((range) => {
+    const near = others.filter((other) => overlap(range, other));
+    if (near.length === 0) return [range];
+    // Of two CIDRs that overlap, one holds the other.
+    if (near.some((other) => lengthOf(other) <= lengthOf(range))) return [];
+    const family = versionOf(range) === 6 ? ipaddr.IPv6 : ipaddr.IPv4;
+    const ends = [family.networkAddressFromCIDR(range), family.broadcastAddressFromCIDR(range)];
+    const halves = ends.map((end) => `${end}/${lengthOf(range) + 1}`);
+    return rangesWithout(halves, near);
+  });
+}
+
 /** The gateway that Neutron gives a new subnet: the first host for IPv4, and the prefix itself for IPv6. */
 export function usualGateway(range: string): string {
   if (versionOf(range) === 6) return ipaddr.IPv6.networkAddressFromCIDR(range).toString();

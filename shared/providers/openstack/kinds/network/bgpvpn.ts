@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { integer, textList } from '../../../../sdk/fields.ts';
 import { defineKind } from '../../../../sdk/index.ts';
-import { type Item, inText, item, restMembers } from '../rest/index.ts';
-import { anyOrder, asList, inPlace, nameRule } from '../support/rules.ts';
-import { together } from '../support/sharing.ts';
+import { item, restMembers } from '../rest/index.ts';
+import { anyOrder, asList, inPlace } from '../support/rules.ts';
 import { advertisersOf, asAssociation, asPolicy, associationsOf, type End, policiesOn } from './cascades.ts';
+import { markedName, ownerOf, withMarkInName } from './name-mark.ts';
 import { args, filters, neutron, removedFilters } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
 
@@ -38,10 +38,6 @@ const schema = z.strictObject({
 
 const list = { ...inPlace([]), ...anyOrder };
 const ENDS: End[] = ['network', 'router', 'port'];
-const inName = inText('name');
-
-/** Only an administrator is shown it. */
-const ownerOf = (raw: Item): string | undefined => (raw.project_id ?? raw.tenant_id) as string | undefined;
 
 const members = restMembers({
   name: 'openstack.bgpvpn',
@@ -54,7 +50,7 @@ const members = restMembers({
   mark: { key: [] },
   linkedOutputs: ENDS.map((end) => `${end}s`),
   fields: {
-    name: { ...nameRule, isStandIn: ({ raw }, { mark }) => inName.split(raw.name).mark?.token === mark.token },
+    name: markedName,
     project_id: { read: ownerOf },
     local_pref: inPlace(null),
     route_distinguishers: list,
@@ -91,26 +87,4 @@ const members = restMembers({
   },
 });
 
-type Spec = z.infer<typeof schema>;
-
-/**
- * A BGP VPN has no description, no tags and no natural key. So the mark is in its name for the create alone, where it
- * serves as the key. Once the id is stored, the name is a difference, and the update takes the mark out.
- */
-export const bgpvpn = defineKind<Spec, Item>({
-  ...members,
-  schema,
-  async create(context, spec) {
-    const name = String(inName.join((spec.name ?? context.defaultName).slice(0, 200), context.mark));
-    return members.create(context, { ...spec, name });
-  },
-  async namesakes(context, { name = context.defaultName, project_id }) {
-    const { project } = context.place;
-    const all = await together(context, 'BGP VPNs', () => members.find(context, {}));
-    return all.filter(({ raw }) => raw.name === name && (ownerOf(raw) ?? project) === (project_id ?? project));
-  },
-  async find(context, spec) {
-    const all = await members.find(context, spec);
-    return all.filter(({ raw }) => inName.split(raw.name).mark?.token === context.mark.token);
-  },
-});
+export const bgpvpn = defineKind(withMarkInName(members));

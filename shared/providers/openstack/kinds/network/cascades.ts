@@ -5,7 +5,7 @@ import { type Item, inDescription, isAnothers, item } from '../rest/index.ts';
 import { orNone, unlessFailed } from '../support/optional.ts';
 import { asList, filled } from '../support/rules.ts';
 import { together } from '../support/sharing.ts';
-import { having, ifUnchanged } from './neutron.ts';
+import { having, ifUnchanged, nearTo } from './neutron.ts';
 import { associationOf, type Port } from './users.ts';
 
 // What Neutron deletes, or empties, along with something else, and says nothing of.
@@ -54,16 +54,14 @@ export async function policiesOn(context: Context, object_id: string): Promise<I
 
 export const asPolicy = ({ id }: Item): Reference => ({ kind: 'openstack.rbac_policy', id });
 
-/** Those of the port's project and of this one: an administrator's whole list is the whole cloud's. */
-function floatingIpsNear(context: Context, { tenant_id }: Port): Promise<Item[]> {
-  const projects = new Set([context.place.project, String(tenant_id || context.place.project)]);
-  return listed(context, '/floatingips', { tenant_id: [...projects] });
-}
+/** Those of the other resource's project and of this one. */
+export const listedNear = (context: Context, url: string, other: Item): Promise<Item[]> =>
+  listed(context, url, nearTo(context, other));
 
 export async function forwardingsTo(context: Context, port: Port): Promise<Item[]> {
   const leadsThere = ({ port_forwardings }: Item): boolean =>
     objectsIn(port_forwardings).some((each) => port.fixed_ips.some((ip) => ip.ip_address === each.internal_ip_address));
-  const candidates = (await floatingIpsNear(context, port)).filter(leadsThere);
+  const candidates = (await listedNear(context, '/floatingips', port)).filter(leadsThere);
   const all = await Promise.all(candidates.map(({ id }) => forwardingsOf(context, id)));
   return all.flat().filter(({ internal_port_id }) => internal_port_id === port.id);
 }
@@ -94,7 +92,7 @@ export async function goneWithNetwork(context: Context, network: Item): Promise<
 
 /** Other stacks' floating IPs, which would outlast the port and lead nowhere. The stack's own follow its successor. */
 export async function othersFloatingIps(context: Context, port: Port): Promise<{ ip: Item; mark: Mark }[]> {
-  return (await floatingIpsNear(context, port)).flatMap((ip) => {
+  return (await listedNear(context, '/floatingips', port)).flatMap((ip) => {
     const { mark } = inDescription.split(ip.description);
     return ip.port_id === port.id && isAnothers(mark, context.mark) ? [{ ip, mark }] : [];
   });

@@ -44,6 +44,10 @@ const FILTERS: Record<string, string[]> = {
     'port_range_min',
     'port_range_max',
   ],
+  subnetpools: [...USUAL, 'name', 'address_scope_id'],
+  address_scopes: [...USUAL, 'name'],
+  trunks: [...USUAL, 'name', 'port_id'],
+  policies: [...USUAL, 'name'],
   rbac_policies: [...USUAL, 'object_type', 'object_id', 'action', 'target_tenant'],
 };
 

@@ -64,6 +64,11 @@ export const args = {
   tags: textList(filterableTag, 50).optional().describe('Tags. Those that others add are left alone.'),
 };
 
+const { tenant_id: _tenant, ...unowned } = args;
+
+/** For the newer kinds, whose owner the API and Terraform's provider call `project_id`. */
+export const projectArgs = { ...unowned, project_id: tenantId };
+
 export const valueSpecs = z
   .record(z.string(), anything)
   .optional()
@@ -113,6 +118,21 @@ export const filters = {
   tenant_id: id().optional().describe('The project that owns it.'),
   tags: textList().optional().describe('Tags that it must all have.'),
 };
+
+const { tenant_id: ownerFilter, ...otherFilters } = filters;
+
+export const projectFilters = { ...otherFilters, project_id: ownerFilter };
+
+export const revisionOutputs = {
+  created_at: 'When it was made.',
+  updated_at: 'When it last changed.',
+  revision_number: "Neutron's count of its changes.",
+};
+
+/** The filter for a resource's project and this one: an administrator's whole list is the whole cloud's. */
+export function nearTo({ place }: Context, { tenant_id }: Item): Query {
+  return { tenant_id: [...new Set([place.project, String(tenant_id || place.project)])] };
+}
 
 export const statusFilter = text(z.string().toUpperCase()).optional().describe('The status, such as `ACTIVE`.');
 

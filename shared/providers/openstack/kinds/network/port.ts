@@ -14,6 +14,7 @@ import * as fields from './port-fields.ts';
 import { filterSchema, type Spec, schema } from './port-schema.ts';
 import { preflightOf } from './preflight.ts';
 import { interfaceAsHolder } from './router-interface.ts';
+import { trunksHolding } from './trunk-ports.ts';
 import { attachmentOf, inTheWay, isInterface, type Port, portAnswer, rivalPort } from './users.ts';
 
 /** Whether the port has an address or the MAC address that the spec names. */
@@ -126,10 +127,10 @@ export const port = restKind<Spec, Port>({
   // The ports of routers, DHCP, floating IPs and load balancers come and go with those.
   listed: ({ device_owner }) => !/^(network:|octavia)/i.test(device_owner),
   holders: async (context, { raw }) =>
-    (await Promise.all([pluggedInto(context, raw), floatingIpsHolding(context, raw)])).flat(),
+    (
+      await Promise.all([pluggedInto(context, raw), floatingIpsHolding(context, raw), trunksHolding(context, raw)])
+    ).flat(),
   takesWith: (context, { raw }) => goneWithPort(context, raw),
-  blockers: async (_, { raw }) =>
-    objectsIn([raw.trunk_details]).map(({ trunk_id }) => ({ name: `trunk ${trunk_id}`, resources: [] })),
   async settling({ host }, { raw, createdAt = 0 }, { no_fixed_ip }) {
     const isYoung = Math.abs(host.clock.now() - createdAt) < SUBNET_WAIT_MS;
     const lacksAddress = raw.fixed_ips.length === 0 && !no_fixed_ip && raw.ip_allocation !== 'deferred';
@@ -145,6 +146,7 @@ export const port = restKind<Spec, Port>({
   },
   async refused(error, { context, spec, observed }) {
     if (error.type === 'InvalidIpForNetwork' && (await wasTooEarly(context, spec))) return error.as('busy', 'retry');
+    if (error.type?.startsWith('PortInUseAs')) return error.as('in_use', 'retry');
     if (error.type === 'PortInUse') {
       const advice = 'Neutron changes no vnic_type while the port is bound. Take the port off its server first';
       return error.as('in_use', 'final', `${advice}. ${error.message}`);

@@ -15,6 +15,7 @@ const COLLECTIONS = {
   router: '/routers',
   'floating IP': '/floatingips',
   'security group': '/security-groups',
+  'address scope': '/address-scopes',
   'QoS policy': '/qos/policies',
   'BGP VPN': '/bgpvpn/bgpvpns',
 };

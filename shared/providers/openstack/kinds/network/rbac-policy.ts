@@ -6,6 +6,7 @@ import { id, region } from '../support/schemas.ts';
 import { portsLetInBy } from './blockers.ts';
 import { filters, having, neutron, removedFilters } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
+import { sharedKind } from './rbac-objects.ts';
 import { inTheWay, stillUsed } from './users.ts';
 
 const KIND = 'openstack.rbac_policy';
@@ -52,7 +53,7 @@ export const rbacPolicy = restKind({
   fields: { target_tenant: target },
   outputs: { tenant_id: 'The project that owns it.' },
   preflight: preflightOf('rbac_policy'),
-  partOf: (_, { object_type, object_id }) => [{ kind: `openstack.${object_type}`, id: object_id }],
+  partOf: (_, { object_type, object_id }) => [{ kind: `openstack.${sharedKind(object_type)}`, id: object_id }],
   blockers: (context, { raw }) => portsLetInBy(context, raw),
   // A duplicate that another project made is never in the list.
   timeouts: { create: MINUTE },

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { equal, equalSets, type Json, objectsIn } from '../../../../base/index.ts';
 import { blocks, flag, integer, number, textList } from '../../../../sdk/fields.ts';
 import { item, restKind } from '../rest/index.ts';
-import { matcherOf, pattern } from '../support/pattern.ts';
+import { byNameRegex, nameRegex } from '../support/pattern.ts';
 import { anyOrder, asList, filled, inPlace } from '../support/rules.ts';
 import { addIssue, id, idFilter } from '../support/schemas.ts';
 import { address, canonical, cidr, overlap, sameAddress, usualGateway, versionOf } from './addresses.ts';
@@ -11,6 +11,7 @@ import * as common from './neutron.ts';
 import { args, filters, having } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
 import { mergedRoutes, routesRule } from './route-lists.ts';
+import { awaitingRoom } from './subnet-pool.ts';
 import { inTheWay, stillUsed } from './users.ts';
 
 const pool = z.strictObject({
@@ -74,7 +75,11 @@ export const subnet = restKind({
   within: ['network_id'],
   createFirst: true,
   conflicts: ({ raw }, spec) =>
-    overlap(raw.cidr, spec.cidr ?? '') && (raw.network_id === spec.network_id || spec.subnetpool_id !== undefined),
+    (overlap(raw.cidr, spec.cidr ?? '') && (raw.network_id === spec.network_id || spec.subnetpool_id !== undefined)) ||
+    // A network's subnets must all come from one pool, or from none.
+    (raw.network_id === spec.network_id &&
+      !spec.value_specs &&
+      (raw.subnetpool_id ?? undefined) !== spec.subnetpool_id),
   defaults: (spec) => ({ ip_version: versionOf(spec.cidr ?? ''), ...common.extraFields(spec) }),
   fields: {
     ...common.rules,
@@ -113,7 +118,7 @@ export const subnet = restKind({
   blockers: (context, { raw }) => portsOnSubnet(context, raw),
   async refused(error, { action, context, spec, observed }) {
     if (action === 'delete' && observed) return stillUsed(error, () => portsOnSubnet(context, observed.raw));
-    if (!/overlaps with another subnet/.test(error.reason)) return undefined;
+    if (!/overlaps with another subnet/.test(error.reason)) return awaitingRoom(context, error, spec);
     return inTheWay(error, [error.type ?? ''], async () => {
       const others = await having(context, '/subnets', item, { network_id: spec.network_id ?? '' });
       const other = others.find((each) => overlap(String(each.cidr), spec.cidr ?? ''));
@@ -124,9 +129,7 @@ export const subnet = restKind({
     schema: z.strictObject({
       ...filters,
       subnet_id: idFilter,
-      name_regex: pattern()
-        .optional()
-        .describe('A regular expression that the name must match, with no lookaround or back reference.'),
+      name_regex: nameRegex,
       network_id: id().optional().describe('The network.'),
       cidr: cidr().optional().describe('The range.'),
       gateway_ip: address().optional().describe('The gateway.'),
@@ -144,12 +147,7 @@ export const subnet = restKind({
       dhcp_enabled: 'enable_dhcp',
       cidr: ({ raw }, wanted) => canonical(raw.cidr) === canonical(wanted),
       dns_publish_fixed_ip: ({ raw }, wanted) => !raw.dns_publish_fixed_ip === !wanted,
-      name_regex: {
-        async keep(found, wanted) {
-          const fits = await matcherOf(String(wanted));
-          return found.filter(({ raw }) => fits(String(raw.name)));
-        },
-      },
+      name_regex: byNameRegex,
     },
   },
 });

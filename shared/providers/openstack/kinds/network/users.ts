@@ -65,7 +65,7 @@ export async function stillUsed(
   error: CloudError,
   users: () => Promise<{ name: string }[]>,
 ): Promise<ProviderError | undefined> {
-  if (error.status !== 409 || error.handling !== 'retry') return undefined;
+  if (![400, 409].includes(error.status) || error.handling !== 'retry') return undefined;
   const found = (await unlessFailed(users())) ?? [];
   const names = found.map(({ name }) => name);
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';

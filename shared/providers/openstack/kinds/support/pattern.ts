@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { ProviderError } from '../../../../base/index.ts';
+import { type Json, ProviderError } from '../../../../base/index.ts';
 import { text } from '../../../../sdk/fields.ts';
+import type { Observed } from '../../../../sdk/index.ts';
 
 // A user's regular expression runs in RE2, whose time is linear in the name. The engine is large, so it is loaded only
 // for a match, and validation looks for what it would refuse.
@@ -44,6 +45,18 @@ export function pattern(): z.ZodType<string> {
     }),
   );
 }
+
+export const nameRegex = pattern()
+  .optional()
+  .describe('A regular expression that the name must match, with no lookaround or back reference.');
+
+/** The filter for `name_regex`. */
+export const byNameRegex = {
+  async keep<T extends Observed>(found: T[], wanted: Json): Promise<T[]> {
+    const fits = await matcherOf(String(wanted));
+    return found.filter(({ fields }) => fits(String(fields.name)));
+  },
+};
 
 /** Gives a test of whether a name holds a match. */
 export async function matcherOf(source: string): Promise<(name: string) => boolean> {

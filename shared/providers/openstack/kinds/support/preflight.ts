@@ -24,6 +24,7 @@ const QUOTAS = {
   volume: {
     volumes: ['maxTotalVolumes', 'totalVolumesUsed'],
     snapshots: ['maxTotalSnapshots', 'totalSnapshotsUsed'],
+    backups: ['maxTotalBackups', 'totalBackupsUsed'],
     gigabytes: ['maxTotalVolumeGigabytes', 'totalGigabytesUsed'],
   },
   compute: {

@@ -64,10 +64,14 @@ export async function create(context: Context, given: VolumeSpec): Promise<Sent 
   return (await service(context, 'volume').change('POST', '/volumes', body, options)).volume;
 }
 
-/** Cinder fills a volume only from a snapshot or backup that is `available`, which one that is being copied is not. */
-async function unlessOriginBusy(context: Context, error: CloudError, spec: VolumeSpec): Promise<CloudError> {
+/** Cinder reads only a snapshot or backup that is `available`, which one that is being copied is not. */
+export async function unlessOriginBusy(
+  context: Context,
+  error: CloudError,
+  spec: Pick<VolumeSpec, 'backup_id' | 'snapshot_id'>,
+): Promise<CloudError> {
   const [what, id] = spec.backup_id ? ['backup', spec.backup_id] : ['snapshot', spec.snapshot_id];
-  if (!id || !/Originating \w+ status must be/.test(error.reason)) return error;
+  if (!id || !/Originating \w+ status must be|Snapshot to be backed up must be/.test(error.reason)) return error;
   const answer = z.object({ [what]: z.object({ status: z.string() }) });
   const origin = (await service(context, 'volume').getOrMissing(path`/${`${what}s`}/${id}`, answer))?.[what];
   return origin && !hasFailed(origin) && origin.status !== 'deleting' ? error.as('busy', 'retry') : error;
