@@ -1,4 +1,5 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
+import { stringify } from 'yaml';
 import * as z from 'zod';
 import { type JsonObject, ProviderError } from '../../../../base/index.ts';
 import type { Context } from '../../../../sdk/index.ts';
@@ -31,7 +32,6 @@ export async function issueKubeconfig(context: Context, id: string): Promise<Jso
   const credentials = isOpen
     ? { cluster_ca_certificate: '', client_certificate: '', client_key: '' }
     : await credentialsFor(context, id);
-  const { stringify } = await import('yaml');
   const config = kubeconfigOf(cluster.name ?? id, cluster.api_address, credentials);
   return { kubeconfig: { raw_config: stringify(config, { lineWidth: 0 }), host: cluster.api_address, ...credentials } };
 }
