@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { type Answer, json } from './core/http.ts';
+import { swift } from './openstack/swift/index.ts';
 import { createSimulator, type Simulator, type SimulatorOptions } from './simulator.ts';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
@@ -52,7 +53,8 @@ async function answerFor(simulator: Simulator, request: IncomingMessage): Promis
   if (bytes > MAX_BODY_BYTES) return refuse(413, `The simulator takes bodies of at most ${MAX_BODY_BYTES} bytes.`);
   const headers = Object.fromEntries(Object.entries(request.headers).map(([name, value]) => [name, String(value)]));
   // Latin-1 keeps every byte of an upload.
-  const encoding = headers['content-type'] === 'application/octet-stream' ? 'latin1' : 'utf8';
+  const isUpload = headers['content-type'] === 'application/octet-stream' || request.url?.startsWith(swift.prefix);
+  const encoding = isUpload ? 'latin1' : 'utf8';
   const body = Buffer.concat(chunks).toString(encoding);
   return simulator.handle({ method: request.method ?? 'GET', url: request.url ?? '/', headers, body });
 }

@@ -132,7 +132,9 @@ export class Simulator {
     if (!service) return json(404, { error: { code: 404, message: `The simulator has no service at ${whole}.` } });
     const path = whole.slice(service.prefix.length).replace(/\/$/, '');
     const query = new URLSearchParams(mark < 0 ? '' : target.slice(mark));
-    return answering(() => service.handle({ method, path, query, headers, body, list }));
+    return answering(() =>
+      service.handle({ method, path, endsInSlash: whole.endsWith('/'), query, headers, body, list }),
+    );
   }
 }
 

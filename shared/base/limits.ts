@@ -14,6 +14,8 @@ export const LIMITS = {
   resourcesInStack: 5000,
   /** One resource after expansion: its spec and the names that it needs. */
   resourceBytes: 96 * 1024,
+  /** A file that a resource uploads. It fits in the resource as Base64. */
+  uploadBytes: 64 * 1024,
   /** How many resources one resource may refer to or depend on. */
   dependencies: 1000,
   /** The same for all of a stack's resources together. Each is an item in the store. */

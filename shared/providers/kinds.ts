@@ -17,6 +17,7 @@ import { interfaceAttachment } from './openstack/kinds/interface-attachment.ts';
 import { keypair } from './openstack/kinds/keypair.ts';
 import { LOAD_BALANCING } from './openstack/kinds/loadbalancer/index.ts';
 import { NETWORKING } from './openstack/kinds/network/index.ts';
+import { OBJECT_STORAGE } from './openstack/kinds/object-storage/index.ts';
 import { PROJECT_FACTS } from './openstack/kinds/project-facts.ts';
 import { QUOTAS } from './openstack/kinds/quotas.ts';
 import { server } from './openstack/kinds/server/index.ts';
@@ -43,6 +44,7 @@ const ALL: Kind[] = [
   ...NETWORKING,
   ...LOAD_BALANCING,
   ...DNS,
+  ...OBJECT_STORAGE,
   identityEndpoint,
   ...IDENTITY,
   flavorAccess,

@@ -62,6 +62,8 @@ export interface Updates<Spec, Raw> {
     changes: Change[],
     spec: Spec,
   ): Promise<Sent & { changed: string[] }>;
+  /** An update makes it anew if it is gone. So it counts as deleted only once no such call can still land. */
+  upserts?: boolean;
   /** What making `changes` in place does to whatever runs on it, if anything. A `rebuild` also loses its root disk. */
   disruption?(observed: Observed<Raw>, changes: Change[]): Disruption | undefined;
   /** What it still waits for, though it has its spec and would take another, as a group does while it rolls. */

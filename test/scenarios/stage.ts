@@ -92,7 +92,7 @@ export class Stage {
   }
 
   async changesDuring(work: () => Promise<unknown>) {
-    return (await this.callsDuring(work)).filter(({ method }) => method !== 'GET');
+    return (await this.callsDuring(work)).filter(({ method }) => !['GET', 'HEAD'].includes(method));
   }
 
   /** Removes something that the test made behind Pawl's back. Chores run in reverse order, once the stacks are gone. */

@@ -40,6 +40,7 @@ export async function cliRig() {
     return result.json;
   };
   const held = () => [...simulator.openstack.cinder.volumes.values()];
-  const changingCalls = () => simulator.calls.filter(({ method, path }) => method !== 'GET' && !/tokens/.test(path));
+  const changingCalls = () =>
+    simulator.calls.filter(({ method, path }) => !['GET', 'HEAD'].includes(method) && !/tokens/.test(path));
   return { folder, env, server, simulator, file, start, pawl, web, apply, held, changingCalls };
 }

@@ -33,6 +33,7 @@ const SINCE_CHANGED = [
   'networking_secgroup_rule_v2.port_range_max computed',
   'networking_secgroup_rule_v2.port_range_min computed',
   'networking_secgroup_rule_v2.protocol computed',
+  'objectstorage_container_v1.versioning missing',
 ];
 
 let provider: Raw;

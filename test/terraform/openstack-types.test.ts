@@ -326,6 +326,10 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     transferred_at: '0001-01-01T00:00:00Z',
     created_at: expect.stringMatching(/:\d\dZ$/),
   });
+  const files = await add('objectstorage_container_v1', { name: 'files', content_type: 'text/html' });
+  expect(files.now).toMatchObject({ id: 'files', storage_policy: 'standard', versioning: false, metadata: null });
+  const page = await add('objectstorage_object_v1', { container_name: files.get('name'), name: 'a/b', content: 'hi' });
+  expect(page.now).toMatchObject({ id: 'files/a/b', content_length: 2, etag: '49f68a5c8493ec2c0bf489821c21fc3b' });
   const template = await add('containerinfra_clustertemplate_v1', {
     name: 't',
     coe: 'kubernetes',
@@ -354,5 +358,7 @@ test('every type is made or found on the simulator, plans empty, and gives all i
     'data.networking_port_ids_v2.region',
     'data.networking_subnet_ids_v2.id',
     'data.networking_subnet_ids_v2.region',
+    'objectstorage_object_v1.date',
+    'objectstorage_object_v1.trans_id',
   ]);
 });

@@ -32,6 +32,7 @@ export interface Call {
   method: string;
   /** What follows the service's prefix, still percent-encoded, with no trailing slash: `''` is the root. */
   path: string;
+  endsInSlash: boolean;
   query: URLSearchParams;
   /** Names are lower case. */
   headers: Record<string, string>;

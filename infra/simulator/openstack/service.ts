@@ -45,7 +45,9 @@ export interface Api {
   routes: Routes | Routes[];
 }
 
-export function catalogEntry({ name, type, prefix, endpoint }: Api, origin: string): CatalogEntry {
+export type Listed = Pick<Api, 'name' | 'type' | 'prefix' | 'endpoint'>;
+
+export function catalogEntry({ name, type, prefix, endpoint }: Listed, origin: string): CatalogEntry {
   const url = origin + prefix + endpoint;
   const endpoints = ['public', 'internal'].map((face) => ({
     id: `${name}-${face}`,

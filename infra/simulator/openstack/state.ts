@@ -8,6 +8,7 @@ import { MagnumState } from './magnum/state.ts';
 import { NeutronState } from './neutron/state.ts';
 import { NovaState } from './nova/state.ts';
 import { OctaviaState } from './octavia/state.ts';
+import { SwiftState } from './swift/state.ts';
 
 /** Everything that the simulated OpenStack holds. Tests may read and change it. */
 export class OpenStack {
@@ -24,6 +25,7 @@ export class OpenStack {
   octavia = new OctaviaState();
   magnum = new MagnumState();
   designate = new DesignateState();
+  swift = new SwiftState();
   heat = { stacks: new Map<string, HeatStack>() };
 
   constructor(world: World) {

@@ -160,7 +160,7 @@ export function plainFields(spec: JsonObject): JsonObject {
 /** These say where a resource is. */
 export const PLACE_FIELDS = ['region', 'project'];
 /** Where an id is a name, these are its parts. */
-export const ID_FIELDS = ['name', 'name_prefix', 'zone', 'location', ...PLACE_FIELDS];
+export const ID_FIELDS = ['name', 'name_prefix', 'container_name', 'zone', 'location', ...PLACE_FIELDS];
 
 /** A destroy needs a resource's place and id, and has no key. */
 export function sensitiveRefusal(kind: Kind, spec: JsonObject): Diagnostic | undefined {

@@ -11,6 +11,8 @@ export interface ServiceFacts {
   paths: [string, ...string[]];
   /** Its name in `OpenStack-API-Version`, if it has microversions. */
   header?: string;
+  /** Its address ends in an account of any name, and is used as it is. */
+  hasAccount?: boolean;
 }
 
 export const SERVICES = {
@@ -32,6 +34,7 @@ export const SERVICES = {
     header: 'container-infra',
   },
   dns: { title: 'Designate', types: ['dns'], paths: ['v2'] },
+  'object-store': { title: 'Swift', types: ['object-store'], paths: ['v1'], hasAccount: true },
   orchestration: { title: 'Heat', types: ['orchestration'], paths: ['v1'] },
 } satisfies Record<string, ServiceFacts>;
 

@@ -4,7 +4,7 @@ import { type Query, withQuery } from '../../base/http/url.ts';
 import { type HttpAnswer, isObject, type Json, type JsonObject, ProviderError } from '../../base/index.ts';
 import { type Context, everyPage, type Sent } from '../../sdk/index.ts';
 import { SERVICES, type ServiceName } from './catalog.ts';
-import { Connection, type Microversion } from './connection.ts';
+import { Connection, isRead, type Microversion } from './connection.ts';
 import { compareVersions } from './discovery.ts';
 import { CloudError, parseJson, requestIdOf, unlessMissing } from './errors.ts';
 import { atCursor, cursorOf, cutShort } from './paging.ts';
@@ -19,7 +19,8 @@ interface CallOptions {
   query?: Query;
   /** `{ min: '3.42', max: '3.70' }` sends the highest that the cloud has. Without it, the API's base version. */
   version?: Microversion;
-  headers?: Record<string, string>;
+  /** One that is undefined is not sent, even if it would be by default. */
+  headers?: Record<string, string | undefined>;
   /** A better classification of an answer that is no success than the client's, if there is one. May read. */
   refused?(error: CloudError): ProviderError | undefined | Promise<ProviderError | undefined>;
 }
@@ -119,6 +120,15 @@ export class Service {
     return options.schema ? this.#parse(answer, json, options.schema, 'unknown') : {};
   }
 
+  /** For an API that answers in its status and headers. Any method but HEAD makes it a changing call. */
+  async exchange(method: Method | 'HEAD', path: string, options: ChangeOptions = {}): Promise<HttpAnswer> {
+    return (await this.#call(method, path, undefined, options)).answer;
+  }
+
+  async urlOf(path: string): Promise<string> {
+    return (await (await Connection.open(this.#context, this.#name)).base()) + path;
+  }
+
   /** A DELETE for which "it does not exist" is success. */
   async remove(path: string, options: ChangeOptions = {}): Promise<Sent> {
     return (await unlessMissing(this.change('DELETE', path, undefined, options))) ?? {};
@@ -126,13 +136,13 @@ export class Service {
 
   /** `url` is the address without the cursor. */
   async #call(
-    method: Method | 'GET',
+    method: Method | 'GET' | 'HEAD',
     path: string,
     body: Json | undefined,
     options: ChangeOptions,
     cursor?: string,
   ): Promise<{ answer: HttpAnswer; url: URL }> {
-    const changing = method !== 'GET';
+    const changing = !isRead(method);
     const connection = await Connection.open(this.#context, this.#name);
     const url = withQuery((await connection.base()) + path, options.query);
     const headers = await connection.versionHeaders(options.version);
@@ -140,7 +150,10 @@ export class Service {
     if (options.upload) headers['content-type'] = 'application/octet-stream';
     // Services log this id beside their own, so an operator can trace a call whose answer was lost.
     if (changing) headers['x-openstack-request-id'] = `req-${this.#context.requestId}`;
-    for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
+    for (const [name, value] of Object.entries(options.headers ?? {})) {
+      if (value === undefined) delete headers[name.toLowerCase()];
+      else headers[name.toLowerCase()] = value;
+    }
 
     const text = body === undefined ? undefined : JSON.stringify(body);
     const answer = await connection.send(method, atCursor(url, cursor), headers, options.upload ?? text);

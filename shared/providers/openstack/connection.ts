@@ -17,6 +17,8 @@ export type Microversion = string | { min?: string; max: string };
 
 const MOST_REDIRECTS = 3;
 
+export const isRead = (method: string): boolean => method === 'GET' || method === 'HEAD';
+
 /** One service of one cloud, logged in, for the length of one step. */
 export class Connection {
   readonly #facts: ServiceFacts;
@@ -86,7 +88,7 @@ export class Connection {
         if (typeof body === 'object') return answer;
         continue;
       }
-      const location = method === 'GET' && answer.status > 300 && answer.status < 400 && answer.headers.location;
+      const location = isRead(method) && answer.status > 300 && answer.status < 400 && answer.headers.location;
       const next = location ? httpUrl(location, target.href) : undefined;
       if (next?.origin !== url.origin || redirects === MOST_REDIRECTS) return answer;
       redirects += 1;
@@ -97,7 +99,7 @@ export class Connection {
   errorOf(answer: HttpAnswer, method: string, url: URL, isUpload = false): CloudError {
     const now = this.#context.host.clock.now();
     const { title } = this.#facts;
-    const error = errorOf(answer, { service: title, changing: method !== 'GET', now, secret: this.#token.id });
+    const error = errorOf(answer, { service: title, changing: !isRead(method), now, secret: this.#token.id });
     if (answer.status !== 401 || !this.#token.hasAccessRules) return error;
     // A call that the rules forbid gets the same 401 as a bad token, and no new login fixes it.
     const message =
@@ -117,7 +119,7 @@ export class Connection {
     return channel.send(
       { method, url: url.href, headers: { ...JSON_HEADERS, ...headers, 'x-auth-token': this.#token.id }, body },
       {
-        beforeChange: method === 'GET' ? undefined : () => context.beforeChange(upload?.timeoutMs),
+        beforeChange: isRead(method) ? undefined : () => context.beforeChange(upload?.timeoutMs),
         upload,
         logFields: { service: this.#name, ...context.logFields },
         addressAdvice: `That is ${this.#facts.title}. For another address, set one of ${settingName(config, 'interface', override)}`,

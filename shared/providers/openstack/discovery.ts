@@ -51,6 +51,7 @@ function split(address: URL, project: string): { root: string; version?: string;
 
 /** The base, if the address already names the API that Pawl speaks. It then costs no call. */
 export function evidentBase(facts: ServiceFacts, address: URL, project: string): string | undefined {
+  if (facts.hasAccount) return address.origin + address.pathname.replace(/\/+$/, '');
   const { root, version, suffix } = split(address, project);
   return version && facts.paths.includes(version) ? `${root}/${version}${suffix}` : undefined;
 }

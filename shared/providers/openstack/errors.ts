@@ -64,7 +64,8 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
 }
 
 export function requestIdOf({ headers }: HttpAnswer): string | undefined {
-  return (headers['x-openstack-request-id'] ?? headers['x-compute-request-id'])?.split(',')[0]?.slice(0, 100);
+  const id = headers['x-openstack-request-id'] ?? headers['x-compute-request-id'] ?? headers['x-trans-id'];
+  return id?.split(',')[0]?.slice(0, 100);
 }
 
 /** Older clouds, and some gateways, throttle with a 413 in place of a 429. */
@@ -96,7 +97,9 @@ export function errorOf(answer: HttpAnswer, asked: Asked): CloudError {
   const { text, type, recognised } = faultOf(answer);
   const reason = withoutSecrets(text, [asked.secret].flat());
   const fromService = recognised || requestId !== undefined;
-  const missing = status === 404 && fromService && !NO_SUCH_ROUTE.test(reason);
+  // Swift has no unknown routes, and gives no reason.
+  const isSwift = 'x-trans-id' in answer.headers;
+  const missing = status === 404 && fromService && (isSwift || !NO_SUCH_ROUTE.test(reason));
   const fault = { status, reason, type, missing, requestId, retryAfterMs: retryAfterOf(answer, asked.now) };
   const [code, handling] = classify(answer, fault, fromService, asked.changing);
   const speaker = fromService ? asked.service : `${asked.service}, or a proxy in front of it,`;

@@ -5,6 +5,7 @@ import type { Observed, Reference } from '../../sdk/index.ts';
 import { wayOut } from './limits.ts';
 import { ADMINISTRATION } from './openstack-administration.ts';
 import { DNS } from './openstack-dns.ts';
+import { OBJECT_STORAGE } from './openstack-object-storage.ts';
 import type { Reach } from './reach.ts';
 import {
   ANY_ID,
@@ -500,6 +501,7 @@ export const OPENSTACK: Provider = {
     },
     ...ADMINISTRATION,
     ...DNS,
+    ...OBJECT_STORAGE,
     lb_flavor: { isPublic: () => true },
     identity_endpoint: {
       closed: "it changes the whole cloud's catalog",

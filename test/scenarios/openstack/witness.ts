@@ -1,7 +1,13 @@
 import * as z from 'zod';
 import type { Host } from '../../../shared/base/host.ts';
 import type { Json } from '../../../shared/base/json.ts';
-import { locate, type Query, type ServiceName, service } from '../../../shared/providers/openstack/client.ts';
+import {
+  locate,
+  type Query,
+  type ServiceName,
+  service,
+  unlessMissing,
+} from '../../../shared/providers/openstack/client.ts';
 import type { Context } from '../../../shared/sdk/index.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: tests read the cloud's answers as they come
@@ -53,6 +59,11 @@ export class Witness {
   async send(name: ServiceName, method: 'POST' | 'PUT' | 'PATCH', path: string, body: object): Promise<Raw> {
     const options = { schema: z.any(), version: VERSIONS[name] };
     return unwrapped((await (await this.#service(name)).change(method, path, body as Json, options)) ?? {});
+  }
+
+  /** For Swift, which speaks in headers. Undefined for a 404. */
+  async exchange(name: ServiceName, method: 'HEAD' | 'PUT' | 'POST' | 'DELETE', path: string, headers = {}) {
+    return unlessMissing((await this.#service(name)).exchange(method, path, { headers }));
   }
 
   async patchImage(id: string, path: string, value: Json) {

@@ -6,6 +6,7 @@ import { GOOGLE } from './google.ts';
 import { LOAD_BALANCING } from './load-balancing.ts';
 import { NETWORK_EXTENSIONS } from './network-extensions.ts';
 import { NETWORKING } from './networking.ts';
+import { OBJECT_STORAGE } from './object-storage.ts';
 
 /** One of the options, chosen by the seed anew for each request. */
 type Pick = <T>(...options: T[]) => T;
@@ -43,6 +44,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...GOOGLE,
   ...CLUSTERS,
   ...DNS,
+  ...OBJECT_STORAGE,
   ...ASSOCIATIONS,
   ...ADMINISTRATION,
   volumes: (pick) => ({

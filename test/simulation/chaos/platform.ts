@@ -307,7 +307,7 @@ export class Platform {
   async #call(process: Process, request: HttpRequest) {
     const scheduler = this.#scheduler;
     // Calls that waited for one login set out together, so a read may come between a lease check and its call.
-    const sending = request.method === 'GET' ? undefined : process.sendings.shift();
+    const sending = ['GET', 'HEAD'].includes(request.method) ? undefined : process.sendings.shift();
     await this.#hazard(process, !sending);
     const answered = sending && this.#watcher.calling(sending.record, TIMING.callMs);
     if (answered) process.calls.add(answered);

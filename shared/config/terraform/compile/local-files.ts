@@ -18,21 +18,29 @@ export function isLocalFile({ compilation }: Site, { kind }: TerraformType): boo
   return ifManaged(compilation.kinds.get(kind))?.builtin?.isLocal === true;
 }
 
+/** With each group's members in its place. */
+export function resourcesAmong({ compilation: { resources } }: Site, needs: Need[]): string[] {
+  const membersOf = (name: string): string[] =>
+    isGroupName(name) ? [...resources.keys()].filter((it) => groupName(it) === name) : [name];
+  return needs.flatMap((need) => (typeof need === 'string' ? membersOf(need) : []));
+}
+
+export function isThere({ compilation: { known, resources } }: Site, resource: string): boolean {
+  return known?.({ resource, path: [resources.get(resource)?.desired.lookup === 'all' ? 'ids' : 'id'] }) !== undefined;
+}
+
 /** Undefined while something that it needs, and that may write the file, has yet to be made. It then waits a round. */
 export function readLocalFile(
-  { compilation, instance, isStandIn }: Site,
+  site: Site,
   { schema }: TerraformType,
   spec: ObjectValue,
   needs: Need[],
   range: Range,
 ): { spec: ObjectValue; attributes: Value } | undefined {
-  const { known, world, resources, onlyValidates } = compilation;
+  const { compilation, instance, isStandIn } = site;
+  const { known, world, onlyValidates } = compilation;
   if (onlyValidates || isStandIn || instance.isStandIn || needs.includes(DEFERRED)) return undefined;
-  const membersOf = (name: string): string[] =>
-    isGroupName(name) ? [...resources.keys()].filter((it) => groupName(it) === name) : [name];
-  const isThere = (resource: string): boolean =>
-    known?.({ resource, path: [resources.get(resource)?.desired.lookup === 'all' ? 'ids' : 'id'] }) !== undefined;
-  if (!needs.every((need) => typeof need !== 'string' || membersOf(need).every(isThere))) return undefined;
+  if (!resourcesAmong(site, needs).every((name) => isThere(site, name))) return undefined;
 
   return attemptAt(compilation, range, () => {
     const filename = substitute(argument(spec, 'filename'), (input) => known?.(input), world);

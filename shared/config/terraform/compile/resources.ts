@@ -25,6 +25,7 @@ import { attemptAt } from './placed.ts';
 import { providerFor } from './providers.ts';
 import { type Site, withVariables } from './scope.ts';
 import { loweredSpec, MISSING } from './stored.ts';
+import { withUpload } from './uploads.ts';
 
 export function expandBlock(site: Site, block: Block): void {
   const { compilation, instance } = site;
@@ -99,7 +100,9 @@ function compileInstance(
   const needs = [...union(compilation, [shared, provider.needs, ...ownNeeds])];
   const readsFile = type.lookup !== undefined && isLocalFile(site, type);
   const file = readsFile && asked ? readLocalFile(site, type, asked, needs, rangeOf(['filename'])) : undefined;
-  const spec = readsFile ? file?.spec : asked;
+  const { upload } = type;
+  const whole = upload && asked ? withUpload(site, upload, config, asked, needs, rangeOf([upload.argument])) : asked;
+  const spec = readsFile ? file?.spec : whole;
   const output = (field: string): Value => inputValue({ resource: name, path: [field] });
   const attributes = (): Value => {
     // With blocks left out, an expression that reads them would seem mistaken.

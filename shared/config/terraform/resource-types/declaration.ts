@@ -1,7 +1,7 @@
 import type { Json } from '../../../base/index.ts';
 import type { Type } from '../../../language/values/types.ts';
 import type { ObjectValue, Value } from '../../../language/values/value.ts';
-import type { Path } from './type.ts';
+import type { Path, Upload } from './type.ts';
 
 /** Names with spaces between them. One inside a block is written `block.name`. */
 type Names = string;
@@ -49,6 +49,7 @@ export interface Declaration {
   advice?: Record<string, string>;
   /** Changes the finished spec, for what involves several arguments. */
   adjust?(spec: Map<string, Value>, config: ObjectValue, refuse: Refuse): void;
+  upload?: Upload;
   importId?(id: string, config: ObjectValue): string;
 }
 

@@ -63,6 +63,7 @@ export function defineType(declared: Declaration): TerraformType {
   return {
     kind: kind.name,
     lookup,
+    upload: declared.upload,
     schema: schemaOf(outline),
     advice: (path) => advice.get(path.join('.')),
     specOf(config, refuse) {

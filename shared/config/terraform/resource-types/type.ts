@@ -31,6 +31,12 @@ export interface BlockSchema {
   isAttribute?: boolean;
 }
 
+/** An argument that names a file, and the field that takes the file's content in Base64. */
+export interface Upload {
+  argument: string;
+  field: string;
+}
+
 /**
  * A resource type or a data source of Terraform's, as one of Pawl's kinds.
  *
@@ -41,6 +47,7 @@ export interface TerraformType {
   kind: string;
   /** For a data source. */
   lookup?: 'one' | 'all';
+  upload?: Upload;
   /** Without `timeouts`, which every type takes. */
   schema: Schema;
   /** What to say of an argument that the provider has or had and `schema` lacks. `path` has names alone. */

@@ -157,6 +157,8 @@ const COUNTERPARTS = new Map(
     openstack_lb_monitor_v2: openstack('lb_monitor'),
     openstack_lb_l7policy_v2: openstack('lb_l7_policy'),
     openstack_lb_l7rule_v2: openstack('lb_l7_rule', under('l7policy_id')),
+    openstack_objectstorage_container_v1: openstack('object_container'),
+    openstack_objectstorage_object_v1: openstack('object'),
     openstack_dns_zone_v2: openstack('dns_zone'),
     openstack_dns_recordset_v2: openstack('dns_recordset', under('zone_id')),
     openstack_containerinfra_clustertemplate_v1: openstack('cluster_template'),

@@ -7,6 +7,7 @@ import { DNS, DNS_DATA } from './dns.ts';
 import { LOAD_BALANCING, LOAD_BALANCING_DATA } from './load-balancing.ts';
 import { NETWORK_EXTENSIONS, NETWORK_EXTENSIONS_DATA } from './network-extensions.ts';
 import { NETWORKING, NETWORKING_DATA } from './networking.ts';
+import { OBJECT_STORAGE } from './object-storage.ts';
 import { PORT, PORT_DATA } from './port.ts';
 import { PROJECT_FACTS_DATA } from './project-facts.ts';
 import { STORAGE, STORAGE_DATA } from './storage.ts';
@@ -26,7 +27,7 @@ const OTHER_RESOURCES = `
   lb_monitor_v1 lb_pool_v1 lb_vip_v1 networking_address_group_v2 networking_bgp_peer_v2
   networking_bgp_speaker_v2
   networking_segment_v2
-  objectstorage_account_v1 objectstorage_container_v1 objectstorage_object_v1
+  objectstorage_account_v1
   objectstorage_tempurl_v1 orchestration_stack_v1 sharedfilesystem_securityservice_v2
   sharedfilesystem_share_access_v2 sharedfilesystem_share_v2 sharedfilesystem_sharenetwork_v2 taas_tap_mirror_v2
   vpnaas_endpoint_group_v2 vpnaas_ike_policy_v2 vpnaas_ipsec_policy_v2 vpnaas_service_v2 vpnaas_site_connection_v2
@@ -55,6 +56,7 @@ export const OPENSTACK: Provider = {
     ...ASSOCIATIONS,
     ...LOAD_BALANCING,
     ...DNS,
+    ...OBJECT_STORAGE,
     ...CLUSTERS,
     ...ADMINISTRATION,
   },
