@@ -59,9 +59,9 @@ test('an upload that lands after the delete does not bring the object back', asy
   const page = (content: string) => ({ page: object('page', { container_name: 'files', content }) });
   await stage.apply(page('one'));
   const upload = delayPut();
-  await pawl.publish('pawl.stack.apply', stage.manifest(page('two')));
+  await pawl.submit('pawl.stack.apply', stage.manifest(page('two')));
   await pawl.until(async () => upload.request);
-  await pawl.publish('pawl.stack.destroy', { stack });
+  await pawl.submit('pawl.stack.destroy', { stack });
   await pawl.until(async () => !(await read('files/page')));
   await pawl.pass(10 * SECOND);
   expect(upload.land().status).toBe(201);

@@ -24,15 +24,15 @@ export function outputsToStore(
   const given = spec.keyring.open(applied);
   const mayRepeatSecret = spec.concealed.secrets.some(([text]) => text === '');
   const isSecret = (name: string): boolean =>
-    fieldsBehind(name).some((field) => isConcealed(spec.opened[field]) || isConcealed(given[field])) ||
+    fieldsBehind(kind, name).some((field) => isConcealed(spec.opened[field]) || isConcealed(given[field])) ||
     (name !== 'id' && repeatsSecret(outputs[name], spec.concealed)) ||
     (mayRepeatSecret && hiddenIn(before).includes(name));
   const former = Object.keys(applied).filter((it) => holdsSealed(applied[it]) && !equal(given[it], spec.opened[it]));
   const isLeftBehind = (field: string): boolean => field in fields && !(field in spec.stored);
   const wasSensitive = (name: string): boolean =>
-    fieldsBehind(name).some((field) => former.includes(field)) ||
+    fieldsBehind(kind, name).some((field) => former.includes(field)) ||
     (holdsSealed(before[name]) &&
-      (former.length > 0 || fieldsBehind(name).some(isLeftBehind)) &&
+      (former.length > 0 || fieldsBehind(kind, name).some(isLeftBehind)) &&
       equal(spec.keyring.open(before[name]), outputs[name]));
   return { ...generated, ...conceal(kind, outputs, spec, Object.keys(outputs).filter(isSecret), wasSensitive) };
 }
@@ -79,7 +79,7 @@ function conceal(
   const isSensitive = (name: string): boolean =>
     !NEVER_SENSITIVE.includes(name) &&
     (kind.sensitiveOutputs?.includes(name) ||
-      fieldsBehind(name).some((field) => holdsSealed(spec.stored[field])) ||
+      fieldsBehind(kind, name).some((field) => holdsSealed(spec.stored[field])) ||
       repeatsSensitive(outputs[name], spec.concealed) ||
       isAlsoSealed(name));
   const sealed = Object.entries(outputs).map(([name, value]) => [
@@ -140,12 +140,12 @@ async function withoutOthersSecrets(
   const isSensitive = (name: string): boolean =>
     !NEVER_SENSITIVE.includes(name) &&
     (holdsSealed(owner?.current?.outputs[name]) ||
-      specs.some((spec) => fieldsBehind(name).some((field) => holdsSealed(spec[field]))));
+      specs.some((spec) => fieldsBehind(kind, name).some((field) => holdsSealed(spec[field]))));
   const secrets = tellingSecrets(runtime).map(([, value]) => JSON.stringify(value.trim() || value).slice(1, -1));
   const hidden = Object.keys(observed.outputs).filter((name) => {
     const text = JSON.stringify(observed.outputs[name] ?? null);
     const isSecret =
-      opened.some((spec) => fieldsBehind(name).some((field) => isConcealed(spec[field]))) ||
+      opened.some((spec) => fieldsBehind(kind, name).some((field) => isConcealed(spec[field]))) ||
       secrets.some((secret) => text.includes(secret));
     return name !== 'id' && (isSecret || (!isOwn && isSensitive(name)));
   });
@@ -153,7 +153,7 @@ async function withoutOthersSecrets(
   return conceal(kind, observed.outputs, filters, hidden, isSensitive);
 }
 
-/** The fields that an output may repeat, by the rule for names at `Observed.outputs`. */
-function fieldsBehind(output: string): string[] {
-  return [output, output.replace(/^all_/, '')];
+/** The fields that an output may repeat, by the rule for names at `Observed.outputs`, or is made from. */
+function fieldsBehind({ madeFrom }: Kind, output: string): string[] {
+  return [output, output.replace(/^all_/, ''), ...(madeFrom?.[output] ?? [])];
 }

@@ -33,7 +33,7 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
   if (hasLostPatience(record)) return fail({ code: 'busy', message: record.error?.message ?? '' });
   const kind = managedKind(runtime, instance.kind);
   const observed = await step.read(instance, instance.deleteSent);
-  if (!observed) return kind.upserts && step.hasPendingCall ? waitOutPendingCall() : gone(step, instance);
+  if (!observed) return gone(step, instance);
   // Only the whole spec says what there is to undo of a setting, so that takes the key.
   if (kind.isReset?.(observed, plainFields(step.keyring.open(instance.applied)))) {
     // A setting never answers 404, so a change that is still on its way would set it again.
@@ -153,6 +153,7 @@ async function obstacle(
 export async function gone(step: Step, instance: Instance): Promise<Outcome> {
   const { record, runtime } = step;
   const kind = managedKind(runtime, instance.kind);
+  if (kind.upserts && step.hasPendingCall) return waitOutPendingCall();
   const wouldBeMadeAnew =
     record.current === instance && record.desired.action === 'apply' && !record.progress.replacing;
   const loss = wouldBeMadeAnew ? lostDataRefusal(kind, record.desired, instance) : undefined;
