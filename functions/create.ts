@@ -17,11 +17,12 @@ import { localStateFor } from '../shared/engine/resource/local-steps.ts';
 import { madeEarlier, takenBack } from '../shared/engine/resource/marks.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
 import { plainFields } from '../shared/engine/resource/spec.ts';
+import { lookUpStack } from '../shared/engine/resource/stack-lookup.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { predecessorOf } from '../shared/engine/resource/successor.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
 import { newMarkToken } from '../shared/engine/runtime/identity.ts';
-import { Conflict, type Context, type Managed, type Observed } from '../shared/sdk/index.ts';
+import { Conflict, type Context, type Managed, type Observed, STACK_KIND } from '../shared/sdk/index.ts';
 import { checkSpec, visible } from '../shared/service/scope/index.ts';
 
 /** Gets the record an instance: by importing, by looking one up, or by creating it exactly once. */
@@ -57,6 +58,7 @@ async function obtain(step: Step): Promise<Outcome> {
   const resolved = await resolve(step);
   if (isOutcome(resolved)) return resolved;
   await checkSpec(step, resolved.spec.values);
+  if (step.record.desired.kind === STACK_KIND) return lookUpStack(step, resolved);
   if (step.record.desired.lookup) return lookUp(step, resolved, (matches) => visible(step, matches));
   if (awaitsImport(step.record)) return adopt(step, resolved);
 

@@ -5,7 +5,7 @@ import type { VariableArgument } from '../../shared/config/terraform/variables/r
 import { KINDS } from '../../shared/providers/kinds.ts';
 import type { Invocation } from '../command.ts';
 import { readInput } from '../files.ts';
-import { workspaceOf } from './stack.ts';
+import { appliedFrom, workspaceOf } from './stack.ts';
 
 /** It has the form of a sealed value, for a compilation that is only checked. */
 const NOT_SEALED = `v0.0.${'0'.repeat(22)}`;
@@ -23,8 +23,15 @@ export async function variableArguments(invocation: Invocation): Promise<Variabl
 export async function projectIn(invocation: Invocation, folder: string): Promise<Project> {
   const { env, startedIn: cwd } = invocation;
   const args = await variableArguments(invocation);
-  const workspace = workspaceOf(invocation, folder);
-  return loadProject(folder, { env, args, cwd, workspace, now: Date.now(), replay: invocation.replay?.inputs });
+  return loadProject(folder, {
+    env,
+    args,
+    cwd,
+    workspace: workspaceOf(invocation, folder),
+    now: Date.now(),
+    replay: invocation.replay?.inputs,
+    appliedFrom: (other, workspace) => appliedFrom(invocation, other, workspace),
+  });
 }
 
 /** Compiles with no key and no plan. The result can be sent only if it has nothing sensitive. */

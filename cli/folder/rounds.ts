@@ -21,8 +21,7 @@ import {
 import { eventDataOf } from '../../shared/config/compiled/write.ts';
 import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
 import type { Project } from '../../shared/config/terraform/project.ts';
-import { fromJson } from '../../shared/language/values/json.ts';
-import { marked } from '../../shared/language/values/marks.ts';
+import { fromOpened } from '../../shared/language/values/sealed.ts';
 import type { Value } from '../../shared/language/values/value.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { definitionOf, isLoginName } from '../../shared/providers/logins.ts';
@@ -152,5 +151,5 @@ function outputIn(known: Known, input: Input, open: (sealed: string) => Json): V
   const parts = partsOf(stored);
   if (stored === undefined || !parts.every(isSealed)) return undefined;
   const { value } = fill({ value: stored }, (part) => (isSealed(part) ? open(part.sealed) : undefined));
-  return marked(fromJson(value), parts.length > 0);
+  return fromOpened(value, stored);
 }

@@ -14,7 +14,7 @@ import {
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { decodeText, digest, jsonIn, LIMITS, refuse } from '../../shared/base/index.ts';
-import { quote } from '../../shared/config/manifest/problems.ts';
+import { printable, quote } from '../../shared/config/manifest/problems.ts';
 import { stackName } from '../../shared/config/manifest/scalars.ts';
 import type { Invocation } from '../command.ts';
 import { checkOperand } from '../operands.ts';
@@ -49,12 +49,10 @@ export function stackOfFolder(invocation: Invocation, folder: string): FolderSta
     checkOperand('--stack', asked, stackName);
     return { name: asName(asked + suffix), remember() {} };
   }
-  if ((env.PAWL_PLATFORM?.trim().toLowerCase() || 'local') !== 'local')
+  if (isShared(env))
     refuse('invalid', 'Others share this store, and may have a folder of the same name. Name the stack with --stack');
 
-  const state = resolve(env.PAWL_STATE || '.pawl');
-  const base = existsSync(state) ? dirname(realpathSync(state)) : dirname(state);
-  const notes = join(state, 'folders');
+  const { base, notes } = notesOf(env);
   const own = ownerOf(base, realpathSync(folder), workspace);
   const owners = ownersIn(notes);
   const noted = stackOf(owners, own);
@@ -75,15 +73,53 @@ export function stackOfFolder(invocation: Invocation, folder: string): FolderSta
   return { name, remember };
 }
 
+/** The stack that another folder was applied as, for a project that reads its state. */
+export function appliedFrom(
+  { env }: Invocation,
+  path: string,
+  workspace: string,
+): { stack: string } | { advice: string } {
+  if (isShared(env)) return { advice: 'A shared store does not know which folder a stack was applied from' };
+  const folder = existsSync(path) ? realpathSync(path) : path;
+  const { base, notes } = notesOf(env);
+  const stack = stackOf(ownersIn(notes), ownerOf(base, folder, workspace));
+  if (stack) return { stack };
+  const other = keptAround(folder, workspace);
+  const shown =
+    printable(relative('.', folder) || '.') +
+    (workspace === DEFAULT_WORKSPACE ? '' : ` in the workspace ${quote(workspace)}`);
+  if (!other)
+    return { advice: `No stack of this store is known to come from ${shown}. Apply or import that project first` };
+  const setting = `PAWL_STATE=${printable(other.state)}`;
+  return {
+    advice: `The stack of ${shown} is in another store, and a stack reads only its own. Use ${setting} for both`,
+  };
+}
+
+const isShared = (env: Invocation['env']): boolean => (env.PAWL_PLATFORM?.trim().toLowerCase() || 'local') !== 'local';
+
+/** Where the store notes its folders, and the folder that their paths start from. */
+function notesOf(env: Invocation['env']): { base: string; notes: string } {
+  const state = resolve(env.PAWL_STATE || '.pawl');
+  return { base: dirname(existsSync(state) ? realpathSync(state) : state), notes: join(state, 'folders') };
+}
+
 /** The store is in the current folder, so `-f shop` and `cd shop` use two. The one without the stack would make it again. */
 function refuseIfKeptElsewhere(folder: string, workspace: string): void {
+  const { stack, state } = keptAround(folder, workspace) ?? {};
+  if (!state) return;
+  const advice = `Run the command in ${quote(dirname(state))}, or set PAWL_STATE. For another stack, give --stack`;
+  refuse('invalid', `The state of this project, the stack ${stack}, is in ${quote(state)}. ${advice}`);
+}
+
+/** A project's stack in the `.pawl` of its own folder, or of one above it. */
+function keptAround(folder: string, workspace: string): { stack: string; state: string } | undefined {
   for (let base = folder, below = ''; base !== below; [base, below] = [dirname(base), base]) {
     const state = join(base, '.pawl');
     const stack = isReadable(state) && stackOf(ownersIn(join(state, 'folders')), ownerOf(base, folder, workspace));
-    if (!stack) continue;
-    const advice = `Run the command in ${quote(base)}, or set PAWL_STATE. For another stack, give --stack`;
-    refuse('invalid', `The state of this project, the stack ${stack}, is in ${quote(state)}. ${advice}`);
+    if (stack) return { stack, state };
   }
+  return undefined;
 }
 
 function isReadable(path: string): boolean {

@@ -2,6 +2,7 @@ import type { Kind } from '../sdk/index.ts';
 import { LOCAL_FILES } from './builtin/local-files.ts';
 import { PLACEHOLDERS } from './builtin/placeholders.ts';
 import { RANDOM } from './builtin/random/index.ts';
+import { stack } from './builtin/stack.ts';
 import { TEMPLATES } from './builtin/templates/index.ts';
 import { TIME } from './builtin/time.ts';
 import { TLS } from './builtin/tls/index.ts';
@@ -58,6 +59,7 @@ const ALL: Kind[] = [
   ...TEMPLATES,
   ...TIME,
   ...TLS,
+  stack,
 ];
 
 /** Every kind, by name. */

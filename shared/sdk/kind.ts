@@ -82,6 +82,9 @@ export interface Managed<Spec = JsonObject, Raw = unknown>
 
 export type Kind = Findable | Managed;
 
+/** The lookup of another stack's outputs, which the engine answers from the store. */
+export const STACK_KIND = 'pawl.stack';
+
 export function isManaged(kind: Kind): kind is Managed {
   return 'create' in kind;
 }

@@ -8,11 +8,12 @@ import { diskFiles } from './files.ts';
 import { digestOfSources, type Inputs } from './inputs.ts';
 import { loadModule } from './module/load.ts';
 import type { Module } from './module/model.ts';
+import type { StateNames } from './resource-types/builtin/remote-state.ts';
 import type { Given } from './variables/given.ts';
 import { readVariables, type VariableArgument } from './variables/read.ts';
 import { givenFrom, rootValues } from './variables/values.ts';
 
-export interface ProjectOptions {
+export interface ProjectOptions extends Pick<StateNames, 'appliedFrom'> {
   env: Host['env'];
   /** Each `--var` and `--var-file`, in the order given. */
   args: readonly VariableArgument[];
@@ -40,8 +41,9 @@ export interface Project {
 
 /** Throws a `ValidationError` if a file cannot be parsed, as what it declares would then seem to be missing. */
 export function loadProject(folder: string, options: ProjectOptions): Project {
-  const { env, args, workspace, cwd, replay } = options;
+  const { env, args, workspace, cwd, replay, appliedFrom } = options;
   const { now, seed } = replay ?? { now: options.now, seed: randomUUID() };
+  const states = { env, folder, appliedFrom };
   const found = new Diagnostics();
   const today = readVariables(folder, { env, args, diagnostics: found });
   const given = replay ? replayed(replay, today) : today;
@@ -56,9 +58,9 @@ export function loadProject(folder: string, options: ProjectOptions): Project {
       const values = Object.fromEntries([...variables].map(([name, { value }]) => [name, toJson(value)]));
       return { now, seed, values, texts: {}, withheld: [], digest: digestOfSources(folder, [module]) };
     },
-    compile(options) {
+    compile(asked) {
       const diagnostics = found.count > 0 ? found : new Diagnostics();
-      const compiled = compile(module, { ...options, diagnostics, world, variables, workspace, cwd });
+      const compiled = compile(module, { ...asked, diagnostics, world, variables, workspace, cwd, states });
       return { ...compiled, warnings: [...found.warnings, ...diagnostics.warnings] };
     },
   };

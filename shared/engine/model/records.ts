@@ -304,6 +304,11 @@ export interface Claim {
   logicalId: string;
 }
 
+/** A lookup of another stack's outputs, with the revision in which it last asked for them. */
+export interface StackReader extends Claim {
+  revision: number;
+}
+
 /** Which record may change a parent's children. */
 export interface ParentLock extends Claim {
   until: number;

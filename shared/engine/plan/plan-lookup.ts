@@ -1,4 +1,5 @@
 import { equal, isAboutResource, type JsonObject, partsOf } from '../../base/index.ts';
+import { STACK_KIND } from '../../sdk/index.ts';
 import { isAddress } from '../model/names.ts';
 import type { DesiredState } from '../model/records.ts';
 import { isAboutSettings, placeOf } from '../resource/binding.ts';
@@ -6,6 +7,7 @@ import type { Sources } from '../resource/evaluate.ts';
 import { lookupOutputs } from '../resource/outputs.ts';
 import { kindNamed } from '../runtime/context.ts';
 import type { Findings } from './findings.ts';
+import { planStackLookup } from './plan-stack-lookup.ts';
 import { prepareFor, storedOutputs } from './values.ts';
 
 /** Reads a lookup, unless it has cause to wait. */
@@ -52,6 +54,7 @@ async function read(findings: Findings, desired: DesiredState, sources: Sources)
     return lookupOutputs(runtime, kind, context, desired, filters);
   }
   if (isEarly) return undefined;
+  if (kind.name === STACK_KIND) return planStackLookup(findings, desired, filters, awaitsChange(findings, desired));
   if (desired.scope || awaitsChange(findings, desired)) findings.provisional.add(desired.name);
   // Only the step knows what a limited sender may see.
   if (desired.scope) {

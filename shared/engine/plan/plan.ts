@@ -11,6 +11,7 @@ import { checkDeletions, noteForgotten } from './deletions.ts';
 import { refuseOtherPlan } from './digest.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type Repeat } from './findings.ts';
+import { checkReaders } from './outputs-in-use.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
 import { noteFollowers, planStack } from './plan-stack.ts';
 import { reviewable } from './reviewable.ts';
@@ -129,11 +130,12 @@ export async function proposeAndPlan(
 /** Without `thorough`, only what the request changes is read, and only to find reasons to refuse it. */
 async function planProposal(
   runtime: Runtime,
-  { action, unattended, time }: Request,
+  request: Request,
   proposal: Proposal,
   thorough: boolean,
   repeat: Repeat = (work) => work(),
 ): Promise<Plan> {
+  const { action, unattended, time } = request;
   const { stack, revision, desiredStates, records } = proposal;
   const findings = new Findings(runtime, (await knownInstallation(runtime)) ?? '', proposal, thorough, repeat);
   const asked = desiredStates.filter((desired) => desired.revision === revision);
@@ -170,6 +172,7 @@ async function planProposal(
   for (const it of desiredStates) if (it.action === 'apply') byName.set(it.name, await outputs.get(it.logicalId));
   const whole = proposal.manifest ? await planStack(findings, proposal.manifest, time, byName) : {};
   if (action.targets) noteFollowers(findings);
+  await checkReaders(findings, request, 'previous_outputs' in whole);
   // A sender's plan, and an expiry, have looked already.
   const checkMarks =
     action.type === 'stack.destroy' && !action.targets && (thorough || !(action.mayDelete || unattended))
@@ -220,7 +223,7 @@ function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
   if (change && findings.deletions.get(logicalId)?.order === 'last') change = { ...change, creates_first: true };
   const staying = instanceFor(findings, logicalId);
   const leftovers = deposed
-    .filter((instance) => instance !== staying)
+    .filter((instance) => instance !== staying && instance.source !== 'lookup')
     .filter(
       ({ source, id, deleteSent }) => action !== 'forget' && source !== 'duplicate' && !deleteSent && id !== change?.id,
     )

@@ -4,12 +4,15 @@ import { cachePer, isObject, type Json, LIMITS, ProviderError, RESERVED_KEYS } f
 import { Budget, charging } from '../../language/budget.ts';
 import { LanguageError } from '../../language/errors.ts';
 import { evaluateStored } from '../../language/evaluate/stored.ts';
-import { fromJson, toJson } from '../../language/values/json.ts';
+import { toJson } from '../../language/values/json.ts';
 import { holdsSensitive, marked } from '../../language/values/marks.ts';
+import { fromOpened } from '../../language/values/sealed.ts';
 
 export interface Operand<T extends Json = Json> {
   value: T;
   isSensitive: boolean;
+  /** The value as it is stored. What is sealed there is sensitive too. */
+  stored?: Json;
 }
 
 /** For all of one resource's expressions. A worker serves many stacks, so it gives less than a client gives a folder. */
@@ -54,7 +57,7 @@ export function compute(
   const budget = budgetOf(account);
   try {
     return charging(budget, () => {
-      const values = inputs.map(({ value, isSensitive }) => marked(fromJson(value), isSensitive));
+      const values = inputs.map(({ value, isSensitive, stored }) => marked(fromOpened(value, stored), isSensitive));
       const result = evaluateStored(text.value, values, { budget, seed, now });
       const value = toJson(result);
       checkData(value, 0);

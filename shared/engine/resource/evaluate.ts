@@ -10,6 +10,7 @@ import {
   holdsSealed,
   type Input,
   isCompute,
+  isExpression,
   isOutput,
   isSealed,
   isSecret,
@@ -72,12 +73,13 @@ export function sourcesFor(
   };
 }
 
-/** A part of a sealed output is sealed too. */
+/** A part of a sealed value is sealed too. */
 export function outputAt({ keyring, outputsOf }: Sources, { resource, path }: OutputPart): Json | undefined {
   const outputs = outputsOf(resource) ?? {};
-  const whole = valueAt(outputs, path.slice(0, 1));
-  if (path.length < 2 || !holdsSealed(whole)) return valueAt(outputs, path);
-  const part = valueAt({ whole: keyring.open(whole) }, ['whole', ...path.slice(1)]);
+  const depth = 1 + path.slice(0, -1).findIndex((_, at) => isExpression(valueAt(outputs, path.slice(0, at + 1))));
+  const whole = depth > 0 ? valueAt(outputs, path.slice(0, depth)) : undefined;
+  if (!holdsSealed(whole)) return valueAt(outputs, path);
+  const part = valueAt({ whole: keyring.open(whole) }, ['whole', ...path.slice(depth)]);
   return part === undefined ? undefined : keyring.seal(part);
 }
 
@@ -112,7 +114,8 @@ export async function evaluate(sources: Sources, object: JsonObject): Promise<Ev
     const run = (): Operand => {
       const operands = part.inputs.map((input, at) => ({
         value: isSecret(input) ? secretValue(host, input.secret) : (opened[at] ?? null),
-        isSensitive: isSecret(input) || holdsSealed(stored[at]),
+        isSensitive: isSecret(input),
+        stored: stored[at],
       }));
       return language.compute(field, { value: text, isSensitive: isTextSealed }, operands, sources);
     };

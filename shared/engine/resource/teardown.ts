@@ -6,6 +6,7 @@ import { hasLostPatience, isDeleting, isForgetting, nextToDelete } from '../mode
 import { lostDataRefusal, outdatedRefusal, whyLeft } from '../plan/decide.ts';
 import { managedKind } from '../runtime/context.ts';
 import { stacks } from '../runtime/tables.ts';
+import { removeReader } from '../stack/readers.ts';
 import { claim, claimedBy, describeOwner, isMoving, ownerOf, ownerOfHolder, releaseClaim } from './claims.ts';
 import { failInStatus, notOurs, refreshLinked } from './converge.ts';
 import { awaitDependents } from './dependencies.ts';
@@ -173,7 +174,7 @@ export async function gone(step: Step, instance: Instance): Promise<Outcome> {
 /** Takes an instance off the record. */
 export async function drop(step: Step, instance: Instance, note: string): Promise<Outcome> {
   const { record } = step;
-  if (instance.source !== 'lookup') await releaseClaim(step.runtime, record, instance);
+  await (instance.source === 'lookup' ? removeReader : releaseClaim)(step.runtime, record, instance);
   record.deposed = record.deposed.filter((other) => other !== instance);
   record.operation = undefined;
   record.progress.held = undefined;

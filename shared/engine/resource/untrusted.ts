@@ -7,8 +7,13 @@ import type { DesiredState } from '../model/records.ts';
 import { released } from '../runtime/tables.ts';
 import { ownerOf } from './claims.ts';
 
-function prefixOf({ scope }: DesiredState): string | undefined {
+function prefixOf({ scope }: Pick<DesiredState, 'scope'>): string | undefined {
   return typeof scope?.prefix === 'string' ? scope.prefix : undefined;
+}
+
+/** Whether the sender may act on a stack, as any but a limited token may on all. */
+export function isOwnStack(sent: Pick<DesiredState, 'scope'>, stack: string): boolean {
+  return stack.startsWith(prefixOf(sent) ?? '');
 }
 
 /** Forgetting takes the mark and the claim off, and must not make the resource look like the operator's. */

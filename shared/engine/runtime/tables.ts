@@ -11,6 +11,7 @@ import type {
   Presence,
   Receipt,
   ResourceRecord,
+  StackReader,
   StackRecord,
 } from '../model/records.ts';
 
@@ -99,6 +100,8 @@ export const revisions = ({ store }: Stored, stack: string): Table<DesiredState[
 /** The logical ids that may rely on one, each with the revision that last said so. Their records have the last word. */
 export const dependents = ({ store }: Stored, stack: string, logicalId: string): Table<number> =>
   new Table(store, `dependents/${stack}/${logicalId}`);
+/** The lookups that may have a stack's outputs. Their records have the last word. */
+export const readers = ({ store }: Stored, stack: string): Table<StackReader> => new Table(store, `readers/${stack}`);
 /** When each resource that has left the revision was last asked about. */
 export const lastTimes = ({ store }: Stored, stack: string): Table<number> => new Table(store, `times/${stack}`);
 export const receipts = ({ store }: Stored): Table<Receipt> => new Table(store, 'receipts');

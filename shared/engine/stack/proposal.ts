@@ -31,6 +31,8 @@ export interface Proposal {
   stack: string;
   revision: number;
   desiredStates: DesiredState[];
+  /** The stack's record as it was read. Intake accepts the request only if it has not been written since. */
+  previous?: StackRecord;
   /** The desired states of the last revision. */
   before: DesiredState[];
   removed: Set<string>;
@@ -126,6 +128,7 @@ export async function propose(
     stack,
     revision,
     desiredStates,
+    previous: row?.value,
     before: previous,
     removed: draft.removed,
     dropped: previous.filter(isDone),

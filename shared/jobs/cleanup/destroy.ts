@@ -13,14 +13,16 @@ import {
 } from '../../engine/index.ts';
 import { originFor, requestOf } from './stage.ts';
 
-/** The protection for which intake would refuse the destroy, by the records alone. */
+/** The protection, or the readers of its outputs, for which intake would refuse the destroy, by the records alone. */
 export async function obstacleTo(
   runtime: Runtime,
   { stack, time, origin }: StackRecord,
 ): Promise<Diagnostic | undefined> {
   try {
-    await plan(runtime, { origin, time, action: { type: 'stack.destroy', stack } }, false);
-    return undefined;
+    const action = { type: 'stack.destroy', stack } as const;
+    const { refusals } = await plan(runtime, { origin, time, action, unattended: true }, false);
+    const inUse = refusals.find(({ code, resource }) => code === 'in_use' && !resource);
+    return inUse && { code: inUse.code, message: inUse.message };
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;
     return error.problems.find(({ code }) => code === 'protected');

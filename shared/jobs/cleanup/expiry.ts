@@ -88,8 +88,10 @@ async function expireLive(look: Look, expiry: Expiry, trust: Trust): Promise<Exp
   const hasWarned = isWarned(look, expiry, trust);
   const hadPendingCall = trouble?.code === 'store';
   if (now < tryAt && (hasWarned || hadPendingCall)) return { ...expiry, at: tryAt };
-  const protection = now >= end ? await obstacleTo(runtime, stack) : undefined;
-  if (protection) return { ...kept(look, expiry, protection), protectedOn: stack.revision };
+  const obstacle = now >= end ? await obstacleTo(runtime, stack) : undefined;
+  // A reader lets go with no new revision of this stack, so that is looked at again.
+  const protectedOn = obstacle?.code === 'protected' ? stack.revision : undefined;
+  if (obstacle) return { ...kept(look, expiry, obstacle), protectedOn };
   if (!hasWarned && !hadPendingCall) return warn(look, expiry);
 
   const mismatch = await disagreement(runtime, stack.stack, tries >= STRICT_TRIES);

@@ -1,5 +1,5 @@
 import { providerOf, type Runtime, readingContext } from '../../engine/index.ts';
-import { type Context, isManaged, type Managed, type Place } from '../../sdk/index.ts';
+import { type Context, isManaged, type Managed, type Place, STACK_KIND } from '../../sdk/index.ts';
 import type { Site } from './records.ts';
 
 /** The variables that name a default project, and whether one listing covers all its regions. */
@@ -25,7 +25,7 @@ export function configuredKinds(runtime: Runtime): Managed[] {
 /** Two names for one project and region are one site, so that nothing is counted twice. A built-in kind has none. */
 export function addSite(sites: Site[], kind: string, place: Place, policy?: string): void {
   const provider = providerOf(kind);
-  if (provider === 'builtin') return;
+  if (provider === 'builtin' || kind === STACK_KIND) return;
   const isSame = (site: Site): boolean =>
     site.provider === provider &&
     site.place.project === place.project &&

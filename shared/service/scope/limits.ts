@@ -34,7 +34,7 @@ export function isListed(entries: readonly string[], text: string): boolean {
 export function isShared({ shared }: Pick<Limits, 'shared'>, kind: string, names: readonly string[]): boolean {
   const ofKind = shared.flatMap((entry) => (entry.startsWith(`${kind}:`) ? entry.slice(kind.length + 1) : []));
   // Whoever may name a resource could otherwise call it after an entry for another kind.
-  const ofAny = shared.filter((entry) => !/^(openstack|google)\./.test(entry));
+  const ofAny = shared.filter((entry) => !/^(openstack|google|pawl)\./.test(entry));
   return names.some((name) => name !== '' && (isListed(ofKind, name) || isListed(ofAny, name)));
 }
 

@@ -3,6 +3,7 @@ import { BUILTIN } from './builtin.ts';
 import { GOOGLE } from './google.ts';
 import { OPENSTACK } from './openstack.ts';
 import { type Argument, closed, type KindRules, type Provider, type Rule, words } from './rules.ts';
+import { STACKS } from './stacks.ts';
 
 const unknown = closed('is not known to be safe', () => false);
 
@@ -10,6 +11,7 @@ const PROVIDERS = new Map([
   ['openstack', OPENSTACK],
   ['google', GOOGLE],
   ['builtin', BUILTIN],
+  ['pawl', STACKS],
 ]);
 
 export function providerOf(kind: string): Provider | undefined {

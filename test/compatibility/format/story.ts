@@ -162,6 +162,8 @@ export async function everythingElse(folder: string, sampler: Sampler) {
   await pawl.request('pawl.resource.delete', { kind: 'openstack.volume', id: deleted });
 
   await pawl.apply({ stack: 'web', resources: ATTACHED, drift: 'mend', outputs: { id: '${box.id}' } });
+  await pawl.apply({ stack: 'reader', resources: { web: { kind: 'pawl.stack', lookup: { name: 'web' } } } });
+  await pawl.destroy('reader');
   await pawl.request('pawl.resource.apply', { stack: 'web', name: 'more', ...os('volume', { size: 1 }) });
   await pawl.request('pawl.resource.delete', { stack: 'web', name: 'more' });
   await pawl.request('pawl.resource.apply', { stack: 'web', name: 'kept', ...os('volume', { size: 1 }) });

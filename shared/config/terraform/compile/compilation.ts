@@ -9,6 +9,7 @@ import type { ObjectValue, Value } from '../../../language/values/value.ts';
 import type { Kinds } from '../../manifest/reading.ts';
 import type { Diagnostics } from '../diagnostics.ts';
 import type { Address, Resource } from '../module/model.ts';
+import type { StateNames } from '../resource-types/builtin/remote-state.ts';
 import type { Path, TerraformType } from '../resource-types/type.ts';
 import type { RootValue } from '../variables/values.ts';
 import type { LocalWork } from './local-work.ts';
@@ -29,6 +30,8 @@ export interface CompileOptions {
   /** A variable with no value is unknown, and no mistake. */
   onlyValidates?: boolean;
   skipsProvisioners?: boolean;
+  /** For `terraform_remote_state`. */
+  states?: StateNames;
   /** By default, the types that Pawl has kinds for. */
   typeNamed?(mode: Resource['mode'], name: string): TerraformType | undefined;
 }

@@ -34,8 +34,9 @@ export interface Compiled {
 
 export function startCompilation(options: CompileOptions): Compilation {
   const budget = new Budget(COMPILE_LIMITS);
+  const { states, onlyValidates } = options;
   return {
-    typeNamed,
+    typeNamed: (mode, name) => typeNamed(mode, name, states && { ...states, onlyValidates }),
     ...options,
     world: { ...options.world, budget },
     resources: new Map(),

@@ -59,6 +59,7 @@ export function manifestProject(bytes: Uint8Array, asked: ManifestOptions): Pick
         world,
         variables: new Map(),
         workspace: 'default',
+        states: { env, folder },
         cwd,
       });
       const { budget } = compilation.world;

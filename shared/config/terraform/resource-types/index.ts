@@ -1,5 +1,6 @@
 import { didYouMean, getOrAdd } from '../../../base/index.ts';
 import { BUILTIN } from './builtin/index.ts';
+import { REMOTE_STATE, remoteState, type StateNames } from './builtin/remote-state.ts';
 import type { Declaration, Provider } from './declaration.ts';
 import { defineType } from './define.ts';
 import { GOOGLE } from './google/index.ts';
@@ -25,7 +26,12 @@ function split(name: string): [provider: string, rest: string] {
   return [provider, rest.join('_')];
 }
 
-export function typeNamed(mode: Mode, name: string): TerraformType | undefined {
+export function typeNamed(
+  mode: Mode,
+  name: string,
+  states: StateNames = { env: {}, folder: '.' },
+): TerraformType | undefined {
+  if (mode === 'data' && name === REMOTE_STATE) return remoteState(states);
   const [provider, rest] = split(name);
   const declarations = PROVIDERS.get(provider)?.[mode] ?? {};
   const declared = Object.hasOwn(declarations, rest) ? declarations[rest] : undefined;
@@ -33,7 +39,8 @@ export function typeNamed(mode: Mode, name: string): TerraformType | undefined {
 }
 
 export function typeNames(mode: Mode): string[] {
-  return [...PROVIDERS].flatMap(([name, provider]) => Object.keys(provider[mode]).map((rest) => `${name}_${rest}`));
+  const declared = [...PROVIDERS].flatMap(([name, it]) => Object.keys(it[mode]).map((rest) => `${name}_${rest}`));
+  return mode === 'data' ? [...declared, REMOTE_STATE] : declared;
 }
 
 const allIn = (provider: Provider, mode: Mode): string[] => [

@@ -37,5 +37,5 @@ export const TERRAFORM: Provider = {
     },
   },
   data: {},
-  others: { managed: [], data: ['remote_state'] },
+  others: { managed: [], data: [] },
 };
