@@ -18,11 +18,12 @@ const LONGEST_LINE = 2000;
 const bytesOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
 export async function planMarkdown(plan: Plan): Promise<string> {
-  const { changes, problems, rollouts, ...notes } = plan;
+  const { changes, problems, rollouts, targets, ...notes } = plan;
   const { refusals, isTroubled, needsConsent } = verdictOf(plan);
   const work = isTroubled && changes.length === 0 ? 'it cannot be applied' : workOf(plan);
   const top = [
     `### ${plan.targets ? 'Partial plan' : 'Plan'} for ${code(plan.stack)}: ${work}`,
+    ...section(targets ? ['It is limited to these targets', ...targets] : []),
     ...section(troubleLines('Apply would be refused', refusals)),
     ...section(troubleLines('These are likely to fail', problems)),
     ...alert('CAUTION', 'Data is lost', changes.filter(losesData)),

@@ -16,8 +16,9 @@ const FOREIGN: [RegExp, string][] = [
 const OURS = /^(pawl|npm|vitest|curl|export|cat|cp|mv|(test|scripts)\/.*)$/;
 
 const files = filesIn('examples', /\.(ya?ml|json)$/).map((at) => ({ at, language: 'yaml', text: textOf(at) }));
-/** tutorial.test.ts runs that page from top to bottom. */
-const pages = PAGES.filter(({ path }) => path !== 'docs/tutorial.md');
+/** tutorial.test.ts and guides.test.ts run these from top to bottom. */
+const FOLLOWED = ['docs/tutorial.md', 'docs/environments.md', 'docs/previews.md'];
+const pages = PAGES.filter(({ path }) => !FOLLOWED.includes(path));
 const blocks = pages.flatMap((page) => page.blocks).flatMap((block) => [block, ...dataInside(block)]);
 const unchecked: string[] = [];
 

@@ -29,7 +29,7 @@ export async function checkReaders(findings: Findings, request: Request, mayChan
   const { runtime, proposal, refusals, warnings } = findings;
   const { stack, previous } = proposal;
   if (!previous) return;
-  const isDestroy = request.action.type === 'stack.destroy';
+  const isDestroy = request.action.type === 'stack.destroy' && !request.action.targets;
   const lost = isDestroy ? [] : lostOutputs(proposal, previous);
   const lookups = isDestroy || lost.length > 0 || mayChange ? await readersOf(runtime, stack) : [];
   if (lookups.length === 0) return;
@@ -52,15 +52,18 @@ export async function checkReaders(findings: Findings, request: Request, mayChan
   if (mayChange) warnings.push({ resource: '', code: 'in_use', message });
 }
 
-/** Those that a manifest leaves out, or that are made from a resource which is deleted by itself. */
+/** Those that a manifest leaves out, or that are made from a resource which is deleted. */
 function lostOutputs({ declared, desiredStates, removed }: Proposal, previous: StackRecord): string[] {
-  if (declared) return Object.keys(previous.desiredOutputs).filter((it) => !Object.hasOwn(declared.desiredOutputs, it));
   const deleted = desiredStates.filter(({ logicalId, action }) => action === 'delete' && removed.has(logicalId));
-  if (deleted.length === 0) return [];
-  const names = new Set(deleted.map(({ name }) => name));
-  return Object.entries(desiredOutputsOf(previous))
-    .filter(([, value]) => partsOf(value).some((part) => isOutput(part) && names.has(part.resource)))
-    .map(([name]) => name);
+  const gone = new Set(deleted.map(({ name }) => name));
+  for (const { name, action } of desiredStates) if (action === 'apply') gone.delete(name);
+  const next = declared ?? previous;
+  const written = gone.size > 0 ? desiredOutputsOf(next) : {};
+  return Object.keys(previous.desiredOutputs).filter(
+    (name) =>
+      !Object.hasOwn(next.desiredOutputs, name) ||
+      partsOf(written[name]).some((part) => isOutput(part) && gone.has(part.resource)),
+  );
 }
 
 /** A limited sender is not told the names of other people's stacks. */

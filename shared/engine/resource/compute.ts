@@ -1,10 +1,20 @@
 // The engine's one use of Terraform's language. It is loaded only for a spec that needs it.
 
-import { cachePer, isObject, type Json, LIMITS, ProviderError, RESERVED_KEYS } from '../../base/index.ts';
+import {
+  cachePer,
+  type Input,
+  isObject,
+  isSecret,
+  type Json,
+  LIMITS,
+  ProviderError,
+  RESERVED_KEYS,
+} from '../../base/index.ts';
 import { Budget, charging } from '../../language/budget.ts';
 import { LanguageError } from '../../language/errors.ts';
-import { evaluateStored } from '../../language/evaluate/stored.ts';
-import { toJson } from '../../language/values/json.ts';
+import { inputValue } from '../../language/evaluate/residual.ts';
+import { evaluateStored, printResidual } from '../../language/evaluate/stored.ts';
+import { fromJson, toJson } from '../../language/values/json.ts';
 import { holdsSensitive, marked } from '../../language/values/marks.ts';
 import { fromOpened } from '../../language/values/sealed.ts';
 
@@ -44,6 +54,8 @@ export interface Account {
   plan?: object;
 }
 
+type Setting = { seed: string; now: number; account: Account };
+
 const budgetOfPlan = cachePer((_: object) => new Budget(PLAN_LIMITS));
 const budgetOf = cachePer(({ plan }: Account) => new Share(plan && budgetOfPlan(plan)));
 
@@ -52,7 +64,7 @@ export function compute(
   field: string,
   text: Operand<string>,
   inputs: Operand[],
-  { seed, now, account }: { seed: string; now: number; account: Account },
+  { seed, now, account }: Setting,
 ): Operand {
   const budget = budgetOf(account);
   try {
@@ -68,6 +80,28 @@ export function compute(
   } catch (error) {
     if (!(error instanceof LanguageError)) throw error;
     throw new ProviderError(error.code, `${field}: ${error.message}`);
+  }
+}
+
+/** What is left to evaluate once all but the secrets is filled in. Undefined for a mistake, which `compute` tells. */
+export function remainderOf(
+  text: string,
+  inputs: Input[],
+  opened: Json[],
+  { seed, now, account }: Setting,
+): string | undefined {
+  const budget = budgetOf(account);
+  try {
+    return charging(budget, () => {
+      const values = inputs.map((input, at) => (isSecret(input) ? inputValue(input) : fromJson(opened[at])));
+      const rest = printResidual(evaluateStored(text, values, { budget, seed, now }));
+      return JSON.stringify([rest.text, rest.inputs]);
+    });
+  } catch (error) {
+    if (!(error instanceof LanguageError)) throw error;
+    // A plan and a step have different budgets, and must not come to different answers.
+    if (error.code === 'too_large') throw new ProviderError(error.code, error.message);
+    return undefined;
   }
 }
 

@@ -124,7 +124,10 @@ export async function evaluate(sources: Sources, object: JsonObject): Promise<Ev
       return keyring.seal(value, isSensitive);
     }
     const secrets = part.inputs.filter(isSecret);
-    const id = digest(text, canonical([opened, secrets]));
+    // A change to a part of a map or a list that it does not take must be no change to it.
+    const hasCollection = opened.some((value) => typeof value === 'object' && value !== null);
+    const rest = hasCollection ? language.remainderOf(text, part.inputs, opened, sources) : undefined;
+    const id = rest ? digest(rest) : digest(text, canonical([opened, secrets]));
     postponed.set(id, () => run().value);
     const isSensitive = isTextSealed || holdsSealed(stored);
     return { $expr: [{ compute: isSensitive ? { sealed: keyring.sealText(id) } : id, inputs: secrets }] };

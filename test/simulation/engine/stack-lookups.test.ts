@@ -49,9 +49,22 @@ test.each(['${from.outputs.size}', '${from.outputs.size + 1}', '${try(from.outpu
     const refusal = /^The output size would go, and is in use by the stack app\.[^\n]*$/;
     await expect(pawl.apply(base({}))).rejects.toThrow(refusal);
     await expect(pawl.request('pawl.resource.delete', { stack: 'base', name: 'it' })).rejects.toThrow(refusal);
+    await expect(pawl.request('pawl.stack.destroy', { stack: 'base', target: ['it'] })).rejects.toThrow(refusal);
     expect((await pawl.apply(base({ size: 1 }))).phase).toBe('ready');
   },
 );
+
+test('what is made from a secret and one output does not change with another output', async () => {
+  const { pawl } = startKeyed({ PAWL_SECRET_JOIN: 'correct horse' });
+  const spec = { size: 1, description: '${format("%s %s", from.outputs.size, secret.JOIN)}' };
+  const reader = { stack: 'app', resources: { from: lookup('base'), data: { kind: 'openstack.volume', spec } } };
+  await pawl.apply(base());
+  await pawl.apply(reader);
+  await pawl.apply(base({ size: 1, other: 'y' }));
+  expect((await pawl.plan(reader)).changes).toEqual([]);
+  await pawl.apply(base({ size: 2 }));
+  expect((await pawl.plan(reader)).changes).toMatchObject([{ fields: [{ field: 'description' }] }]);
+});
 
 test('a stack that is missing, destroyed, failed, itself or its own reader is not read', async () => {
   const { pawl } = startKeyed();

@@ -139,12 +139,13 @@ test('a comment makes loss and restarts plain, and folds the details', async () 
     update([], { resource: 'data', action: 'delete', destroys_data: true }),
   ];
   const rollouts = [{ block: 'node', batch: 1, order: ['node[0]', 'node[1]'] }];
-  const markdown = await planMarkdown(planOf(changes, { rollouts }));
-  expect(markdown).toMatch(/^### Plan for `web`: 1 to update, 1 to delete\n/);
+  const markdown = await planMarkdown(planOf(changes, { rollouts, targets: ['box'] }));
+  expect(markdown).toMatch(/^### Partial plan for `web`: 1 to update, 1 to delete\n/);
   expect(markdown).toContain('> [!CAUTION]\n> **Data is lost: 1 resource**\n> - `data`: delete\n');
   expect(markdown).toContain('> **Stopped or restarted: 1 resource**\n> - `box`: restart\n');
   expect(markdown.match(/node, one at a time: node\[0\], node\[1\]/g)).toHaveLength(1);
   expect(markdown).toContain('<details><summary>2 changes</summary>\n\n```diff\n-   data');
+  expect(markdown).toContain('**It is limited to these targets**\n\n```text\nbox\n```');
   expect(markdown).not.toContain('Left out');
 });
 
@@ -158,7 +159,14 @@ test.each(['`', '```', '`'.repeat(150), '\n```\n', '` @all `', '</details><img s
     ];
     const said = [text, odd].map((message) => ({ resource: '', code: 'invalid', message }));
     const change = update(fields, { resource: text, action: 'replace', destroys_data: true, reason: text, id: text });
-    const notes = { problems: said, refusals: said, warnings: said, deferred: [odd], changed_outputs: [text] };
+    const notes = {
+      problems: said,
+      refusals: said,
+      warnings: said,
+      deferred: [odd],
+      targets: [odd, text],
+      changed_outputs: [text],
+    };
     const markdown = await planMarkdown(planOf([change], { ...notes, outputs: { [text]: text } }));
     expect(markdown).toContain('@USER');
     expect(outsideCode(markdown)).not.toMatch(/@|img|\||`/);
