@@ -98,6 +98,9 @@ async function sendChanges(
         const either = bothOf(previous, next, kind.fields[field]?.merges);
         current.applied[field] = either === undefined ? either : keyring.seal(either, isSensitive(field));
       }
+      for (const field of changes.flatMap((change) => kind.fields[change.field]?.supersedes ?? [])) {
+        if (field in current.applied) current.applied[field] = null;
+      }
     },
     send: (context) => send(context, observed, changes, spec.values),
   });

@@ -1,5 +1,6 @@
 import { openApi } from '../../shared/api/openapi.ts';
 import { CODES } from '../../shared/base/errors.ts';
+import { groupBy } from '../../shared/base/index.ts';
 import { type JsonSchema, manifestJsonSchema, toJsonSchema } from '../../shared/config/manifest/json-schema.ts';
 import type { Kinds } from '../../shared/config/manifest/reading.ts';
 import { isManaged, type Kind, type Managed } from '../../shared/sdk/index.ts';
@@ -51,6 +52,7 @@ function kindPage(kind: Kind): string {
     kind.description,
     managed ? notesOn(managed) : 'It can only be looked up.',
     managed && section('Arguments', ['Argument', 'Type', 'Meaning', 'A change'], argumentRows(managed)),
+    managed && section('Why a change replaces it', ['Argument', 'Reason'], reasonRows(managed)),
     section('Outputs', ['Output', 'Meaning'], described(kind.outputs)),
     section('Lookup filters', ['Filter', 'Type', 'Meaning'], filters.map(rowOf)),
     section('Arguments that it does not take', ['Argument', 'Instead'], described(managed?.removed ?? {})),
@@ -68,6 +70,12 @@ function argumentRows({ schema, fields }: Managed): string[][] {
     const change = fields[name]?.inPlace ? 'in place' : fields[name]?.inPlaceIf ? 'may replace' : 'replaces';
     return [...rowOf(field), inner.length > 0 ? '' : change];
   });
+}
+
+function reasonRows({ fields }: Managed): string[][] {
+  const explained = Object.entries(fields).filter(([, { whyReplaced }]) => whyReplaced);
+  const byReason = groupBy(explained, ([, { whyReplaced = '' }]) => whyReplaced);
+  return [...byReason].map(([reason, rules]) => [rules.map(([name]) => code(name)).join(', '), reason]);
 }
 
 function eventsPage(): string {

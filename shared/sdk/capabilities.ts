@@ -64,7 +64,10 @@ export interface Updates<Spec, Raw> {
   ): Promise<Sent & { changed: string[] }>;
   /** An update makes it anew if it is gone. So it counts as deleted only once no such call can still land. */
   upserts?: boolean;
-  /** What making `changes` in place does to whatever runs on it, if anything. A `rebuild` also loses its root disk. */
+  /**
+   * What making `changes` in place does to whatever runs on it, if anything. A `rebuild` also loses its root disk, and
+   * is the one change that a failed resource is given.
+   */
   disruption?(observed: Observed<Raw>, changes: Change[]): Disruption | undefined;
   /** What it still waits for, though it has its spec and would take another, as a group does while it rolls. */
   settling?(context: Context, observed: Observed<Raw>, spec: Spec): Promise<string | undefined>;

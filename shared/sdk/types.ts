@@ -38,6 +38,8 @@ export interface Context {
   awaited(kind: string): Promise<Awaiting[]>;
   /** A UUID for the changing call. It is the same when a call whose outcome is unknown is repeated. */
   requestId: string;
+  /** In a changing step: an earlier call has no known outcome, and may still take effect. */
+  hasPendingCall?: boolean;
   /**
    * A client awaits this as the last thing before it sends a changing call, and lets its error through. It stores
    * the intent and takes the lease. It throws where nothing may change, as in a plan. The first call may
@@ -102,6 +104,8 @@ export interface Change {
   to: Json | undefined;
   /** What Pawl last sent, which tells a key that the user removed from one that the cloud added. */
   previous: Json | undefined;
+  /** For a field with `arrange`: its output from when the resource last equalled its spec. */
+  lastOutput?: Json;
 }
 
 /** A field without a rule is compared by deep equality, and a change to it replaces the resource. */
@@ -109,6 +113,15 @@ export interface FieldRule<Raw = unknown> {
   inPlace?: boolean;
   /** For a field of which only some changes can be made in place: whether this is one. */
   inPlaceIf?(change: Change, observed: Observed<Raw>, context: Context): boolean | Promise<boolean>;
+  /** Why a change replaces the resource, where the API or Terraform's provider seems to offer an update. */
+  whyReplaced?: string;
+  /** Whether a plan counts a value that still holds references as a replacement. By default, if its `fixedPart` does. */
+  replacesIfUnknown?(
+    change: Change,
+    observed: Observed<Raw>,
+    context: Context,
+    spec: JsonObject,
+  ): boolean | Promise<boolean>;
   /**
    * The part of a field that cannot follow another resource when that is replaced, such as the disk that a
    * server boots from. This one is then replaced too. `value` may hold references, and the result keeps them.
@@ -122,10 +135,24 @@ export interface FieldRule<Raw = unknown> {
   asksAlways?: boolean;
   /** For a list that others add to as well: until a change is complete, `previous` has its new entries too. */
   merges?: boolean;
+  /** Once a change is sent, and until it is complete, `previous` is null for these fields. */
+  supersedes?: string[];
+  /** The `from` of a difference, where the cloud also shows what is others' and that takes a read to tell. */
+  held?(change: Change, observed: Observed<Raw>, context: Context, spec: JsonObject): Promise<Json>;
+  /**
+   * For a list that the cloud shows in its own order: the outputs that follow the spec's. What a change has yet to
+   * decide is undefined, or null in a list. In a plan, `to` may hold references.
+   */
+  arrange?(change: Change, observed: Observed<Raw>, context: Context): Promise<JsonObject>;
   /** Whether it still holds a stand-in that `create` put there. It is then cleared, if the spec leaves it out. */
   isStandIn?(observed: Observed<Raw>, context: Context): boolean;
   /** Why this change can be made neither in place nor by replacement, if so. */
-  refuse?(change: Change, observed: Observed<Raw>, spec: JsonObject): string | undefined;
+  refuse?(
+    change: Change,
+    observed: Observed<Raw>,
+    spec: JsonObject,
+    context: Context,
+  ): string | undefined | Promise<string | undefined>;
 }
 
 /** The answer to a changing call. An `operation` is given to `Kind.operation` until it is done. */

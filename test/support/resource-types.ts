@@ -51,7 +51,7 @@ export function instanceOf(address: string, given: object, name = 'self', ignore
   const config = configOf(type.schema, given);
   const refusals: string[] = [];
   const spec = type.specOf(config, (path, message) => refusals.push(`${path.join('.')}: ${message}`));
-  const attributes = type.attributesOf(config, (output) => inputValue({ resource: name, path: [output] }), ignored);
+  const attributes = type.attributesOf(config, (...path) => inputValue({ resource: name, path }), ignored);
   return {
     type,
     config,
@@ -68,7 +68,7 @@ export type Outputs = Record<string, Raw>;
 export function settled(value: Value, outputs: Outputs = {}) {
   const { text, inputs } = printResidual(value);
   const values = inputs.map((input) => {
-    const json = 'resource' in input ? outputs[input.resource]?.[String(input.path[0])] : undefined;
+    const json = 'resource' in input ? input.path.reduce((it, step) => it?.[step], outputs[input.resource]) : undefined;
     if (json === undefined) throw new Error(`There is no output ${JSON.stringify(input)}`);
     return fromJson(json);
   });

@@ -10,6 +10,8 @@ test.each([
   ['openstack.server', { status: 'ACTIVE' }, { power_state: 'shutoff' }, 'restart'],
   ['openstack.server', { status: 'ACTIVE' }, { name: 'other', metadata: {} }, undefined],
   ['openstack.server', { status: 'SHUTOFF' }, { flavor_name: 'big', power_state: 'active' }, undefined],
+  ['openstack.server', { status: 'SHUTOFF', image: 'old' }, { image_name: 'new' }, 'rebuild'],
+  ['openstack.server', { status: 'ACTIVE', image: '' }, { image_id: 'unused' }, undefined],
   ['openstack.cluster', {}, { cluster_template_id: 'next' }, 'restart'],
   ['openstack.cluster', {}, { node_count: 3 }, undefined],
   ['google.instance', { status: 'RUNNING' }, { machine_type: 'e2-small' }, 'restart'],

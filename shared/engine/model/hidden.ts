@@ -10,6 +10,7 @@ import {
   NOT_KNOWN,
   partsOf,
   SENSITIVE,
+  valueAt,
 } from '../../base/index.ts';
 
 /** Lists the stored outputs that were left out for a secret. They have no value, so no reference can pass one on. */
@@ -17,6 +18,9 @@ const HIDDEN_KEY = '$hidden';
 
 /** Only in a plan: lists the outputs that are not known yet, or is `true` for all that have no value. */
 const AWAITED_KEY = '$awaited';
+
+/** Only in a plan: the entries that are known of lists that are awaited. The others are null. */
+const ENTRIES_KEY = '$entries';
 
 export function hiddenIn(stored: JsonObject): string[] {
   const names = stored[HIDDEN_KEY];
@@ -55,10 +59,22 @@ export function isAwaited(outputs: JsonObject, name: string): boolean {
   return outputs[name] === undefined && (names === true || (Array.isArray(names) && names.includes(name)));
 }
 
+export function withEntries(outputs: JsonObject, lists: JsonObject): JsonObject {
+  return { ...outputs, [ENTRIES_KEY]: lists };
+}
+
+/** The awaited lists, if the path leads into one of their entries that is known. */
+export function entriesFor(outputs: JsonObject, path: (string | number)[]): JsonObject | undefined {
+  const lists = outputs[ENTRIES_KEY];
+  return isObject(lists) && path.length > 1 && valueAt(lists, path.slice(0, 2)) ? lists : undefined;
+}
+
 /** Those of `names`, and of any others, whose values are certain. One that the resource lacks is null. */
 export function certainOutputs(outputs: JsonObject, names: string[]): JsonObject {
   const isCertain = (name: string): boolean =>
-    name !== HIDDEN_KEY && name !== AWAITED_KEY && !isAwaited(outputs, name) && !hiddenIn(outputs).includes(name);
+    ![HIDDEN_KEY, AWAITED_KEY, ENTRIES_KEY].includes(name) &&
+    !isAwaited(outputs, name) &&
+    !hiddenIn(outputs).includes(name);
   return Object.fromEntries(
     [...names, ...Object.keys(outputs)].filter(isCertain).map((it) => [it, outputs[it] ?? null]),
   );

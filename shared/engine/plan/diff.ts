@@ -21,14 +21,14 @@ export interface Difference extends Change {
   refused?: string;
 }
 
-interface Comparison {
+export interface Comparison {
   kind: Managed;
   context: Context;
   desired: DesiredState;
   spec: Prepared;
   /** In clear. */
   applied: JsonObject;
-  unsettled?: Instance['unsettled'];
+  instance: Pick<Instance, 'unsettled' | 'outputs'>;
   observed: Observed;
 }
 
@@ -36,7 +36,7 @@ interface Comparison {
 export async function differences(comparison: Comparison): Promise<Difference[]> {
   const { kind, context, desired, spec, applied } = comparison;
   const ignored = ignoredFields(desired);
-  const named = Object.keys({ ...comparison.unsettled, ...applied, ...spec.stored }).filter(
+  const named = Object.keys({ ...comparison.instance.unsettled, ...applied, ...spec.stored }).filter(
     (field) => (field !== 'region' || kind.absoluteIds) && !ignored.includes(field),
   );
   const standIns = Object.keys(kind.fields).filter((it) => kind.fields[it]?.isStandIn?.(comparison.observed, context));
@@ -53,29 +53,48 @@ export async function differences(comparison: Comparison): Promise<Difference[]>
   return isReplaced ? all.map((each) => (each.replaces ? each : { ...each, refused: undefined })) : all;
 }
 
-async function differenceIn(field: string, comparison: Comparison): Promise<Difference | undefined> {
-  const { kind, context, spec, applied, observed } = comparison;
-  const rule = kind.fields[field] ?? {};
-  const previous = applied[field];
-  const readable = observed.fields[field] !== undefined;
-  const cleared = (): Json | undefined =>
-    typeof rule.cleared === 'function' ? rule.cleared(context, spec.values) : rule.cleared;
-  const to = spec.values[field] !== undefined ? spec.values[field] : cleared();
-  const change = { field, from: readable ? observed.fields[field] : previous, to, previous };
+/** What the cloud has in a field, what was last sent and what is wanted, whether or not they differ. */
+export function changeIn(field: string, { kind, context, spec, applied, observed, instance }: Comparison): Change {
+  const { cleared, arrange } = kind.fields[field] ?? {};
+  const [previous, shown, given] = [applied[field], observed.fields[field], spec.values[field]];
+  const to = given !== undefined ? given : typeof cleared === 'function' ? cleared(context, spec.values) : cleared;
+  const change = { field, from: shown !== undefined ? shown : previous, to, previous };
+  return arrange ? { ...change, lastOutput: spec.keyring.open(instance.outputs[field]) } : change;
+}
 
-  if (spec.unknown.includes(field))
-    return { ...change, replaces: partsOf(fixedPartOf(rule, spec.values, field)).some(isOutput), unknown: true };
+async function differenceIn(field: string, comparison: Comparison): Promise<Difference | undefined> {
+  const { kind, context, spec, observed } = comparison;
+  const rule = kind.fields[field] ?? {};
+  const readable = observed.fields[field] !== undefined;
+  const change = changeIn(field, comparison);
+  const { to, previous } = change;
+  const withHeld = async (made: Change): Promise<Change> =>
+    rule.held ? { ...made, from: await rule.held(made, observed, context, spec.values) } : made;
+
+  if (spec.unknown.includes(field)) {
+    const replaces =
+      (await rule.replacesIfUnknown?.(change, observed, context, spec.values)) ??
+      partsOf(fixedPartOf(rule, spec.values, field)).some(isOutput);
+    return { ...(await withHeld(change)), replaces, unknown: true };
+  }
   const classified = async (made: Change): Promise<Difference> => {
     const isInPlace = rule.inPlace || (await rule.inPlaceIf?.(change, observed, context));
-    return { ...made, replaces: !isInPlace, refused: rule.refuse?.(change, observed, spec.values) };
+    const refused = await rule.refuse?.(change, observed, spec.values, context);
+    return { ...(await withHeld(made)), replaces: !isInPlace, refused };
   };
-  const entries = comparison.unsettled?.[field];
+  const entries = comparison.instance.unsettled?.[field];
   if (entries && to !== undefined) return classified({ ...change, previous: entries });
   if (to === undefined || (equal(change.from, to) && !rule.asksAlways)) return undefined;
   const onlyRemembered = !readable || isConcealed(spec.opened[field]);
   if (onlyRemembered && equal(previous, spec.opened[field])) return undefined;
   if (await rule.same?.(change, observed, context, spec.values)) return undefined;
   return classified(change);
+}
+
+/** The differences that can bring back a resource that has failed since its create. */
+export function remediesAmong({ kind, observed }: Comparison, { reached }: Instance, all: Difference[]): Difference[] {
+  if (observed.state !== 'failed' || reached !== 'converged') return [];
+  return all.filter((it) => !it.replaces && kind.disruption?.(observed, [it]) === 'rebuild');
 }
 
 /** Notes that a list which the cloud does not show may hold any of its entries so far, or of `next`. */

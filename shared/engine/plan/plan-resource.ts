@@ -10,10 +10,8 @@ import { placeOf } from '../resource/binding.ts';
 import { withOwn } from '../resource/conditions.ts';
 import { isAnothers, notOurs } from '../resource/converge.ts';
 import { type OutputsOf, type Sources, sourcesFor } from '../resource/evaluate.ts';
-import { notYetIssued } from '../resource/generated.ts';
 import { Keyring } from '../resource/keyring.ts';
 import { isMadeFor, takenOver } from '../resource/marks.ts';
-import { outputsToStore } from '../resource/outputs.ts';
 import { plainFields } from '../resource/spec.ts';
 import { holdsWhatIsNeeded, placeAfter, takesSameId, whyNameIsTaken } from '../resource/successor.ts';
 import { managedKind } from '../runtime/context.ts';
@@ -29,9 +27,10 @@ import {
   whyLapsed,
   whyLeft,
 } from './decide.ts';
-import { appliedOf, differences, earlyOutputs, knownOutputs } from './diff.ts';
+import { appliedOf, differences, earlyOutputs, knownOutputs, remediesAmong } from './diff.ts';
 import type { Deletion, Findings } from './findings.ts';
 import { comparable } from './ignored.ts';
+import { outputsAfter } from './outputs-after.ts';
 import { planLookup } from './plan-lookup.ts';
 import { firedFor, instanceFor, mayBeNoChange } from './triggers.ts';
 import { failuresOf, prepareFor, shownChange, storedOutputs } from './values.ts';
@@ -160,10 +159,6 @@ async function planExisting(
     const message = `${desired.name} has been replaced already, by the request that this one carries on. To replace it once more, first finish that, or apply without --replace`;
     findings.warn(desired, { code: 'already_exists', message });
   }
-  if ((observed.state === 'failed' && !requested) || observed.state === 'undeletable') {
-    const message = `${observed.id} is in status ${observed.status}`;
-    findings.problems.push({ resource: desired.name, code: 'cloud_error', message });
-  }
   const lost = takenOver(instance, observed.mark, context.mark);
   // Where the id is a name, a step takes back a successor that an older store never heard of.
   const isSuccessor =
@@ -176,15 +171,14 @@ async function planExisting(
   const last = { ...instance, applied: appliedOf(kind, instance, desired, wanted, observed) };
   const { spec, applied } = comparable(kind, desired, wanted, last, observed);
   const known = plainFields(spec.stored);
-  const found = await differences({
-    kind,
-    context: findings.context(desired, instance.place),
-    desired,
-    spec,
-    applied,
-    unsettled: instance.unsettled,
-    observed,
-  });
+  const here = findings.context(desired, instance.place);
+  const comparison = { kind, context: here, desired, spec, applied, instance, observed };
+  const found = await differences(comparison);
+  const isMended = requested || remediesAmong(comparison, instance, found).length > 0;
+  if ((observed.state === 'failed' && !isMended) || observed.state === 'undeletable') {
+    const message = `${observed.id} is in status ${observed.status}`;
+    findings.problems.push({ resource: desired.name, code: 'cloud_error', message });
+  }
   const leaving = leavingDependencies(findings, desired, instance, sources.outputsOf);
   const fired = firedFor(findings, desired, sources, instance);
   const triggered = fired.map(({ name }) => name);
@@ -235,16 +229,7 @@ async function planExisting(
   }
   if (decision.action !== 'replace') {
     if (changes) findings.change(desired, { action, id: observed.id, fields, reason: why, ...effects });
-    const stale = [...found.flatMap(({ field }) => derivedFrom(kind, field)), ...notYetIssued(kind, instance, known)];
-    const outputs = Object.entries(outputsToStore(kind, observed, spec, last)).filter(
-      ([name]) => !stale.includes(name),
-    );
-    const after = {
-      ...Object.fromEntries(outputs),
-      ...Object.fromEntries(found.map(({ field }) => [field, known[field]])),
-    };
-    // What is still being made may yet get more.
-    return awaiting(after, observed.state !== 'ready' || [...stale, ...found.map(({ field }) => field)]);
+    return outputsAfter(comparison, last, found);
   }
   const { order, reason, cause, warning } = decision;
   if (warning) findings.warn(desired, { code: 'unsupported', message: warning });
@@ -301,19 +286,6 @@ function leavingDependencies(
 
 function destroysData({ holdsData }: Managed, instance: Instance | undefined): true | undefined {
   return (holdsData && instance?.reached !== undefined) || undefined;
-}
-
-/**
- * The outputs that change with a field, by the rule for names at `Observed.outputs`, and the other of an id and a name.
- */
-function derivedFrom({ madeFrom = {} }: Managed, field: string): string[] {
-  const other = field.replace(/_(id|name)$/, (_, part) => (part === 'id' ? '_name' : '_id'));
-  return [
-    `all_${field}`,
-    `all_${field}s`,
-    other,
-    ...Object.keys(madeFrom).filter((it) => madeFrom[it]?.includes(field)),
-  ];
 }
 
 export async function planRemoval(findings: Findings, desired: DesiredState, action: Action): Promise<undefined> {

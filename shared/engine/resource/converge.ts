@@ -10,8 +10,9 @@ import {
   type ResourceRecord,
   type Triggers,
 } from '../model/records.ts';
+import { arranged } from '../plan/arranged.ts';
 import { decide, type Facts, isAskedFirst, type Replacement } from '../plan/decide.ts';
-import { appliedOf, type Difference, differences, knownOutputs, unsettle } from '../plan/diff.ts';
+import { appliedOf, type Difference, differences, knownOutputs, remediesAmong, unsettle } from '../plan/diff.ts';
 import { comparable, ignoredFields } from '../plan/ignored.ts';
 import { kindNamed, managedKind, readingContext } from '../runtime/context.ts';
 import { save } from '../runtime/outbox.ts';
@@ -97,12 +98,16 @@ export async function converge(
   }
   const context = step.context(current);
   const { spec, applied } = comparable(kind, desired, resolved.spec, current, observed);
+  const comparison = { kind, context, desired, spec, applied, instance: current, observed };
   let changes: Difference[] = [];
   if (observed.state === 'ready') {
     current.reached ??= 'running';
     const carried = await awaitCarrierDelete(step, current);
     if (carried) return carried;
-    changes = await differences({ kind, context, desired, spec, applied, unsettled: current.unsettled, observed });
+    changes = await differences(comparison);
+  } else if (kind.disruption && current.reached === 'converged' && Object.keys(progress.tries).length === 0) {
+    // Only as a request's first change, so that a rebuild that fails is not sent again unasked.
+    changes = remediesAmong(comparison, current, await differences(comparison));
   }
 
   const isNew = current.revision === desired.revision;
@@ -122,7 +127,7 @@ export async function converge(
   const [refusal] = decision.refusals;
   if (refusal) return fail(refusal);
   if (decision.action === 'replace') return replace(step, kind, current, decision, resolved.spec);
-  if (observed.state !== 'ready') return failInStatus(step, current, observed);
+  if (observed.state !== 'ready' && changes.length === 0) return failInStatus(step, current, observed);
   const isUnmarked = kind.identity !== 'key' && observed.mark?.token !== current.token;
   if (decision.action === 'update' || (isUnmarked && kind.setMark)) return { changes, spec };
   if (step.hasPendingCall) return waitOutPendingCall();
@@ -135,7 +140,7 @@ export async function converge(
   if (kind.link && current.reached !== 'converged') await refreshLinked(step, resolved.uses);
   await requestIssued(step, kind, current, spec);
   if (!isUnmarked) current.source = 'created';
-  current.outputs = outputsToStore(kind, observed, spec, current);
+  current.outputs = outputsToStore(kind, (await arranged(comparison)).observed, spec, current);
   current.applied = { ...spec.stored, ...keptFields(desired, spec, current.applied) };
   current.packedTexts = packedTextsOf(current, spec);
   current.triggers = resolved.triggers;

@@ -22,7 +22,7 @@ import {
   showPart,
   valueAt,
 } from '../../base/index.ts';
-import { hiddenIn, isAwaited } from '../model/hidden.ts';
+import { entriesFor, hiddenIn, isAwaited } from '../model/hidden.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { Account, Operand } from './compute.ts';
 import { type Concealed, concealedIn, leavesOf, secretValue } from './conceal.ts';
@@ -75,7 +75,8 @@ export function sourcesFor(
 
 /** A part of a sealed value is sealed too. */
 export function outputAt({ keyring, outputsOf }: Sources, { resource, path }: OutputPart): Json | undefined {
-  const outputs = outputsOf(resource) ?? {};
+  const all = outputsOf(resource) ?? {};
+  const outputs = entriesFor(all, path) ?? all;
   const depth = 1 + path.slice(0, -1).findIndex((_, at) => isExpression(valueAt(outputs, path.slice(0, at + 1))));
   const whole = depth > 0 ? valueAt(outputs, path.slice(0, depth)) : undefined;
   if (!holdsSealed(whole)) return valueAt(outputs, path);
@@ -89,7 +90,7 @@ export function isHidden({ outputsOf }: Sources, { resource, path }: OutputPart)
 
 export function isKnown({ outputsOf }: Sources, { resource, path }: OutputPart): boolean {
   const outputs = outputsOf(resource);
-  return outputs !== undefined && !isAwaited(outputs, String(path[0]));
+  return outputs !== undefined && (!isAwaited(outputs, String(path[0])) || entriesFor(outputs, path) !== undefined);
 }
 
 function noValue(sources: Sources, part: OutputPart): ProviderError {

@@ -187,7 +187,12 @@ export class Step {
     };
 
     try {
-      const sent = await call.send({ ...this.context(target), requestId, beforeChange });
+      const sent = await call.send({
+        ...this.context(target),
+        requestId,
+        beforeChange,
+        hasPendingCall: this.hasPendingCall,
+      });
       if (!this.lease) call.intend?.();
       this.record.lease = undefined;
       // An earlier call may still land, but this one's outcome is known, so its request id is spent.

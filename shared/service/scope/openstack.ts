@@ -384,7 +384,7 @@ export const OPENSTACK: Provider = {
       partOf: within('floating_ip', 'floatingip_id'),
     },
     security_group: {
-      plain: 'stateful delete_default_rules rule.ip_protocol rule.from_port rule.to_port rule.cidr rule.self',
+      plain: 'stateful delete_default_rules exclusive rule.ip_protocol rule.from_port rule.to_port rule.cidr rule.self',
       rules: { name: unique, 'rule.from_group_id': id('use', 'security_group') },
       // Every port that names no group has this one.
       isPublic: (observed, reach) => observed.fields.name === 'default' && isAtHome(observed, reach),

@@ -117,6 +117,10 @@ export function computeLifecycles(scenario: Scenario<GoogleStage>) {
         set: { network_interface: { network: 'default', access_config: {} } },
         shows: { networkInterfaces: [{ accessConfigs: [{ natIP: expect.any(String) }] }] },
       },
+      ...['/28', '/27'].map((size) => ({
+        set: { network_interface: { network: 'default', alias_ip_range: { ip_cidr_range: size } } },
+        shows: { networkInterfaces: [{ aliasIpRanges: [{ ipCidrRange: expect.stringContaining(size) }] }] },
+      })),
       { set: { network_interface: { network: 'default' } }, shows: { networkInterfaces: [without('accessConfigs')] } },
       {
         set: { boot_disk: { auto_delete: false, initialize_params: { image: DEBIAN } } },

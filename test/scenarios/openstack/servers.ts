@@ -120,7 +120,7 @@ export function servers({ scenario, labScenario }: Scenarios) {
     expect(network).toEqual(expect.arrayContaining(shown));
     expect(network).toMatchObject([{ fixed_ip_v4: access_ip_v4 }, { port }]);
     await stage.expectNoChanges(stack({ name: stage.offer.network }));
-    expect(await stage.actions({ box: stage.server() })).toEqual({ box: 'replace' });
+    expect(await stage.actions({ box: stage.server() })).toEqual({ box: 'update' });
 
     const changes = await stage.changesDuring(() => stage.destroy());
     const steps = changes.map(({ path }) => /action|os-interface/.exec(path)?.[0] ?? 'delete');

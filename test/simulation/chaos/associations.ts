@@ -65,7 +65,11 @@ export const ASSOCIATIONS: Record<string, Fragment> = {
   }),
 };
 
-type Kept = { kind: string; id: string | null; spec?: { routes?: { destination_cidr: string }[]; port_id?: string } };
+type Kept = {
+  kind: string;
+  id: string | null;
+  spec?: { routes?: { destination_cidr: string }[]; port_id?: string; network?: object[] };
+};
 
 /** What is associated in the cloud, though no resource that the stack keeps asks for it. */
 export function strayAssociations({ neutron, nova }: OpenStack, kept: Kept[]): string[] {
@@ -82,7 +86,9 @@ export function strayAssociations({ neutron, nova }: OpenStack, kept: Kept[]): s
   const leads = own(neutron.floatingIps).flatMap(({ id, port_id }) =>
     port_id && !specOf(id)?.port_id ? `${id}/${port_id}` : [],
   );
-  const plugs = own(nova.servers).flatMap(({ id, nics }) => nics.slice(1).map(({ portId }) => `${id}/${portId}`));
+  const plugs = own(nova.servers).flatMap(({ id, nics }) =>
+    nics.slice(specOf(id)?.network?.length ?? 1).map(({ portId }) => `${id}/${portId}`),
+  );
   const guards = own(neutron.ports).flatMap(({ id, tags, security_groups }) => {
     const noted = tags.filter((tag) => tag.startsWith('pawl.sg.')).map((tag) => tag.split('.').slice(2));
     const isBare = 'no_security_groups' in (specOf(id) ?? {});

@@ -10,6 +10,7 @@ import { seeded } from '../../support/memory.ts';
 import { strayLimits } from './administration.ts';
 import { strayAssociations } from './associations.ts';
 import { contradicted } from './fields.ts';
+import { strayParts } from './in-place.ts';
 import { type Asked, baseOf, type Judge, plainName } from './judge.ts';
 import { strayQuotas } from './load-balancing.ts';
 import type { Platform } from './platform.ts';
@@ -23,7 +24,7 @@ export const SOURCE = 'test';
 const SETTINGS_OF_OTHERS =
   /\.(floating_ip_association|interface_attachment|port_security_group_association|\w+_routes?|lb_members|\w+_quota|storage_\w+_acl)$/;
 
-type Block = { uuid?: string; delete_on_termination?: boolean };
+type Block = { source_type: string; uuid?: string; delete_on_termination?: boolean };
 
 export const eventAt = (now: number, type: string, data: object, id: string) =>
   JSON.stringify({ specversion: '1.0', source: SOURCE, id, time: new Date(now).toISOString(), type, data });
@@ -152,13 +153,23 @@ export class Audit {
     for (const [key] of strayLimits(simulator.openstack, ids)) judge.fault(`The limits of ${key} are left set`);
     for (const [project] of strayQuotas(simulator.openstack, ids)) judge.fault(`The quota of ${project} is left set`);
     const specs = kept.map(([name, { kind, id }]) => ({ kind, id, spec: resources[baseOf(name)]?.spec }));
-    for (const stray of strayAssociations(simulator.openstack, specs)) judge.fault(`${stray} is left associated`);
+    // Of a server that the store has lost, nothing tells an interface that it was made with from a stranger's.
+    const weaver = kept.find(([name]) => name === 'weaver')?.[1].id ?? '';
+    const isUnknown = (stray: string) => this.forgotten.has(weaver) && stray.startsWith(weaver);
+    for (const stray of strayAssociations(simulator.openstack, specs).filter((it) => !isUnknown(it)))
+      judge.fault(`${stray} is left associated`);
     const nameOf = (id: string) => kept.find(([, it]) => it.id === id)?.[0] ?? '';
     const blocksOf = (id: string) => (resources[nameOf(id)]?.spec as { block_device?: Block[] })?.block_device ?? [];
+    const idOf = (name: string) => kept.find(([it]) => it === name)?.[1].id;
+    for (const { id, spec } of specs)
+      for (const stray of strayParts(simulator.openstack, id ?? '', spec ?? {}, idOf)) judge.fault(`${id} ${stray}`);
     for (const { id, disks } of servers.values()) {
       const blocks = blocksOf(id);
       for (const { volumeId, deleteOnTermination } of disks) {
-        const block = blocks.find(({ uuid }) => uuid === undefined || uuid === `\${${nameOf(volumeId)}.id}`);
+        const block = blocks.find(
+          ({ uuid, source_type }) =>
+            uuid === undefined || source_type === 'image' || uuid === `\${${nameOf(volumeId)}.id}`,
+        );
         if (!block && !ids.has(`${id}/${volumeId}`)) judge.fault(`${volumeId} is left attached to ${id}`);
         if (block && block.delete_on_termination !== deleteOnTermination)
           judge.fault(`${volumeId} has the wrong delete_on_termination`);

@@ -3,6 +3,7 @@ import { ASSOCIATIONS } from './associations.ts';
 import { CLUSTERS } from './clusters.ts';
 import { DNS } from './dns.ts';
 import { GOOGLE } from './google.ts';
+import { IN_PLACE } from './in-place.ts';
 import { LOAD_BALANCING } from './load-balancing.ts';
 import { NETWORK_EXTENSIONS } from './network-extensions.ts';
 import { NETWORKING } from './networking.ts';
@@ -46,6 +47,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...DNS,
   ...OBJECT_STORAGE,
   ...ASSOCIATIONS,
+  ...IN_PLACE,
   ...ADMINISTRATION,
   volumes: (pick) => ({
     data: os('volume', { size: 1, description: pick('a', 'b', undefined) }, { count: pick(1, 2) }),

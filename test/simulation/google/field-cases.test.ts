@@ -20,6 +20,22 @@ describe('what happens in the field', () => {
     expect((await stage.cloud.get(id('fresh'))).sourceImage).toMatch(/v20270101$/);
   });
 
+  test("an interface's stack type and a Spot VM's termination action change in place", async () => {
+    const stage = simulatedStage();
+    const stack = (stack_type: string, instance_termination_action: string) => ({
+      box: instance({
+        network_interface: { network: 'default', stack_type },
+        scheduling: { provisioning_model: 'SPOT', instance_termination_action },
+      }),
+    });
+    await stage.apply(stack('IPV4_ONLY', 'STOP'));
+    const id = await stage.apply(stack('IPV4_IPV6', 'DELETE'));
+    expect(await stage.cloud.get(id('box'))).toMatchObject({
+      networkInterfaces: [{ stackType: 'IPV4_IPV6' }],
+      scheduling: { instanceTerminationAction: 'DELETE' },
+    });
+  });
+
   test('many disks for one instance take turns, and their reads share lists', async () => {
     const stage = simulatedStage();
     const plug = { ...attachment('box', 'data[index]'), count: 8 };

@@ -93,7 +93,7 @@ const nic = (uuid: string, port: string) => ({
   fixed_ip_v4: `ip-${port}`,
   fixed_ip_v6: '',
 });
-const NICS = { network: [nic('a', 'x'), nic('a', '1'), nic('a', '2'), nic('b', '3')], access_ip_v4: 'ip-x' };
+const NICS = { network: [nic('a', '1'), nic('b', '3'), nic('a', 'x'), nic('a', '2')], access_ip_v4: 'ip-1' };
 const BLOCKS = [{ uuid: 'a' }, { name: 'net-b', access_network: true }, { port: ref('other') }, { name: 'net-a' }];
 const shown = (uuid: string, port: string, access_network = false) => ({ ...nic(uuid, port), access_network });
 
@@ -106,7 +106,7 @@ test.each<[string, object, string, object, unknown]>([
     [shown('a', '1'), shown('b', '3', true), shown('a', 'x'), shown('a', '2')],
   ],
   [SERVER, { network: BLOCKS }, 'access_ip_v4', NICS, 'ip-3'],
-  [SERVER, { network: { name: 'net-a' } }, 'network', NICS, [shown('a', 'x')]],
+  [SERVER, { network: { name: 'net-a' } }, 'network', NICS, [shown('a', '1')]],
   [SERVER, {}, 'network', { network: [nic('a', '1')] }, [shown('a', '1')]],
   [SERVER, { user_data: 'abc' }, 'user_data', {}, 'a9993e364706816aba3e25717850c26c9cd0d89d'],
   [SERVER, { block_device: FROM_VOLUME }, 'image_id', {}, 'Attempt to boot from volume - no image supplied'],

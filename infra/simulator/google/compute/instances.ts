@@ -17,6 +17,8 @@ import {
   accessConfig,
   accessShape,
   accountsOf,
+  aliasRange,
+  aliasShape,
   type Machine,
   machineIn,
   machineShape,
@@ -148,6 +150,32 @@ function changeAccess(
   });
 }
 
+const patchShape = z.object({
+  fingerprint: z.string().optional(),
+  stackType: z.string().optional(),
+  aliasIpRanges: z.array(aliasShape).optional(),
+});
+
+function updateInterface(request: Request, instance: Entry<Instance>): Work {
+  const name = request.query.get('networkInterface');
+  const { networkInterfaces: all } = instance.body;
+  const held = all.find((each) => each.name === name);
+  if (!held) throw invalidField('networkInterface', name, 'There is no such interface.');
+  const { aliasIpRanges = held.aliasIpRanges, stackType = held.stackType, ...given } = parsed(patchShape, request.body);
+  checkFingerprint(given.fingerprint, held.fingerprint);
+  const lacks = (ranges: typeof aliasIpRanges, others: typeof aliasIpRanges): boolean =>
+    others.some(({ ipCidrRange }) => !ranges.some((it) => it.ipCidrRange === ipCidrRange));
+  if (lacks(aliasIpRanges, held.aliasIpRanges) && lacks(held.aliasIpRanges, aliasIpRanges))
+    throw invalid('Cannot simultaneously add and remove alias IP ranges.');
+  const next = {
+    ...held,
+    stackType,
+    aliasIpRanges: aliasIpRanges.map(aliasRange),
+    fingerprint: fingerprint(request.google),
+  };
+  return edit(request, instance, { networkInterfaces: all.map((each) => (each === held ? next : each)) });
+}
+
 export const instances: Collection<Instance> = {
   scopes: ['zones'],
 
@@ -185,6 +213,7 @@ export const instances: Collection<Instance> = {
 
   methods: {
     PUT: rewrite,
+    'PATCH updateNetworkInterface': updateInterface,
     'POST attachDisk': attachDisk,
     'POST detachDisk': detachDisk,
     'POST setLabels': setLabels,

@@ -27,6 +27,7 @@ export const attachedShape = z.looseObject({
 });
 
 export const accessShape = z.looseObject({ name: z.string().default('external-nat'), natIP: word });
+export const aliasShape = z.looseObject({ ipCidrRange: z.string() });
 export const tagsShape = z.object({ items: z.array(z.string()).default([]), fingerprint: word });
 export const metadataShape = z.object({
   items: z.array(z.object({ key: z.string(), value: z.string() })).default([]),
@@ -50,8 +51,9 @@ export const machineShape = z.looseObject({
         network: word,
         subnetwork: word,
         networkIP: word,
+        fingerprint: word,
         accessConfigs: z.array(accessShape).default([]),
-        aliasIpRanges: z.array(z.looseObject({ ipCidrRange: z.string() })).default([]),
+        aliasIpRanges: z.array(aliasShape).default([]),
       }),
     )
     .min(1),
@@ -113,6 +115,11 @@ export function accessConfig(google: Google, given: z.infer<typeof accessShape>)
   };
 }
 
+/** A range may be asked for by its size alone. */
+export function aliasRange(range: z.infer<typeof aliasShape>): z.infer<typeof aliasShape> {
+  return { ...range, ipCidrRange: range.ipCidrRange.replace(/^\//, '10.129.0.0/') };
+}
+
 export const platformOf = (name: unknown): unknown => (/^automatic$/i.test(String(name)) ? undefined : name);
 
 /** Checks a machine's settings, and fills in what Google would. */
@@ -130,10 +137,8 @@ export function machineIn(google: Google, home: string, given: Machine): Omit<Ma
       subnetwork: offered(home, 'subnetwork', each.subnetwork ?? `${regionOf(home)}/subnetworks/default`),
       networkIP: each.networkIP ?? address(google, '10.128'),
       accessConfigs: each.accessConfigs.map((config) => accessConfig(google, config)),
-      aliasIpRanges: each.aliasIpRanges.map((range) => ({
-        ...range,
-        ipCidrRange: range.ipCidrRange.replace(/^\//, '10.129.0.0/'),
-      })),
+      aliasIpRanges: each.aliasIpRanges.map(aliasRange),
+      fingerprint: fingerprint(google),
     })),
     tags: { items: given.tags?.items.toSorted() ?? [], fingerprint: fingerprint(google) },
     metadata: { items: given.metadata?.items ?? [], fingerprint: fingerprint(google) },

@@ -3,7 +3,7 @@ import { validate } from '../errors.ts';
 import type { OpenStack } from '../state.ts';
 import { cidrRange, overlap } from './addresses.ts';
 import { dissociate } from './bgpvpns.ts';
-import { type Collection, deleteAll, findItem, getItem } from './collection.ts';
+import { type Collection, deleteAll, type Fields, findItem, getItem } from './collection.ts';
 import { badRequest, invalidInput, neutronFault } from './errors.ts';
 import { floatingIps } from './floating-ips.ts';
 import { checkPolicy, defaultPolicyOf } from './qos.ts';
@@ -34,6 +34,21 @@ function makeInternal(cloud: OpenStack, id: string): void {
   deleteAll(cloud, rbacPolicies, ({ object_id, action }) => object_id === id && action === 'access_as_external', id);
 }
 
+/** Of a segment, only a VLAN's id changes. */
+function checkSegment({ neutron }: OpenStack, network: Network, fields: Fields): void {
+  const [TYPE, PHYSICAL, ID] = ['provider:network_type', 'provider:physical_network', 'provider:segmentation_id'];
+  if ([TYPE, PHYSICAL].some((key) => key in fields && fields[key] !== network[key]))
+    throw invalidInput(
+      `Plugin does not support updating the following provider network attributes: ${TYPE}, ${PHYSICAL}`,
+    );
+  if (!fields[ID]) return;
+  if (network[TYPE] !== 'vlan') throw invalidInput('Only VLAN type networks can be updated.');
+  if ([...neutron.networks.values()].some((it) => it[PHYSICAL] === network[PHYSICAL] && it[ID] === fields[ID])) {
+    const message = `Unable to create the network. The VLAN ${fields[ID]} on physical network ${network[PHYSICAL]} is in use.`;
+    throw neutronFault(409, 'VlanIdInUse', message);
+  }
+}
+
 export const networks: Collection<Network> = {
   singular: 'network',
   title: 'Network',
@@ -62,6 +77,7 @@ export const networks: Collection<Network> = {
     const { cloud } = context;
     const { mtu = network.mtu, 'router:external': external } = fields;
     checkPolicy(context, fields);
+    checkSegment(cloud, network, fields);
     for (const id of network.subnets) checkMtu(network.id, mtu, cloud.neutron.subnets.get(id)?.cidr ?? '');
     if (external === false && network['router:external']) makeInternal(cloud, network.id);
   },

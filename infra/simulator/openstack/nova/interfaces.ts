@@ -43,7 +43,7 @@ export function defaultNics({ cloud, projectId }: Context): NicOrder[] {
   return usable.map(({ id }) => ({ uuid: id }));
 }
 
-/** A boot answers 400 for what is missing, and an attach 404. */
+/** A boot answers 400 for what is missing or taken, and an attach 404 or 409. */
 export function checkNic(
   context: Context,
   { uuid = '', port: portId, fixed_ip: address }: NicOrder,
@@ -62,7 +62,8 @@ export function checkNic(
     throw fault(400, `Network ${uuid} requires a subnet in order to boot instances on.`);
   if (address && network.subnets.some((id) => neutron.allocated.has(`${id}/${address}`))) {
     const holder = [...neutron.ports.values()].find((port) => port.fixed_ips.some((ip) => ip.ip_address === address));
-    throw fault(400, `Fixed IP address ${address} is already in use on instance ${holder?.device_id}.`);
+    const message = `Fixed IP address ${address} is already in use on instance ${holder?.device_id}.`;
+    throw fault(missing === 400 ? 400 : 409, message);
   }
   if (overQuota(context.cloud, ports)) throw fault(403, 'Maximum number of ports exceeded');
 }

@@ -1,41 +1,31 @@
 import * as z from 'zod';
-import { type Answer, empty, json } from '../../core/http.ts';
+import { empty, json } from '../../core/http.ts';
 import type { Action } from '../actions.ts';
 import { fault, validate } from '../errors.ts';
-import { findImage } from '../glance/state.ts';
-import { novaMetadata, shortText } from '../metadata.ts';
 import { touch } from '../neutron/collection.ts';
 import { findGroup } from '../neutron/ports.ts';
 import type { Port } from '../neutron/state.ts';
 import { type Context, requireAdmin } from '../service.ts';
-import { flavorByRef, serverNameSchema } from './boot-order.ts';
+import { flavorByRef } from './boot-order.ts';
 import { deleteServer } from './lifecycle.ts';
+import { rebuild } from './rebuild.ts';
 import { shelvingActions } from './shelving.ts';
 import {
   attemptTask,
   beginTask,
   checkQuota,
-  failServer,
   requireIdle,
   requireUnlocked,
   type Server,
   setState,
   type VmState,
 } from './state.ts';
-import { portsOf, serverDetail } from './views.ts';
+import { portsOf } from './views.ts';
 
 const rebootSchema = z.strictObject({ type: z.string().regex(/^(hard|soft)$/i) });
 const resizeSchema = z.object({ flavorRef: z.union([z.string(), z.number()]) });
 const resetSchema = z.strictObject({ state: z.enum(['active', 'error']) });
 const groupSchema = z.object({ name: z.string() });
-const rebuildSchema = z.object({
-  imageRef: z.string(),
-  name: serverNameSchema.optional(),
-  description: shortText.nullish(),
-  metadata: novaMetadata.optional(),
-  key_name: z.string().nullish(),
-  user_data: z.base64().nullish(),
-});
 
 function power(verb: string, from: VmState[], task: string, to: VmState): Action<Server> {
   return (context, server) => {
@@ -77,30 +67,6 @@ function endResize(context: Context, server: Server, verb: 'confirmResize' | 're
     if (revert) server.flavor = before.flavor;
     setState(cloud, server, before.vmState);
   });
-}
-
-function rebuild(context: Context, server: Server, argument: unknown): Answer {
-  const { cloud } = context;
-  const { imageRef, key_name: keyName, user_data: userData, ...labels } = validate(argument, rebuildSchema);
-  requireIdle(context, server, 'rebuild', ['active', 'stopped', 'error']);
-  if (!findImage(context, imageRef)) throw fault(400, 'Cannot find image for rebuild');
-  const root = cloud.cinder.volumes.get(server.disks.find((disk) => disk.root)?.volumeId ?? '');
-  if (root && root.imageId !== imageRef && context.version < 93) {
-    throw fault(
-      400,
-      `Image ${imageRef} is unacceptable: Unable to rebuild with a different image for a volume-backed server.`,
-    );
-  }
-  (root ?? server).imageId = imageRef;
-  Object.assign(server, labels);
-  if (keyName !== undefined) server.keyName = keyName;
-  if (userData !== undefined) server.userData = userData;
-  beginTask(cloud, server, 'rebuilding', 'server_rebuild', () => {
-    const failure = cloud.world.failure('server_rebuild', [server.id]);
-    if (failure) failServer(cloud, server, failure.reason ?? 'Failed to rebuild the instance.');
-    else setState(cloud, server, server.vmState === 'stopped' ? 'stopped' : 'active');
-  });
-  return json(202, { server: serverDetail(context, server) });
 }
 
 function changeGroup(adding: boolean): Action<Server> {

@@ -114,7 +114,7 @@ function lastSelf(type: TerraformType, resource: string, fieldOf: (field: string
     const [[field] = []] = type.fieldsOf([name]);
     return [name, field === undefined ? nullOf(attribute.type) : (fieldOf(String(field)) ?? unknown(attribute.type))];
   });
-  return type.attributesOf(object(config), (field) => inputValue({ resource, path: [field] }), [[]]);
+  return type.attributesOf(object(config), (...path) => inputValue({ resource, path }), [[]]);
 }
 
 function keyIn(address: string): Record<string, Value> {

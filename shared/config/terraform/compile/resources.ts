@@ -103,7 +103,7 @@ function compileInstance(
   const { upload } = type;
   const whole = upload && asked ? withUpload(site, upload, config, asked, needs, rangeOf([upload.argument])) : asked;
   const spec = readsFile ? file?.spec : whole;
-  const output = (field: string): Value => inputValue({ resource: name, path: [field] });
+  const output = (...path: Path): Value => inputValue({ resource: name, path });
   const attributes = (): Value => {
     // With blocks left out, an expression that reads them would seem mistaken.
     if (!written.isWhole) return unknown();

@@ -9,7 +9,8 @@ type Names = string;
 /** An expression in Terraform's language, of the variable `v`. */
 type Snippet = string;
 
-export type Output = (name: string) => Value;
+/** An output by its name, or with an index too, one entry of a list, which a plan may know before the rest. */
+export type Output = (...path: Path) => Value;
 export type Refuse = (path: Path, message: string) => void;
 
 /**

@@ -61,7 +61,7 @@ export interface TerraformType {
    * a new resource knows is known. The rest is made from `output`, which gives one of the kind's outputs as an unknown
    * value. `ignored` are the paths in `ignore_changes`, where the configuration says nothing of today's value.
    */
-  attributesOf(config: ObjectValue, output: (name: string) => Value, ignored: Path[]): ObjectValue;
+  attributesOf(config: ObjectValue, output: (...path: Path) => Value, ignored: Path[]): ObjectValue;
   /** The places in the spec that an argument, or a part of one, decides. */
   fieldsOf(argument: Path): Path[];
   /** The argument that a place in the spec comes from, for the position of a mistake. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { MINUTE, ProviderError } from '../../../base/index.ts';
-import { type Context, defineKind, type Observed, type Reference, type Sent } from '../../../sdk/index.ts';
+import { ProviderError } from '../../../base/index.ts';
+import { type Context, defineKind, type Observed, type Reference } from '../../../sdk/index.ts';
 import { type CloudError, locate, path, service } from '../client.ts';
 import { address, canonical } from './network/addresses.ts';
 import { goneWithPort } from './network/cascades.ts';
@@ -8,6 +8,7 @@ import { preflightOf } from './network/preflight.ts';
 import { attachmentOf, inPortName, inTheWay, type Port, portsWith, readPort, rivalPort } from './network/users.ts';
 import { item } from './rest/index.ts';
 import { readServer, type Server } from './support/nova.ts';
+import { isPluggedInto, isUnplugged, plug, unplug } from './support/plugging.ts';
 import { matching } from './support/rules.ts';
 import { addIssue, id, region } from './support/schemas.ts';
 import { isBusy, whyNot } from './support/server-statuses.ts';
@@ -33,10 +34,6 @@ const schema = z
 type Spec = z.infer<typeof schema>;
 type Attachment = { server: string; port: Port; isPlugged: boolean };
 
-/** A guest may ignore a detach, and Nova then says nothing. After this long it is sent again. */
-const DETACH_MS = 2 * MINUTE;
-
-const urlOf = (server: string, port: string): string => path`/servers/${server}/os-interface/${port}`;
 const isMade = (port: Port): boolean => inPortName.split(port.name).mark !== undefined;
 /** A port that `port_id` names is only borrowed, even if another attachment once made it. */
 const isBorrowed = ({ given }: Context): boolean => given.includes('port_id');
@@ -45,9 +42,7 @@ const hasAddress = (port: Port, wanted: unknown): boolean =>
 
 async function observe(context: Context, server: string, port: Port): Promise<Observed<Attachment> | undefined> {
   // A port may name a server that Nova no longer has.
-  const isPlugged =
-    port.device_id === server &&
-    (await service(context, 'compute').getOrMissing(urlOf(server, port.id), item.partial())) !== undefined;
+  const isPlugged = port.device_id === server && (await isPluggedInto(context, server, port.id));
   const isSpare = !isBorrowed(context) && isMade(port) && ['', server].includes(port.device_id);
   if (!isPlugged && !isSpare) return undefined;
   const { id } = attachmentOf(server, port.id);
@@ -72,21 +67,6 @@ async function read(context: Context, id: string): Promise<Observed<Attachment> 
     );
   const port = await readPort(context, portId);
   return port && observe(context, server, port);
-}
-
-/** Nova answers 409 both while the server is busy and for what waiting cannot mend. */
-function plug(context: Context, server: string, port_id: string): Promise<Sent> {
-  async function refused(error: CloudError): Promise<ProviderError | undefined> {
-    if (error.status !== 409) return undefined;
-    const [found, port] = await Promise.all([readServer(context, server), readPort(context, port_id)]);
-    const lasting = found && whyNot(found, 'ports');
-    if (lasting) return error.as('unsupported', 'final', lasting);
-    if (!port?.device_id || port.device_id === server) return undefined;
-    if (!port.device_owner.startsWith('compute:')) return error.as('in_use', 'final');
-    return inTheWay(error, [error.type ?? ''], async () => attachmentOf(port.device_id, port_id));
-  }
-  const body = { interfaceAttachment: { port_id } };
-  return service(context, 'compute').change('POST', path`/servers/${server}/os-interface`, body, { refused });
 }
 
 async function makePort(context: Context, { network_id = '', fixed_ip }: Spec): Promise<string> {
@@ -166,12 +146,12 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
   },
 
   async create(context, spec) {
-    if (spec.port_id) await plug(context, spec.instance_id, spec.port_id);
+    if (spec.port_id) await plug(context, spec.instance_id, { port_id: spec.port_id });
     return { id: attachmentOf(spec.instance_id, spec.port_id ?? (await makePort(context, spec))).id };
   },
 
   async update(context, { raw }) {
-    await plug(context, raw.server, raw.port.id);
+    await plug(context, raw.server, { port_id: raw.port.id });
     return { changed: ['instance_id'] };
   },
 
@@ -188,10 +168,9 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
     return server && (isBusy(server) || whyNot(server, 'ports')) ? [serverIn(raw)] : [];
   },
 
-  async delete(context, { id, raw }) {
+  async delete(context, { raw }) {
     if (!raw.isPlugged) return service(context, 'network').remove(path`/ports/${raw.port.id}`);
-    await service(context, 'compute').remove(urlOf(raw.server, raw.port.id));
-    return { operation: `${id} ${context.host.clock.now() + DETACH_MS}` };
+    return { operation: await unplug(context, raw.server, raw.port.id) };
   },
 
   lookup: {
@@ -211,8 +190,5 @@ export const interfaceAttachment = defineKind<Spec, Attachment>({
     },
   },
 
-  async operation(context, operation) {
-    const [id = '', until] = operation.split(' ');
-    return context.host.clock.now() > Number(until) || !(await read(context, id))?.raw.isPlugged;
-  },
+  operation: isUnplugged,
 });

@@ -140,7 +140,12 @@ export const volumeAttachment = defineKind<Spec, Attachment>({
   },
   identity: 'key',
   link: true,
-  fields: { device: { same: asLastSent }, tag: { cleared: '' }, multiattach: option, vendor_options: option },
+  fields: {
+    device: { same: asLastSent, whyReplaced: 'Nova takes it only as it attaches the volume.' },
+    tag: { cleared: '' },
+    multiattach: option,
+    vendor_options: option,
+  },
   locate,
   read,
   parent: ({ instance_id }) => instance_id && `server ${instance_id}`,

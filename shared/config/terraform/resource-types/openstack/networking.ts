@@ -89,7 +89,7 @@ export const NETWORKING: Declarations = {
   },
   networking_secgroup_v2: {
     kind: 'openstack.security_group',
-    without: 'rule',
+    without: 'rule exclusive',
     attributes: { all_tags: TEXT_SET, stateful: { read: 'v != false' } },
     required: 'name',
     computed: 'description tenant_id stateful',
@@ -98,7 +98,7 @@ export const NETWORKING: Declarations = {
   },
   compute_secgroup_v2: {
     kind: 'openstack.security_group',
-    without: 'tenant_id tags stateful delete_default_rules',
+    without: 'tenant_id tags stateful delete_default_rules exclusive',
     required: 'name description',
     attributes: { 'rule.id': { type: STRING } },
     computed: 'rule',

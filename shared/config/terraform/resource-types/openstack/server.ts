@@ -1,8 +1,8 @@
 import { applying } from '../../../../language/evaluate/residual.ts';
 import { convert } from '../../../../language/values/convert.ts';
-import { bool, list, nullOf, number, object, string, tuple } from '../../../../language/values/make.ts';
+import { bool, list, nullOf, object, string, tuple } from '../../../../language/values/make.ts';
 import { markedLike } from '../../../../language/values/marks.ts';
-import { ANY, BOOL, listOf, STRING } from '../../../../language/values/types.ts';
+import { BOOL, listOf, STRING } from '../../../../language/values/types.ts';
 import type { ObjectValue, Value } from '../../../../language/values/value.ts';
 import { argument, blocksIn, either, isSet, NULL, onlyIf, prefer } from '../arguments.ts';
 import type { Attribute, Declaration, Output, Refuse } from '../declaration.ts';
@@ -12,17 +12,8 @@ import { record, TEXT_MAP, TEXT_SET } from './common.ts';
 const OF_INTERFACE = ['uuid', 'name', 'port', 'fixed_ip_v4', 'fixed_ip_v6', 'mac'];
 const NETWORK = record(OF_INTERFACE, { access_network: BOOL });
 
-/** Each block is matched against all the others, so their number needs a limit. No hypervisor has room for more. */
+/** Each block adds to the expressions that read the server, so their number has a limit. No hypervisor has room for more. */
 const MOST_NETWORKS = 256;
-
-/** Nova lists interfaces by network. A block has the one with its port, or else the next free one on its network. */
-const INTERFACE_OF_BLOCK = `[for each in v : each if (
-  blocks[i].port != "" ? each.port == blocks[i].port :
-  !contains(blocks[*].port, each.port) && (blocks[i].uuid != "" ? each.uuid == blocks[i].uuid : each.name == blocks[i].name)
-)]`;
-const INTERFACE = `[for found in [${INTERFACE_OF_BLOCK}] : found[blocks[i].port != "" ? 0 : length([
-  for j, other in blocks : j if j < i && other.port == "" && (other.uuid != "" ? other.uuid == found[0].uuid : other.name == found[0].name)
-])]][0]`;
 
 const NO_IMAGE = 'Attempt to boot from volume - no image supplied';
 
@@ -31,16 +22,9 @@ const TIME: Attribute = { type: STRING, read: `formatdate("YYYY-MM-DD hh:mm:ss '
 const networksIn = (config: ObjectValue): readonly Value[] =>
   blocksIn(argument(config, 'network')).slice(0, MOST_NETWORKS);
 
-/** The interface of each `network` block. */
-function interfacesOf(config: ObjectValue, output: Output): Value[] {
-  const [given, v] = [networksIn(config), output('network')];
-  if (given.length === 1) return [reshape('v[0]', ANY, v)];
-  const keys = given.map((block) =>
-    object(['uuid', 'name', 'port'].map((key) => [key, either(argument(block, key), string(''))])),
-  );
-  const blocks = tuple(keys);
-  return given.map((_, index) => applying(INTERFACE, { v, blocks, i: number(index) }));
-}
+/** The interface of each `network` block. The kind lists them in that order. */
+const interfacesOf = (config: ObjectValue, output: Output): Value[] =>
+  networksIn(config).map((_, index) => output('network', index));
 
 function network(config: ObjectValue, output: Output): Value | undefined {
   const blocks = networksIn(config);

@@ -158,7 +158,11 @@ export const RULES: Record<string, FieldRule<Cluster>> = {
   network: referenceRule,
   subnetwork: referenceRule,
   initial_node_count: initial,
-  node_config: initial,
+  node_config: {
+    ...initial,
+    whyReplaced:
+      'It says how the first node pool was made. GKE changes some of it on the pool, for which Pawl has no kind.',
+  },
   ip_allocation_policy: initial,
   min_master_version: changedElsewhere((change) => asLastSent(change) || isAtLeast(change)),
   release_channel: changedElsewhere(({ to }) => asList(to).length === 0),

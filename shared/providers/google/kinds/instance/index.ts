@@ -64,6 +64,10 @@ const inPlace = (rule: FieldRule = {}): FieldRule => ({ ...rule, inPlace: true }
 const RULES: Record<string, FieldRule<Instance>> = {
   ...MACHINE_RULES,
   description: inPlace({ cleared: '' }),
+  metadata_startup_script: {
+    ...MACHINE_RULES.metadata_startup_script,
+    whyReplaced: 'As in Terraform, so that the new script runs. Put it in `metadata` to change it in place.',
+  },
   machine_type: inPlace(MACHINE_RULES.machine_type),
   min_cpu_platform: inPlace(MACHINE_RULES.min_cpu_platform),
   can_ip_forward: inPlace(MACHINE_RULES.can_ip_forward),
@@ -72,11 +76,16 @@ const RULES: Record<string, FieldRule<Instance>> = {
   shielded_instance_config: inPlace(MACHINE_RULES.shielded_instance_config),
   scheduling: {
     ...MACHINE_RULES.scheduling,
-    inPlaceIf: (change) => blocksAgree(change, ['automatic_restart', 'on_host_maintenance']),
+    inPlaceIf: (change) =>
+      blocksAgree(change, ['automatic_restart', 'on_host_maintenance', 'instance_termination_action']),
+    whyReplaced:
+      "Google changes `preemptible` and `provisioning_model` only on a stopped instance, and Terraform's provider never.",
   },
   network_interface: {
     ...MACHINE_RULES.network_interface,
-    inPlaceIf: (change) => blocksAgree(change, ['access_config']),
+    inPlaceIf: (change) => blocksAgree(change, ['access_config', 'alias_ip_range', 'stack_type']),
+    whyReplaced:
+      'Google moves an interface to another network only between a stop and a start, and a crash there would leave the instance stopped. Its `access_config`, `alias_ip_range` and `stack_type` change in place.',
   },
   boot_disk: bootDiskRule,
   attached_disk: attachedDiskRule,

@@ -159,7 +159,7 @@ export function machineFields(raw: MachineAnswer): JsonObject {
   };
 }
 
-const COMPARISONS: Comparisons = {
+export const COMPARISONS: Comparisons = {
   network: sameResource,
   subnetwork: sameResource,
   type: sameName,

@@ -1,4 +1,4 @@
-import { type JsonObject, ProviderError } from '../../../../base/index.ts';
+import { type JsonObject, objectsIn, ProviderError } from '../../../../base/index.ts';
 import { type Change, mergedMap, type Observed, type Sent } from '../../../../sdk/index.ts';
 import { whereIs } from '../../names.ts';
 import { act, start } from '../../operations.ts';
@@ -6,7 +6,7 @@ import type { Edit, Update } from '../support/compute-kind.ts';
 import { asList, asObject, camel, covers } from '../support/rules.ts';
 import { changeAttachedDisks } from './attached-disks.ts';
 import { changeBootDisk } from './boot-disk.ts';
-import { accessConfigOf, machineBody, metadataItems, metadataOf, wantedBlocks } from './machine.ts';
+import { accessConfigOf, COMPARISONS, machineBody, metadataItems, metadataOf, wantedBlocks } from './machine.ts';
 import type { Instance, InstanceSpec } from './schema.ts';
 
 type Editing = Edit<InstanceSpec, Instance>;
@@ -70,6 +70,36 @@ async function changeAccess({ context, id, raw, changes: [change] }: Editing): P
   return {};
 }
 
+/** One call for one interface. Google takes no patch that both adds and removes alias ranges, so those that go, go first. */
+function changeInterface(edit: Editing): Promise<Sent> {
+  const {
+    context,
+    id,
+    raw,
+    changes: [change],
+  } = edit;
+  for (const [at, { alias_ip_range: ranges, stack_type }] of wantedBlocks(change).entries()) {
+    const held = asObject(asList(change.from)[at]);
+    const { name: networkInterface, fingerprint } = raw.networkInterfaces?.[at] ?? {};
+    const patch = (body: JsonObject): Promise<Sent> =>
+      start(context, {
+        method: 'PATCH',
+        path: `${id}/updateNetworkInterface`,
+        query: { networkInterface },
+        body: { ...body, fingerprint },
+      });
+    if (!covers(held.stack_type, stack_type)) return patch({ stackType: stack_type });
+    if (covers(held.alias_ip_range, ranges, COMPARISONS)) continue;
+    const free = objectsIn(held.alias_ip_range);
+    const next = objectsIn(ranges).map((range) => {
+      const found = free.findIndex((it) => covers(it, range, COMPARISONS));
+      return { isKept: found >= 0, range: camel(found < 0 ? range : (free.splice(found, 1)[0] ?? range)) };
+    });
+    return patch({ aliasIpRanges: next.filter(({ isKept }) => isKept || free.length === 0).map(({ range }) => range) });
+  }
+  return changeAccess(edit);
+}
+
 /** A stop comes first and a start last, so that nothing restarts twice. */
 export const UPDATES: Update<InstanceSpec, Instance>[] = [
   {
@@ -101,7 +131,7 @@ export const UPDATES: Update<InstanceSpec, Instance>[] = [
   },
   { fields: ['boot_disk'], send: changeBootDisk },
   { fields: ['attached_disk'], send: changeAttachedDisks },
-  { fields: ['network_interface'], send: changeAccess },
+  { fields: ['network_interface'], send: changeInterface },
   { fields: [...NEED_A_RESTART, 'description', 'can_ip_forward'], send: rewrite },
   {
     fields: ['desired_status'],

@@ -56,6 +56,10 @@ function patched(argument: string, rule: Field<TemplateSpec, Template>): Field<T
   };
 }
 
+const FIXED = {
+  whyReplaced: 'Magnum edits no template that a cluster uses, and upgrades a cluster only to another template.',
+};
+
 /** What Magnum shows for each argument that was not given, where that is the same on every cloud. */
 const UNSET: Partial<Record<keyof TemplateSpec, Json>> = {
   flavor: null,
@@ -117,8 +121,15 @@ const members = restMembers<TemplateSpec, Template>({
   mark: inTagText,
   createFirst: true,
   fields: {
-    ...Object.fromEntries(Object.entries(UNSET).map(([name, cleared]) => [name, { api: spelt(name), cleared }])),
+    ...Object.fromEntries(
+      Object.entries(UNSET).map(([name, cleared]) => [name, { ...FIXED, api: spelt(name), cleared }]),
+    ),
+    coe: FIXED,
+    network_driver: FIXED,
+    docker_storage_driver: FIXED,
+    cluster_distro: FIXED,
     image: {
+      ...FIXED,
       api: spelt('image'),
       // Magnum is given the id in place of a name that it could not look up.
       same: async (change, _, context) =>

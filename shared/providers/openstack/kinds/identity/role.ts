@@ -46,7 +46,7 @@ export const role = directoryKind<z.infer<typeof schema>>({
   one: 'role',
   answer: item,
   schema,
-  fields: { name: nameRule },
+  fields: { name: nameRule, domain_id: { whyReplaced: "Terraform's provider plans an update, and sends none." } },
   holders: (context, observed) => assignmentsOf(context, observed.id),
   lookup: { schema: z.strictObject({ ...basicFilters, domain_id: domainFilter }) },
 });

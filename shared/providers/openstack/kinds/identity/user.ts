@@ -83,6 +83,7 @@ export const user = directoryKind<Spec>({
   schema,
   defaults: (spec) => ({ options: optionsFor(spec) }),
   fields: {
+    domain_id: { whyReplaced: 'Keystone refuses to move a user to another domain.' },
     name: nameRule,
     description: descriptionRule,
     default_project_id: { inPlace: true, read: (raw) => String(raw.default_project_id ?? '') },

@@ -34,6 +34,7 @@ function idFor({ mark }: Context, { image_id }: Partial<Spec>): string {
 
 /** A cloud may convert what it imports, as to `raw` for Ceph. Every import leaves this property, if only empty. */
 const formatRule: FieldRule<Image> = {
+  whyReplaced: 'Glance changes it only before the image has its data.',
   same: (change, { raw }) => asLastSent(change) && 'os_glance_failed_import' in raw,
 };
 

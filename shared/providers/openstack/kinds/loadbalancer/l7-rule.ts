@@ -64,8 +64,11 @@ const kind = restKind({
   },
   fields: {
     ...common.rules,
-    // Octavia checks an update against the old key even when it is told to drop it, which these types refuse.
-    type: { inPlaceIf: ({ to }, { raw }) => !raw.key || !COMPARISONS[String(to)] || to === 'FILE_TYPE' },
+    type: {
+      whyReplaced:
+        'Octavia checks an update against the old `key` even when it is told to drop it, which some types refuse.',
+      inPlaceIf: ({ to }, { raw }) => !raw.key || !COMPARISONS[String(to)] || to === 'FILE_TYPE',
+    },
     compare_type: inPlace(),
     key: nullable,
     value: inPlace(),

@@ -138,6 +138,7 @@ export const floatingIpAssociation = defineKind<Spec, FloatingIp>({
   link: true,
   timeouts: ROUTER_PATIENCE,
   fields: {
+    port_id: { whyReplaced: "The port is a part of the association's id. The floating IP stays, with its address." },
     fixed_ip: {
       same: ({ to }) => !to,
       // Another address of a server may be on another port.

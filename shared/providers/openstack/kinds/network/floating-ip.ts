@@ -144,6 +144,7 @@ const members = restMembers({
     },
     address: { api: 'floating_ip_address' },
     subnet_id: {
+      whyReplaced: "It says where the address comes from, and Neutron never changes a floating IP's address.",
       output: false,
       async same({ to }, { raw }, context) {
         const [subnet] = await having(context, '/subnets', item, { id: String(to) });

@@ -77,10 +77,10 @@ function asBlock(rule: JsonObject): JsonObject {
 const incoming = (group: Item): JsonObject[] =>
   objectsIn(group.security_group_rules).filter(({ direction }) => direction === 'ingress');
 
-const isInline = ({ description }: JsonObject): boolean => !inDescription.split(description).mark;
+export const isInline = ({ description }: JsonObject): boolean => !inDescription.split(description).mark;
 
 /** Neutron cannot mark a rule afterwards, so only the store knows of one that is, or is about to be, taken over. */
-async function unowned(context: Context, rules: JsonObject[]): Promise<JsonObject[]> {
+export async function unowned(context: Context, rules: JsonObject[]): Promise<JsonObject[]> {
   if (rules.length === 0) return [];
   // Read before the claims, so that a rule that is taken over in between is in one of the two.
   const awaited = await context.awaited(RULE);

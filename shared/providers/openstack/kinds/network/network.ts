@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { equal, type Json, type JsonObject, objectsIn } from '../../../../base/index.ts';
 import { blocks, flag, integer, text } from '../../../../sdk/fields.ts';
 import { type Change, Conflict } from '../../../../sdk/index.ts';
-import { type Field, type Item, item, nullable, restKind } from '../rest/index.ts';
+import { type Field, type Item, item, nullable, restKind, type Sending } from '../rest/index.ts';
 import { anyOrder, bothEmpty, filled, inPlace } from '../support/rules.ts';
 import { adminStateUp, idFilter, idOrEmpty } from '../support/schemas.ts';
 import { canonical, cidr } from './addresses.ts';
@@ -44,7 +44,8 @@ function segmentsOf(raw: Item): Json | undefined {
   return shown?.map((each) => filled(Object.fromEntries(SEGMENT_FIELDS.map((key) => [key, each[`provider:${key}`]]))));
 }
 
-function sendSegments({ to }: Change): JsonObject {
+function sendSegments({ to }: Change, { observed }: Sending<unknown, Item>): JsonObject {
+  if (observed) return { 'provider:segmentation_id': objectsIn(to)[0]?.segmentation_id };
   const [first = {}, ...more] = objectsIn(to).map((each) =>
     Object.fromEntries(Object.entries(each).flatMap(([key, value]) => (value ? [[`provider:${key}`, value]] : []))),
   );
@@ -57,6 +58,21 @@ function sameSegments({ from, to }: Change): boolean {
     held.some((each) => Object.entries(desired).every(([key, value]) => !value || equal(each[key], value)));
   return wanted.length === 0 || (wanted.length === held.length && wanted.every(fits));
 }
+
+/** All that Neutron changes of a network's segments is the VLAN id of its only one. */
+function isOtherVlanId({ from, to }: Change): boolean {
+  const [[held, ...others], [{ segmentation_id, ...rest } = {}, ...more]] = [objectsIn(from), objectsIn(to)];
+  const isVlan = held?.network_type === 'vlan' && others.length + more.length === 0;
+  return isVlan && Boolean(segmentation_id) && Object.entries(rest).every(([key, it]) => !it || it === held[key]);
+}
+
+const segments: Field<unknown> = {
+  read: segmentsOf,
+  send: sendSegments,
+  same: sameSegments,
+  inPlaceIf: isOtherVlanId,
+  whyReplaced: "Neutron changes only the `segmentation_id` of a network's one VLAN segment.",
+};
 
 /** Neutron would delete every policy that makes it external for a project. The one for all is the flag itself. */
 const external: Field<unknown> = {
@@ -89,7 +105,7 @@ export const network = restKind({
     ...common.rules,
     shared: inPlace(false),
     external,
-    segments: { read: segmentsOf, send: sendSegments, same: sameSegments },
+    segments,
     availability_zone_hints: anyOrder,
     transparent_vlan: { api: 'vlan_transparent', same: bothEmpty },
     port_security_enabled: inPlace(true),

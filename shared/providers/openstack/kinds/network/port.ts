@@ -101,6 +101,10 @@ export const port = restKind<Spec, Port>({
   fields: {
     ...common.rules,
     tags: fields.tags,
+    mac_address: {
+      whyReplaced:
+        'Neutron changes it only on a port that is not plugged in, and by default only for an administrator.',
+    },
     device_owner: inPlace(),
     device_id: inPlace(),
     fixed_ip: fields.fixedIp,

@@ -106,6 +106,9 @@ const members = restMembers({
     ),
   defaults: common.extraFields,
   fields: {
+    distributed: {
+      whyReplaced: 'Neutron changes it only while the router is switched off, and only for an administrator.',
+    },
     ...common.rules,
     external_network_id: ofGateway({
       read: (raw) => raw.external_gateway_info?.network_id ?? null,

@@ -1,13 +1,14 @@
 import * as z from 'zod';
+import { type JsonObject, objectsIn } from '../../../../base/index.ts';
 import { flag } from '../../../../sdk/fields.ts';
-import { defineKind } from '../../../../sdk/index.ts';
+import { type Context, defineKind } from '../../../../sdk/index.ts';
 import { path, service } from '../../client.ts';
 import { type Field, inDescription, item, restMembers } from '../rest/index.ts';
 import { filled, inPlace } from '../support/rules.ts';
 import { answerText, idFilter, timeOf } from '../support/schemas.ts';
 import { portsInGroup } from './blockers.ts';
 import { asPolicy, policiesOn } from './cascades.ts';
-import { inlineRules, inlineRulesField } from './inline-rules.ts';
+import { inlineRules, inlineRulesField, isInline, unowned } from './inline-rules.ts';
 import * as common from './neutron.ts';
 import { args, filters, having } from './neutron.ts';
 import { preflightOf } from './preflight.ts';
@@ -22,6 +23,12 @@ const schema = z.strictObject({
     .optional()
     .describe('Whether to delete the rules that the cloud gives a new group, which allow all outgoing traffic.'),
   rule: inlineRules,
+  exclusive: flag()
+    .optional()
+    .describe(
+      'Whether a rule that somebody adds by hand, in either direction, is drift and is deleted. Its `rule` blocks, each ' +
+        '`openstack.security_group_rule` and the two default outgoing rules stay.',
+    ),
 });
 
 const rule = item.extend({ description: answerText, created_at: answerText });
@@ -68,6 +75,40 @@ const deleteDefaultRules: Field<Spec, Group> = {
   },
 };
 
+/** Where there are `rule` blocks, they see to the incoming rules. */
+function handMade(context: Context, group: Group, spec: Partial<Spec> = {}): Promise<JsonObject[]> {
+  const defaults = defaultRules(group);
+  const others = group.security_group_rules.filter(
+    (it) => !defaults.includes(it) && !(spec.rule && it.direction === 'ingress'),
+  );
+  return unowned(context, objectsIn(others).filter(isInline));
+}
+
+function inWords(rule: JsonObject): string {
+  const ports = [...new Set([rule.port_range_min, rule.port_range_max])]
+    .filter((it) => typeof it === 'number')
+    .join('-');
+  const remote =
+    rule.remote_ip_prefix ?? rule.remote_group_id ?? rule.remote_address_group_id ?? `any ${rule.ethertype} address`;
+  const traffic = [rule.protocol ?? 'all', ports].filter(Boolean).join(' ');
+  return `${traffic} ${rule.direction === 'ingress' ? 'from' : 'to'} ${remote} (rule ${rule.id})`;
+}
+
+const exclusive: Field<Spec, Group> = {
+  inPlace: true,
+  output: false,
+  asksAlways: true,
+  // It is no setting of the cloud's, so it is always the rules that are compared.
+  read: () => false,
+  same: async ({ to }, { raw }, context, spec) => !to || (await handMade(context, raw, spec)).length === 0,
+  held: async (_change, { raw }, context, spec) => (await handMade(context, raw, spec)).map(inWords),
+  async sendAlone(_change, { context, spec, observed: { raw } }) {
+    const [next, ...more] = await handMade(context, raw, spec);
+    if (next) await service(context, 'network').remove(path`/security-group-rules/${String(next.id)}`);
+    return more.length > 0 ? 'unfinished' : {};
+  },
+};
+
 const members = restMembers({
   name: 'openstack.security_group',
   namedBy: ['security_groups'],
@@ -83,10 +124,11 @@ const members = restMembers({
     stateful: inPlace(true),
     delete_default_rules: deleteDefaultRules,
     rule: inlineRulesField,
+    exclusive,
   },
   outputs: { all_tags: common.allTags },
   // Its rules may be resources of their own.
-  specOf: ({ fields }) => filled({ ...fields, rule: undefined }),
+  specOf: ({ fields }) => filled({ ...fields, rule: undefined, exclusive: undefined }),
   listed: ({ name }) => name !== 'default',
   preflight: preflightOf('security_group'),
   // Rules in other groups that name this one go too.

@@ -19,7 +19,7 @@ import {
 } from '../support/names.ts';
 import { NOVA_VERSION, type Server } from '../support/nova.ts';
 import { check, type Demand, mustExist, overQuota, type PreflightProblem } from '../support/preflight.ts';
-import { disksOf, isMadeByNova } from './disks.ts';
+import { currentImage, disksOf, isMadeByNova } from './disks.ts';
 import { whyIncomplete } from './not-imported.ts';
 import type { ServerSpec } from './schema.ts';
 import { freeAddress } from './soft-delete.ts';
@@ -29,7 +29,7 @@ export function flavorOf(context: Context, spec: Partial<ServerSpec>): Promise<F
   return spec.flavor_id ? flavorWithId(context, spec.flavor_id) : flavorNamed(context, String(spec.flavor_name));
 }
 
-async function imageOf(context: Context, spec: ServerSpec): Promise<string | undefined> {
+export async function imageOf(context: Context, spec: ServerSpec): Promise<string | undefined> {
   if (disksOf(spec).some((disk) => disk.boot_index === 0 && disk.destination_type === 'volume')) return undefined;
   if (spec.image_name) return (await imageNamed(context, spec.image_name)).id;
   return spec.image_id ?? disksOf(spec).find((disk) => disk.boot_index === 0 && disk.source_type === 'image')?.uuid;
@@ -70,6 +70,12 @@ function versionFor(spec: ServerSpec): { min: string; max: string } {
   return { min: spec.hypervisor_hostname ? '2.74' : typed ? '2.67' : NOVA_VERSION, max: '2.74' };
 }
 
+export function filesOf({ personality }: ServerSpec): JsonObject[] | undefined {
+  return personality?.length
+    ? personality.map(({ file, content }) => ({ path: file, contents: base64(content) }))
+    : undefined;
+}
+
 function requireComplete(spec: Partial<ServerSpec>): void {
   const reason = whyIncomplete(spec);
   if (reason) throw new ProviderError('invalid', reason);
@@ -103,9 +109,7 @@ export async function create(context: Context, spec: ServerSpec): Promise<Sent &
     availability_zone: spec.availability_zone ?? spec.availability_zone_hints,
     hypervisor_hostname: spec.hypervisor_hostname,
     block_device_mapping_v2: disks.length > 0 ? disks : undefined,
-    personality: spec.personality?.length
-      ? spec.personality.map(({ file, content }) => ({ path: file, contents: base64(content) }))
-      : undefined,
+    personality: filesOf(spec),
   };
   // The answer also holds a password, which this schema drops.
   const schema = z.object({ server: z.object({ id: z.string() }) });
@@ -128,10 +132,15 @@ async function classifyRefusal(context: Context, error: CloudError, spec: Server
   return error.as('busy', 'retry');
 }
 
+/** The image that a boot disk has already may since have been deleted. */
+async function newImageExists(context: Context, server: Server, id: string): Promise<void> {
+  if ((await currentImage(context, server)) !== id) await imageWithId(context, id);
+}
+
 export async function preflight(context: Context, planned: PlannedResource<ServerSpec>[]): Promise<PreflightProblem[]> {
   const compute: Demand<'compute'>[] = [];
   const storage: Demand<'volume'>[] = [];
-  const checks = planned.flatMap(({ resource, spec, observed, replaces }) => {
+  const checks = planned.flatMap(({ resource, spec, observed, replaces, changed: differing = [] }) => {
     // What a server that stays has already may since have been deleted or renamed, and is no obstacle.
     const kept = replaces ? undefined : observed;
     const changed = (field: 'image_id' | 'image_name' | 'flavor_id' | 'flavor_name'): string | undefined =>
@@ -143,6 +152,7 @@ export async function preflight(context: Context, planned: PlannedResource<Serve
     const gigabytes = made.reduce((sum, disk) => sum + (disk.volume_size ?? 0), 0);
     storage.push({ resource, more: { volumes: made.length, gigabytes } });
 
+    const bootImage = disksOf(spec).find((disk) => disk.boot_index === 0 && disk.source_type === 'image')?.uuid;
     const flavorField = spec.flavor_id ? 'flavor_id' : 'flavor_name';
     return [
       check(resource, flavorField, changed(flavorField), async () => {
@@ -163,6 +173,9 @@ export async function preflight(context: Context, planned: PlannedResource<Serve
       ),
       ...(spec.security_groups ?? []).map((group, index) =>
         check(resource, `security_groups[${index}]`, group, (it) => securityGroupNamed(context, it)),
+      ),
+      check(resource, 'block_device', kept && differing.includes('block_device') ? bootImage : undefined, (id) =>
+        newImageExists(context, kept?.raw as Server, id),
       ),
       ...(kept ? [] : disksOf(spec)).flatMap(({ source_type, uuid, volume_type }, index) => [
         check(resource, `block_device[${index}].volume_type`, volume_type, (it) => volumeTypeNamed(context, it)),

@@ -74,21 +74,29 @@ export function refuseDisks({ from, to }: Change, { raw }: Observed<Server>): st
     disks
       .filter((disk) => !isExtra(disk))
       .map((disk) => {
-        if (disk.boot_index !== 0 || disk.destination_type !== 'volume') return disk;
-        return { ...disk, volume_size: undefined, delete_on_termination: undefined };
+        if (disk.boot_index !== 0) return disk;
+        const root = disk.source_type === 'image' ? { ...disk, uuid: undefined } : disk;
+        return disk.destination_type !== 'volume'
+          ? root
+          : { ...root, volume_size: undefined, delete_on_termination: undefined };
       });
   if (equal(fixed(before), fixed(after))) return undefined;
   return (
-    'Only the size and delete_on_termination of the boot volume can change, and existing volumes can be added or ' +
-    'removed. Pawl never replaces a server for its volumes: to build it anew, give the resource another name'
+    'Only the image, size and delete_on_termination of the boot volume can change, and existing volumes can be added or ' +
+    'removed. Pawl never replaces a server for its volumes: to build it anew, use --replace'
   );
 }
 
-async function rootVolume(context: Context, server: Server): Promise<Volume> {
+export async function rootVolume(context: Context, server: Server): Promise<Volume> {
   const id = await rootVolumeOf(context, server);
   const root = id === undefined ? undefined : await readVolume(context, id);
   if (root) return root;
   throw new ProviderError('not_found', 'Pawl cannot tell which volume the server boots from');
+}
+
+/** The image that its boot disk was last written from. */
+export async function currentImage(context: Context, server: Server): Promise<string | undefined> {
+  return server.image || (await rootVolume(context, server)).volume_image_metadata.image_id;
 }
 
 /** Makes the next change to the server's disks. Undefined when none is left. */

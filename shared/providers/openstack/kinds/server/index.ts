@@ -5,6 +5,7 @@ import { locate, path, service } from '../../client.ts';
 import { markAsTags, ownTags, tokenTag } from '../support/marks.ts';
 import { listServers, NOVA_VERSION, readServer, serverAnswer, serversOfStack } from '../support/nova.ts';
 import { ifOffered } from '../support/optional.ts';
+import { isUnplugged } from '../support/plugging.ts';
 import { isElsewhere, movedAway } from '../support/project.ts';
 import { matching } from '../support/rules.ts';
 import { answerText } from '../support/schemas.ts';
@@ -14,6 +15,7 @@ import { blockers, portIsUnplugged, remove, retain, takesWith } from './delete.t
 import { diskIsSettled } from './disks.ts';
 import { whyIncomplete } from './not-imported.ts';
 import { type Detailed, read, specOf, toObserved } from './observed.ts';
+import { isReimaged } from './rebuild.ts';
 import { fields } from './rules.ts';
 import { SERVER_OUTPUTS, type ServerSpec, serverFilters, serverSchema } from './schema.ts';
 import { explainSoftDelete } from './soft-delete.ts';
@@ -25,7 +27,7 @@ async function explain(context: Context, observed: Observed<Detailed>): Promise<
   if (raw.status === 'SOFT_DELETED') return explainSoftDelete(raw);
   const cause = raw.fault?.message || (await failedAction(context, id));
   if (raw.status !== 'ERROR' || !raw['OS-SRV-USG:launched_at']) return cause;
-  const advice = `Try "openstack server reboot --hard ${id}", or remove it with "pawl delete" and apply again`;
+  const advice = `Try "openstack server reboot --hard ${id}", or remove it with "pawl delete" and apply again. If a rebuild failed, the next apply repeats it`;
   return cause ? `${cause.replace(/[.\s]+$/, '')}. ${advice}` : advice;
 }
 
@@ -49,8 +51,8 @@ async function failedAction(context: Context, id: string): Promise<string | unde
 export const server = defineKind<ServerSpec, Detailed>({
   name: 'openstack.server',
   description:
-    'A Nova server, booted from an image or a volume. It is replaced when its image changes, or the existing ' +
-    'volume that it boots from. No other change to its volumes replaces it.',
+    'A Nova server, booted from an image or a volume. A new image rebuilds it, and its interfaces change in place. ' +
+    'It is replaced with the existing volume that it boots from.',
   schema: serverSchema,
   outputs: SERVER_OUTPUTS,
   removed: {
@@ -102,7 +104,10 @@ export const server = defineKind<ServerSpec, Detailed>({
   },
 
   operation(context, operation) {
-    const [what, subject = ''] = operation.split(' ');
+    const [what, ...words] = operation.split(' ');
+    const subject = words.join(' ');
+    if (what === 'interface') return isUnplugged(context, subject);
+    if (what === 'rebuild') return isReimaged(context, subject);
     return what === 'port' ? portIsUnplugged(context, subject) : diskIsSettled(context, subject);
   },
 

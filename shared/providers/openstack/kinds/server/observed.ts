@@ -11,6 +11,7 @@ import { timeOf } from '../support/schemas.ts';
 import { stateOf } from '../support/server-statuses.ts';
 import { remembered } from '../support/sharing.ts';
 import { groupsShown } from './groups.ts';
+import type { Plugged } from './pairing.ts';
 import { type Port, portsOf } from './ports.ts';
 import { type Needed, neededFrom } from './soft-delete.ts';
 
@@ -22,6 +23,8 @@ export type Detailed = Server & {
   ports: Port[];
   /** The volume that it boots from. Known only when it was read by itself. */
   root?: string;
+  /** Its interfaces with their tags, once somebody has asked. */
+  plugged?: Promise<Plugged>;
   /** What a soft-deleted server must give back before it counts as gone. */
   needed?: Needed;
 };

@@ -31,7 +31,7 @@ export type Port = z.infer<typeof port>;
 /** As many ids as fit in a URL that any proxy takes. */
 const SERVERS_A_CALL = 80;
 
-/** Nova has made a server's ports by then. */
+/** Nova has made the ports of a server's create by then. */
 const BUILD_MS = 30 * MINUTE;
 
 export async function portsOf(context: Context, servers: Server[]): Promise<Port[]> {
@@ -67,7 +67,7 @@ export function portsMadeFor(server: Server, ports: Port[], { network, network_m
     order.includes(mac_address) ? order.indexOf(mac_address) : order.length;
   const free = ports
     .filter(({ id }) => !network?.some((block) => block.port === id))
-    .filter((port) => delayOf(server, port) >= 0 && delayOf(server, port) < BUILD_MS)
+    .filter((port) => !looksGiven(server, port) || (delayOf(server, port) >= 0 && delayOf(server, port) < BUILD_MS))
     .sort((a, b) => rankOf(a) - rankOf(b));
   return blocks.flatMap(({ port, uuid, name }: NonNullable<typeof network>[number]) => {
     const macs = server.addresses[name ?? '']?.map((address) => address['OS-EXT-IPS-MAC:mac_addr']);

@@ -1,47 +1,53 @@
-import { equal, type Json } from '../../../../base/index.ts';
-import { asLastSent, type Change, type FieldRule, mapRule, option } from '../../../../sdk/index.ts';
-import { flavorNamed, flavorWithId, imageNamed, unlessUnknown } from '../support/names.ts';
+import { isOutput, partsOf } from '../../../../base/index.ts';
+import { asLastSent, type FieldRule, mapRule, option } from '../../../../sdk/index.ts';
+import { flavorNamed, flavorWithId, unlessUnknown } from '../support/names.ts';
 import { nameRule, tagsRule } from '../support/rules.ts';
 import { type Aspect, meaningOf, whyNot } from '../support/server-statuses.ts';
 import { bootVolume, refuseDisks, sameDisks, swapsBootVolume } from './disks.ts';
 import { sameGroups } from './groups.ts';
+import { networkRule } from './interfaces.ts';
 import { wasNotImported } from './not-imported.ts';
-import { type Detailed, hasFlavor, type Interface } from './observed.ts';
-import type { NetworkBlock } from './schema.ts';
+import { type Detailed, hasFlavor } from './observed.ts';
+import { cannotRebuild, hasNewImage, imageRule, whyBootVolumeIsLeft, whyFilesAreLost } from './rebuild.ts';
 
-function blocksIn(value: Json | undefined): NetworkBlock[] {
-  const blocks = (Array.isArray(value) ? value : []) as NetworkBlock[];
-  return blocks.map(({ access_network: _unused, ...block }) => block);
-}
-
-/** The same as was sent, or another way to write what the server has. */
-function sameNetworks({ previous, to }: Change, interfaces: Interface[]): boolean {
-  const wanted = blocksIn(to);
-  if (equal(blocksIn(previous), wanted)) return true;
-  const free = new Set(interfaces);
-  // The most exact blocks choose first, so that a vague one does not take their interface.
-  const exactness = ({ port, fixed_ip_v4, fixed_ip_v6 }: NetworkBlock): number =>
-    Number(Boolean(port ?? fixed_ip_v4 ?? fixed_ip_v6));
-  const allFound = wanted
-    .sort((a, b) => exactness(b) - exactness(a))
-    .every((block) => {
-      const fits = (each: Interface): boolean =>
-        Object.entries(block).every(([key, value]) => value === undefined || each[key as keyof Interface] === value);
-      const found = [...free].find(fits);
-      return found !== undefined && free.delete(found);
-    });
-  // An interface that somebody else plugged in is theirs; one that the spec dropped is a difference.
-  return allFound && (free.size === 0 || wanted.length >= blocksIn(previous).length);
-}
+type Refusal = NonNullable<FieldRule<Detailed>['refuse']>;
 
 /** What the server's status rules out, unless the same request wakes it or confirms its resize. */
-function unlessAllowed(aspect: Aspect): NonNullable<FieldRule<Detailed>['refuse']> {
+function unlessAllowed(aspect: Aspect): Refusal {
   return (_change, { raw, state }, { power_state }) => {
     const wakes = meaningOf(raw).wake && power_state !== undefined && power_state !== raw.status.toLowerCase();
     const mayPass = !raw.locked && (wakes || raw.status === 'VERIFY_RESIZE');
     return state === 'ready' && !mayPass ? whyNot(raw, aspect) : undefined;
   };
 }
+
+const refuseRebuild: Refusal = (change, observed, spec, context) =>
+  whyFilesAreLost(observed.raw, spec) ?? unlessAllowed('image')(change, observed, spec, context);
+
+const blockDeviceRule: FieldRule<Detailed> = {
+  cleared: [],
+  same: sameDisks,
+  fixedPart: bootVolume,
+  whyReplaced: 'Nova cannot swap the volume that a server boots from, nor before Zed give it a new image.',
+  // One that would leave its boot volume behind is refused instead.
+  inPlaceIf: async (change, observed, context) =>
+    !swapsBootVolume(change, observed) &&
+    (!(await cannotRebuild(context, observed.raw, change)) ||
+      Boolean(await whyBootVolumeIsLeft(context, observed.raw))),
+  replacesIfUnknown: async (change, { raw }, context, spec) =>
+    partsOf(bootVolume(change.to, spec)).some(isOutput) || (await cannotRebuild(context, raw, change)),
+  async refuse(change, observed, spec, context) {
+    const { raw } = observed;
+    if (swapsBootVolume(change, observed)) return undefined;
+    if (await cannotRebuild(context, raw, change))
+      return (await whyBootVolumeIsLeft(context, raw)) ?? refuseDisks(change, observed);
+    const byStatus = hasNewImage(change) ? refuseRebuild : unlessAllowed('volumes');
+    return refuseDisks(change, observed) ?? byStatus(change, observed, spec, context);
+  },
+};
+
+const FIRST_BOOT =
+  'Nova changes it only by a rebuild. Terraform makes a new server for it, on which provisioners run again, and so does Pawl.';
 
 export const fields: Record<string, FieldRule<Detailed>> = {
   name: nameRule,
@@ -73,31 +79,26 @@ export const fields: Record<string, FieldRule<Detailed>> = {
     same: ({ from, to }) => (from === 'shelved' && to === 'shelved_offloaded') || (from === 'build' && to === 'active'),
   },
   security_groups: { inPlace: true, cleared: ['default'], same: sameGroups },
-  block_device: {
-    inPlaceIf: (change, observed) => !swapsBootVolume(change, observed),
-    cleared: [],
-    same: sameDisks,
-    refuse: (change, observed, spec) =>
-      swapsBootVolume(change, observed)
-        ? undefined
-        : (refuseDisks(change, observed) ?? unlessAllowed('volumes')(change, observed, spec)),
-    fixedPart: bootVolume,
+  block_device: blockDeviceRule,
+  network: {
+    ...networkRule,
+    refuse: async (change, observed, spec, context) =>
+      (await networkRule.inPlaceIf?.(change, observed, context))
+        ? unlessAllowed('ports')(change, observed, spec, context)
+        : undefined,
   },
-  network: { same: (change, { raw }) => sameNetworks(change, raw.interfaces) },
-  // A server that boots from a volume has no image, and an image may be renamed, deleted or succeeded under its name.
-  image_id: { same: (change, { raw }) => asLastSent(change) || !raw.image },
-  image_name: {
-    same: async (change, { raw }, context) =>
-      asLastSent(change) ||
-      !raw.image ||
-      (await unlessUnknown(imageNamed(context, String(change.to))))?.id === raw.image,
-  },
+  image_id: { ...imageRule, refuse: refuseRebuild },
+  image_name: { ...imageRule, refuse: refuseRebuild },
   // A cloud may force a config drive, and a shelved server is in no zone.
   config_drive: { same: asLastSent },
   availability_zone: { same: asLastSent },
-  key_pair: { cleared: '' },
-  user_data: { cleared: '', same: wasNotImported },
-  personality: { same: wasNotImported },
+  key_pair: { cleared: '', whyReplaced: FIRST_BOOT },
+  user_data: { cleared: '', same: wasNotImported, whyReplaced: FIRST_BOOT },
+  personality: {
+    same: wasNotImported,
+    whyReplaced:
+      'Nova never shows the files, so nothing could tell whether a rebuild whose answer was lost has written them.',
+  },
   stop_before_destroy: option,
   force_delete: option,
   vendor_options: option,

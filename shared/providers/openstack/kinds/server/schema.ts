@@ -90,7 +90,11 @@ export const serverSchema = z
   .strictObject({
     region,
     name: optionalName,
-    image_id: id().optional().describe('The id of the image to boot. Leave it out to boot from a `block_device`.'),
+    image_id: id()
+      .optional()
+      .describe(
+        'The id of the image to boot. A change rebuilds the server, which erases its root disk. Leave it out to boot from a `block_device`.',
+      ),
     image_name: name().optional().describe('The name of the image to boot, in place of `image_id`.'),
     flavor_id: id().optional().describe('The id of the flavor. A change resizes the server, which restarts it.'),
     flavor_name: name().optional().describe('The name of the flavor, in place of `flavor_id`.'),
@@ -116,13 +120,17 @@ export const serverSchema = z
         'Names or ids of security groups, for the ports that Nova makes. A named `port` keeps its own groups, and ' +
           'gets these only if the server has no other kind of port. A name does not follow a rename.',
       ),
-    network: blocks(network).optional().describe("The networks to join. By default, the project's only one."),
+    network: blocks(network)
+      .optional()
+      .describe(
+        "The networks to join. By default, the project's only one. A change attaches and detaches interfaces, and leaves the others as they are.",
+      ),
     network_mode: word(['auto', 'none']).optional().describe('Let Nova pick or make a network, or join none.'),
     block_device: blocks(blockDevice)
       .optional()
       .describe(
-        'Disks to start with. On a change, an existing volume is attached or detached, the boot volume grows, and ' +
-          'anything else is refused. The server is replaced only when it is to boot from another existing volume.',
+        'Disks to start with. On a change, an existing volume is attached or detached, the boot volume grows or is ' +
+          'rebuilt from a new image, and anything else is refused. Another existing volume to boot from replaces the server.',
       ),
     power_state: word(['active', 'shutoff', 'paused', 'shelved_offloaded'])
       .optional()
@@ -167,7 +175,8 @@ export const SERVER_OUTPUTS = {
   name: 'The name.',
   access_ip_v4: 'Its first fixed IPv4 address, or empty.',
   access_ip_v6: 'Its first fixed IPv6 address, or empty.',
-  network: 'Its interfaces, each with `uuid`, `name`, `port`, `mac`, `fixed_ip_v4` and `fixed_ip_v6`.',
+  network:
+    'Its interfaces, those of `network` first and in that order, each with `uuid`, `name`, `port`, `mac`, `fixed_ip_v4` and `fixed_ip_v6`.',
   power_state: "Nova's status in lower case, such as `active`, `shutoff` or `build`.",
   flavor_id: 'The id of its flavor. Empty if the flavor was deleted.',
   flavor_name: 'The name of its flavor.',

@@ -1,5 +1,12 @@
 import { ProviderError } from '../../../../base/index.ts';
-import { type Change, type Context, mergedMap, type Observed, type Sent } from '../../../../sdk/index.ts';
+import {
+  type Change,
+  type Context,
+  type Disruption,
+  mergedMap,
+  type Observed,
+  type Sent,
+} from '../../../../sdk/index.ts';
 import { CloudError, path, service } from '../../client.ts';
 import { act, NOVA_VERSION, type Server } from '../support/nova.ts';
 import { changeTo, mergedSet } from '../support/rules.ts';
@@ -7,7 +14,9 @@ import { type Aspect, meaningOf, whyNot } from '../support/server-statuses.ts';
 import { flavorOf } from './create.ts';
 import { changeDisks } from './disks.ts';
 import { changeGroups } from './groups.ts';
+import { changeInterfaces, dropsFirstBlock } from './interfaces.ts';
 import type { Detailed } from './observed.ts';
+import { rebuild, rebuilds } from './rebuild.ts';
 import type { ServerSpec } from './schema.ts';
 
 const options = { version: NOVA_VERSION };
@@ -22,7 +31,18 @@ const ASPECTS: Record<string, Aspect> = {
   flavor_id: 'flavor',
   flavor_name: 'flavor',
   power_state: 'power state',
+  network: 'ports',
+  image_id: 'image',
+  image_name: 'image',
 };
+
+/** A rebuild comes last, so that the new image first boots with the flavor, disks and interfaces that it is to have. */
+const LAST = ['block_device', 'image_id', 'image_name'];
+
+function aspectOf(server: Server, change: Change): Aspect | undefined {
+  if (change.field !== 'block_device') return ASPECTS[change.field];
+  return rebuilds(server, change) ? 'image' : 'volumes';
+}
 
 /** Most states are reached only from `ACTIVE`. */
 function powerAction(server: Server, wanted: string): string {
@@ -58,6 +78,11 @@ async function changeOne(context: Context, server: Detailed, change: Change, spe
     }
     case 'tags':
       return nova.change('PUT', path`/servers/${id}/tags`, { tags: mergedSet(server.tags, change) }, options);
+    case 'network':
+      return changeInterfaces(context, server, change);
+    case 'image_id':
+    case 'image_name':
+      return (await rebuild(context, server, spec)) ?? {};
     case 'security_groups':
       return changeGroups(context, server, change, spec);
     case 'admin_pass':
@@ -75,10 +100,26 @@ async function changeOne(context: Context, server: Detailed, change: Change, spe
 /** Nothing runs on a server in these statuses, so nothing is interrupted. */
 const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED'];
 
-export function disruption({ raw }: Observed<Detailed>, changes: Change[]): 'restart' | undefined {
-  const stops = ({ field, to }: Change): boolean =>
-    ASPECTS[field] === 'flavor' || (field === 'power_state' && to !== 'active');
+export function disruption({ raw }: Observed<Detailed>, changes: Change[]): Disruption | undefined {
+  if (changes.some((change) => rebuilds(raw, change))) return 'rebuild';
+  const stops = (change: Change): boolean =>
+    ASPECTS[change.field] === 'flavor' ||
+    (change.field === 'power_state' && change.to !== 'active') ||
+    dropsFirstBlock(change);
   return !AT_REST.includes(raw.status) && changes.some(stops) ? 'restart' : undefined;
+}
+
+/** Undefined when nothing is left to do. A server in `ERROR` takes only the rebuild. */
+async function changeDisksOrImage(
+  context: Context,
+  server: Detailed,
+  change: Change,
+  spec: ServerSpec,
+): Promise<Sent | undefined> {
+  const sent = server.status === 'ERROR' ? undefined : await changeDisks(context, server, change);
+  if (sent || !rebuilds(server, change)) return sent;
+  requireStatus(server, 'image');
+  return rebuild(context, server, spec);
 }
 
 /** Nova has a call for each field, so each step makes one. */
@@ -99,9 +140,11 @@ export async function update(
 
   // A server whose power state changes is woken before its other changes, and put to rest after them.
   const power = changeTo(changes, 'power_state');
-  const others = changes.filter((change) => change !== power);
+  const others = changes
+    .filter((change) => change !== power)
+    .sort((a, b) => LAST.indexOf(a.field) - LAST.indexOf(b.field));
   const { wake, allows = [] } = meaningOf(server);
-  const aspects = others.map(({ field }) => (field === 'block_device' ? 'volumes' : ASPECTS[field]));
+  const aspects = others.map((change) => aspectOf(server, change));
   const mustWake = aspects.some((aspect) => aspect && !allows.includes(aspect));
   if (power && wake && (mustWake || powerAction(server, String(power.to)) === wake)) {
     requireStatus(server, 'power state');
@@ -111,9 +154,8 @@ export async function update(
   const change = others[0] ?? power;
   if (!change) return { changed: [] };
   if (change.field === 'block_device') {
-    const sent = await changeDisks(context, server, change);
+    const sent = await changeDisksOrImage(context, server, change, spec);
     return { ...sent, changed: sent ? [] : ['block_device'] };
   }
-  await changeOne(context, server, change, spec);
-  return { changed: [change.field] };
+  return { ...(await changeOne(context, server, change, spec)), changed: [change.field] };
 }

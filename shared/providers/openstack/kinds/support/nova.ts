@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { JsonObject } from '../../../../base/index.ts';
+import { type JsonObject, ProviderError } from '../../../../base/index.ts';
 import type { Context, Sent } from '../../../../sdk/index.ts';
 import { path, type Query, service } from '../../client.ts';
 import { stackTag } from './marks.ts';
@@ -79,4 +79,10 @@ export function serversOfStack(context: Context): Promise<Server[]> {
 
 export function act(context: Context, id: string, action: JsonObject): Promise<Sent> {
   return service(context, 'compute').change('POST', path`/servers/${id}/action`, action, { version: NOVA_VERSION });
+}
+
+/** Before a call that Nova would carry out a second time, if the first were only slow. */
+export function awaitPendingCall({ hasPendingCall }: Context): void {
+  if (!hasPendingCall) return;
+  throw new ProviderError('busy', 'Waiting to see whether an earlier call takes effect', { handling: 'retry' });
 }

@@ -2,7 +2,7 @@ import type { State } from '../../../../sdk/index.ts';
 import type { Server } from './nova.ts';
 
 /** What Nova changes only in some statuses. A name and security groups can change in any. */
-export type Aspect = 'metadata' | 'tags' | 'volumes' | 'ports' | 'flavor' | 'password' | 'power state';
+export type Aspect = 'metadata' | 'tags' | 'volumes' | 'ports' | 'flavor' | 'image' | 'password' | 'power state';
 
 interface Meaning {
   state: State;
@@ -19,15 +19,20 @@ const PASSING: Meaning = { state: 'pending' };
 
 /** Nova's `_STATE_MAP`, and the states that its `compute/api.py` asks for. It takes a delete in all of them. */
 const MEANINGS: Record<string, Meaning> = {
-  ACTIVE: { state: 'ready', allows: [...EDITS, 'volumes', 'ports', 'flavor', 'password'] },
-  SHUTOFF: { state: 'ready', allows: [...EDITS, 'volumes', 'ports', 'flavor'], wake: 'os-start', command: 'start' },
+  ACTIVE: { state: 'ready', allows: [...EDITS, 'volumes', 'ports', 'flavor', 'image', 'password'] },
+  SHUTOFF: {
+    state: 'ready',
+    allows: [...EDITS, 'volumes', 'ports', 'flavor', 'image'],
+    wake: 'os-start',
+    command: 'start',
+  },
   PAUSED: { state: 'ready', allows: [...EDITS, 'volumes', 'ports'], wake: 'unpause', command: 'unpause' },
   SUSPENDED: { state: 'ready', allows: EDITS, wake: 'resume', command: 'resume' },
   RESCUE: { state: 'ready', allows: ['power state'], wake: 'unrescue', command: 'unrescue' },
   SHELVED: { state: 'ready', allows: ['power state', 'volumes'], wake: 'unshelve', command: 'unshelve' },
   SHELVED_OFFLOADED: { state: 'ready', allows: ['power state', 'volumes'], wake: 'unshelve', command: 'unshelve' },
   VERIFY_RESIZE: { state: 'ready', allows: ['volumes'], command: 'resize confirm' },
-  ERROR: { state: 'failed', allows: [], command: 'reboot --hard' },
+  ERROR: { state: 'failed', allows: ['image'], command: 'reboot --hard' },
   SOFT_DELETED: { state: 'gone', allows: ['volumes'], command: 'restore' },
   DELETED: { state: 'deleting' },
   BUILD: PASSING,

@@ -182,7 +182,12 @@ export const volume = defineKind<VolumeSpec, Examined>({
     },
     // A cloud may fall back to its default zone, and an image may be given by name.
     availability_zone: { same: asLastSent },
-    image_id: { same: asLastSent },
+    image_id: {
+      same: asLastSent,
+      whyReplaced:
+        'Cinder can write a new image over a volume, but nothing of it would be left, and its snapshots would be of another disk.',
+    },
+    scheduler_hints: { whyReplaced: 'Cinder reads them only as it places a new volume.' },
     volume_retype_policy: option,
     enable_online_resize: option,
   },
