@@ -13,6 +13,7 @@ export interface Resource {
   depends_on?: string[];
   protect?: boolean;
   timeouts?: { create?: string; update?: string; delete?: string };
+  snapshots?: { every: string; keep: number | string };
   import?: string;
   moved_from?: string;
   ignore_changes?: string[] | 'all';

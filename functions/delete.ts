@@ -1,13 +1,15 @@
 import { MINUTE, ProviderError } from '../shared/base/index.ts';
+import { isNested } from '../shared/engine/model/nested.ts';
 import { block, fail, isOutcome, type Outcome, proceed, requeueAfter } from '../shared/engine/model/outcome.ts';
 import type { Instance, ResourceRecord } from '../shared/engine/model/records.ts';
-import { awaitsImport, nextToDelete } from '../shared/engine/model/route.ts';
+import { awaitsImport, isLeftWithNested, nextToDelete } from '../shared/engine/model/route.ts';
 import { callToRetain, keptBy } from '../shared/engine/plan/deletions.ts';
 import type { DeleteAdmission } from '../shared/engine/resource/admission.ts';
 import { deleteBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { tellOwner } from '../shared/engine/resource/carriers.ts';
 import { describeOwner, isMoving, ownerOf } from '../shared/engine/resource/claims.ts';
 import { awaitLocalDestroy } from '../shared/engine/resource/local-steps.ts';
+import type { Nesting } from '../shared/engine/resource/nesting.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { inspect } from '../shared/engine/resource/teardown.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
@@ -19,8 +21,9 @@ import { checkDelete } from '../shared/service/scope/index.ts';
 const LEFTOVER_MS = MINUTE;
 
 /** Deletes one instance by id, once it is known to be ours and free. */
-export async function remove(step: Step, admission: DeleteAdmission): Promise<Outcome> {
+export async function remove(step: Step, admission: DeleteAdmission, nesting: Nesting): Promise<Outcome> {
   const { record, runtime } = step;
+  if (isLeftWithNested(record)) return nesting.afterLast(step);
   const instance = nextToDelete(record);
   if (!instance) throw new Error(`${record.desired.name} has nothing to delete`);
   await admission.beforeTeardown(step, instance);
@@ -50,7 +53,8 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
   }
 
   const name = `delete ${instance.id}`;
-  if (observed.state === 'failed' && step.tries(name) >= MOST_TRIES) {
+  // Cinder puts a snapshot that is busy back as it was. Nobody watches a job's delete, so that too must end.
+  if ((observed.state === 'failed' || isNested(record.stack)) && step.tries(name) >= MOST_TRIES) {
     const reason = await kind.explain?.(step.context(instance), observed);
     const message = `${instance.id} is still ${observed.status} after ${MOST_TRIES} deletes${reason ? `: ${reason}` : ''}`;
     return fail({ code: 'not_converging', message });
@@ -62,6 +66,8 @@ export async function remove(step: Step, admission: DeleteAdmission): Promise<Ou
   }
   // Pawl sees to it that these go. Any other id may be somebody else's by then, or the successor's.
   const followed = unmanaged.filter((it) => !kind.hasMembers && managedKind(runtime, it.kind).identity === 'token');
+  const nested = record.hasNested && (await nesting.beforeDelete(step, instance, observed));
+  if (nested) return nested;
   await admission.beforeDelete(step, instance, unmanaged);
   try {
     await step.change({

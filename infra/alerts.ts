@@ -6,6 +6,7 @@ const ALERTS: Record<string, (fields: JsonObject) => boolean> = {
   CleanupOnHold: ({ hold }) => hold !== undefined,
   StuckResources: ({ phase }) => phase === 'stuck',
   OverdueExpiries: ({ overdue_expiry: stack }) => stack !== undefined,
+  OverdueSnapshots: ({ overdue_snapshot: resource }) => resource !== undefined,
   WrongSettings: ({ wrong_settings: isWrong }) => isWrong !== undefined,
 };
 

@@ -95,3 +95,8 @@ export async function storedResources(
 export function unknownPart({ runtime }: Platform, name: string): Promise<Diagnostic | undefined> {
   return disagreement(runtime, name, true);
 }
+
+/** Only a sweep needs it, so it is loaded on demand. */
+export function schedulesOnDemand(): Promise<typeof import('../shared/jobs/snapshots/on-demand.ts')> {
+  return import('../shared/jobs/snapshots/on-demand.ts');
+}

@@ -1,5 +1,5 @@
 import { isObject, jsonIn } from '../../shared/base/index.ts';
-import { type QueueName, STEPS, SWEEP_STACK } from '../../shared/engine/index.ts';
+import { outerStackOf, type QueueName, STEPS, SWEEP_STACK } from '../../shared/engine/index.ts';
 
 /** Each pool has its own share of a worker, so a slow receiver of events never holds up provisioning. */
 export const POOLS = ['steps', 'requests', 'notices'] as const;
@@ -18,7 +18,8 @@ export function stackOf(message: unknown): string {
   const stack = message.stack ?? stackInData(message) ?? stackInData(message.event);
   // A sweep and its deletes share one turn, and one command can work on them all.
   if (typeof stack === 'string' && stack.startsWith(SWEEP_STACK)) return SWEEP_STACK;
-  if (typeof stack === 'string' || typeof stack === 'number') return String(stack).slice(0, LONGEST_STACK);
+  if (typeof stack === 'string' || typeof stack === 'number')
+    return outerStackOf(String(stack)).slice(0, LONGEST_STACK);
   return typeof message.body === 'string' ? stackOfText(message.body) : '';
 }
 

@@ -57,5 +57,6 @@ function metricsText(store: StoreMetrics, ofProcess: Metric[] = []): string {
       'Stacks that should have expired and are still there.',
       store.overdue_expiries,
     ),
+    singleGauge('pawl_overdue_snapshots', 'Volumes and disks whose snapshot is overdue.', store.overdue_snapshots),
   ]);
 }

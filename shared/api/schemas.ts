@@ -28,6 +28,10 @@ export const StackSummary = z.object({
   drifted: z.object({ found_at: z.string(), total: z.int(), resources: z.record(z.string(), z.string()) }).optional(),
   expires_at: z.string().optional(),
   overdue: z.object({ since: z.string(), reason: z.string() }).optional(),
+  snapshots: z
+    .object({ schedules: z.int(), overdue: names })
+    .optional()
+    .describe('How many resources have a schedule of snapshots, and those whose snapshot is overdue.'),
 });
 
 export const ResourceStatus = z.object({
@@ -37,6 +41,23 @@ export const ResourceStatus = z.object({
   outputs,
   error: Problem.nullable(),
   warnings: names.optional(),
+  snapshots: z
+    .object({
+      every: z.string().optional(),
+      keep: z.int().optional(),
+      next_at: z.string().optional(),
+      overdue: z.object({ since: z.string(), reason: z.string() }).optional(),
+      items: z.array(
+        z.object({
+          id: z.string().nullable(),
+          time: z.string(),
+          phase: z.enum(['creating', 'ready', 'failed', 'deleting']),
+          note: z.string().optional(),
+        }),
+      ),
+    })
+    .optional()
+    .describe('Its schedule and its snapshots, newest first, as in docs/snapshots.md.'),
 });
 
 export const StackStatus = StackSummary.extend({ resources: z.record(z.string(), ResourceStatus) });

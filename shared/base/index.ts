@@ -55,5 +55,5 @@ export { opener, sealer } from './seal.ts';
 export { readUpTo } from './streams.ts';
 export { closest, didYouMean, misspelt } from './suggest.ts';
 export { cleanText, decodeText, decodeUnchecked, positionOf } from './text.ts';
-export { DAY, HOUR, MINUTE, SECOND, timingOf } from './timing.ts';
+export { DAY, durationText, HOUR, MINUTE, SECOND, timingOf } from './timing.ts';
 export { USER_AGENT, VERSION } from './version.ts';

@@ -7,6 +7,13 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+/** As a manifest would have it, in the largest unit that leaves a whole number. */
+export function durationText(ms: number): string {
+  const units = Object.entries({ d: DAY, h: HOUR, m: MINUTE });
+  const [unit, size] = units.find(([, size]) => ms % size === 0) ?? ['s', SECOND];
+  return `${ms / size}${unit}`;
+}
+
 interface Timing {
   /** A client gives up on a call after this long. */
   callMs: number;

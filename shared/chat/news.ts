@@ -45,6 +45,10 @@ export function newsOf({ type, subject, time, data: given }: OutboundEvent, comm
       return { title: md`Stack ${stack} is extended.` + expiry + by };
     case 'pawl.stack.expiry_blocked':
       return { title: md`Stack ${stack} has expired, and is kept.`, lines: errorLines };
+    case 'pawl.stack.snapshots_overdue':
+      return { title: md`A snapshot of ${`${stack}/${given.resource}`} is overdue.`, lines: errorLines };
+    case 'pawl.stack.snapshots_resumed':
+      return { title: md`${`${stack}/${given.resource}`} has a good snapshot again.` };
     case 'pawl.stack.drifted': {
       const { changes = [], total = 0, mending, reason } = given as Drifted;
       const rows = changes.map(({ action, resource, fields }) => [action, resource, fields.join(', ')]);

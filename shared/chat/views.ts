@@ -16,6 +16,9 @@ export function resourceLines(resources: [string, ResourceStatus][]): string[] {
 export function statusLines({ outputs, resources, incomplete, drifted, overdue }: StackStatus): string[] {
   const notes = [
     overdue?.reason,
+    ...Object.entries(resources).map(
+      ([name, { snapshots }]) => snapshots?.overdue && `A snapshot of ${name} is overdue: ${snapshots.overdue.reason}`,
+    ),
     incomplete && `It lacks ${incomplete.join(', ')}, which its manifest has.`,
     drifted && `A sweep found drift in ${Object.keys(drifted.resources).join(', ')}.`,
   ].flatMap((note) => (note ? [[note]] : []));

@@ -17,8 +17,11 @@ export {
   wakeSchema,
 } from './model/message.ts';
 export { blockOf, hasKey, isAddress, withoutKeys, wordsFor } from './model/names.ts';
+export { isNested, nestedStackOf, outerStackOf } from './model/nested.ts';
+export { block, fail, type Outcome, proceed, requeueAfter } from './model/outcome.ts';
 export type { Delivery, Item, Key, Peers, Queue, Runtime, Sending, Store } from './model/ports.ts';
 export {
+  type Alarm,
   addToHistory,
   type DesiredState,
   hasBegun,
@@ -44,7 +47,7 @@ export type {
   Request,
 } from './model/request.ts';
 export { digestOf } from './plan/digest.ts';
-export type { Repeat } from './plan/findings.ts';
+export type { Findings, PlanHook, Repeat } from './plan/findings.ts';
 export { idsAndNamesIn } from './plan/kept.ts';
 export {
   deletionsIn,
@@ -58,10 +61,12 @@ export type { DeleteAdmission } from './resource/admission.ts';
 export { bind, bindingTo, boundPart, isAboutSettings, type Placed, placedAt, placeOf } from './resource/binding.ts';
 export { holds, ownerOf } from './resource/claims.ts';
 export { tellingSecrets } from './resource/conceal.ts';
+export { isAnothers, notOurs } from './resource/converge.ts';
 export { sourcesFor } from './resource/evaluate.ts';
 export { providerOf } from './resource/homes.ts';
 export { Keyring } from './resource/keyring.ts';
 export { ifUnknown, type Marked, marksOfStack, takenOver } from './resource/marks.ts';
+export type { Nesting } from './resource/nesting.ts';
 export { hasSensitiveContent } from './resource/outputs.ts';
 export { plainFields, prepareKnown, preparePlanned, sensitiveRefusal, specFor } from './resource/spec.ts';
 export { Step } from './resource/step.ts';
@@ -108,12 +113,14 @@ export { openOutputs } from './stack/outputs.ts';
 export { address } from './stack/proposal.ts';
 export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';
 export { recover, redrive, resume } from './stack/recover.ts';
-export { readRevision } from './stack/revisions.ts';
+export { readRevision, setDesired } from './stack/revisions.ts';
 export {
   type HistoryEntry,
   listStacks,
   namesAmong,
   type ResourceStatus,
+  type SnapshotStatus,
+  type SnapshotsStatus,
   type StackStatus,
   type StackSummary,
   stackHistory,

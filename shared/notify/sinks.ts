@@ -8,6 +8,8 @@ export const OUTBOUND_TYPES = [
   ...['ready', 'failed', 'expiring', 'extended', 'expiry_blocked', 'drifted', 'destroyed'].map(
     (what) => `pawl.stack.${what}`,
   ),
+  'pawl.stack.snapshots_overdue',
+  'pawl.stack.snapshots_resumed',
   'pawl.sweep.completed',
   'pawl.check.completed',
   'pawl.request.rejected',

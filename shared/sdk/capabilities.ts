@@ -179,6 +179,25 @@ export interface Adoption<Spec, Raw> {
   specOf?(observed: Observed<Raw>): JsonObject;
 }
 
+/** What a schedule of snapshots needs. The snapshots' kind must have `listStack` and `setMark`. */
+export interface Snapshots {
+  kind: string;
+  /** The snapshot's field that holds the id of what it was taken of. */
+  sourceField: string;
+  /** The field of keys and values in which a Terraform folder gives the schedule. */
+  mapField: string;
+  /** The shortest period. */
+  shortestMs: number;
+  /** `name` may be of any length, and hold letters, digits, `_` and `-`. */
+  specFor(source: Observed, name: string): JsonObject;
+  /** Where several kinds have snapshots of one kind: whether an id in `sourceField` is of this one. */
+  isOwnId?(id: string): boolean;
+  /** By a snapshot's id, something that was made from it and may still need it. */
+  users?(context: Context): Promise<Map<string, string>>;
+  /** For each field that snapshots may keep from changing: what a plan says of that. */
+  hinders?: Record<string, string>;
+}
+
 /** What a sweep needs. */
 export interface Cleanup<Raw> {
   /** One page of everything in the project, for cleanup. */

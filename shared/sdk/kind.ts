@@ -7,6 +7,7 @@ import type {
   Planning,
   Replacement,
   Scheduling,
+  Snapshots,
   Teardown,
   Updates,
 } from './capabilities.ts';
@@ -68,6 +69,8 @@ export interface Managed<Spec = JsonObject, Raw = unknown>
   identity: 'token' | 'name' | 'key';
   /** Deleting or replacing it needs `allow_delete`. */
   holdsData?: boolean;
+  /** It takes a schedule of snapshots. */
+  snapshots?: Snapshots;
   /** Whatever the call cannot set shows as a difference afterwards, and `update` sets it. */
   create(context: Context, spec: Spec): Promise<Sent & { id: string }>;
   /** Candidates for what `create` made, by `context.mark.token` or natural key. The engine checks the marks. */

@@ -14,6 +14,7 @@ import {
 } from '../engine/index.ts';
 import { readReport, spareFindings, unspare } from '../jobs/cleanup/api.ts';
 import { holdOf, pause, resume, trustOf } from '../jobs/cleanup/hold.ts';
+import { withSchedules, withSnapshots } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
 import { actorFor, requireWriting } from './caller.ts';
 import { clusterName, kubeconfigs } from './checks.ts';
@@ -72,9 +73,18 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
     progress: async (stack, revision) =>
       progressIn((await ofStack(stack, () => resources(runtime, stack).all())) ?? [], revision),
 
-    stacks: async () => (await listStacks(runtime, shell?.isUnattended())).filter(({ stack }) => covers(scope, stack)),
+    stacks: async () => {
+      const all = await listStacks(runtime, shell?.isUnattended());
+      return withSchedules(
+        runtime,
+        all.filter(({ stack }) => covers(scope, stack)),
+      );
+    },
     stack: (stack) => stackInfo(call, stack),
-    status: (stack) => ofStack(stack, () => stackStatus(runtime, stack, shell?.isUnattended())),
+    status: async (stack) => {
+      const status = await ofStack(stack, () => stackStatus(runtime, stack, shell?.isUnattended()));
+      return status && withSnapshots(runtime, status);
+    },
     history: (stack) => ofStack(stack, () => stackHistory(runtime, stack)),
     outputs: async (stack, { reveal } = {}) => {
       if (reveal) requireWriting(scope);

@@ -11,6 +11,7 @@ import {
   SECOND,
   showPart,
 } from '../base/index.ts';
+import { writtenSchedule } from '../config/snapshots.ts';
 import {
   type DesiredResource,
   type DesiredState,
@@ -84,6 +85,7 @@ export function resourceOf(
     protect: desired.protect || undefined,
     depends_on: waitsFor.length > 0 ? waitsFor : undefined,
     timeouts: timeouts.length > 0 ? Object.fromEntries(timeouts) : undefined,
+    snapshots: writtenSchedule(desired.snapshots),
     ignore_changes: desired.ignoreChanges,
     all: desired.lookup === 'all' || undefined,
     [desired.lookup ? 'lookup' : 'spec']: asWritten(desired.spec),

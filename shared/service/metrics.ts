@@ -1,6 +1,7 @@
 import { refuse } from '../base/index.ts';
 import { deadLetters, isShown, isTroubled, overdueNow, resources, stacks } from '../engine/index.ts';
 import { isOnHold } from '../jobs/cleanup/hold.ts';
+import { countOverdue } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
 import { isLimited } from './caller.ts';
 import type { CallContext } from './context.ts';
@@ -30,5 +31,6 @@ export async function storeMetrics({ runtime, scope }: CallContext): Promise<Sto
     dead_letters: letters,
     cleanup_on_hold: await isOnHold(runtime),
     overdue_expiries: overdue,
+    overdue_snapshots: await countOverdue(runtime),
   };
 }

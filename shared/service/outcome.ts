@@ -14,6 +14,7 @@ import {
 import { readCheckReport } from '../jobs/check/api.ts';
 import { CHECK_STACK } from '../jobs/check/records.ts';
 import { readReport, sweepIdOf } from '../jobs/cleanup/api.ts';
+import { planSnapshots } from '../jobs/snapshots/plan.ts';
 import { isAdHoc } from '../sdk/index.ts';
 import type { RequestOutcome } from './service.ts';
 
@@ -66,6 +67,7 @@ export async function outcomeOf(
 /** Whether a later request has left things as this one wanted them, as the same apply from another terminal does. */
 async function isMet(runtime: Runtime, request: Request): Promise<boolean> {
   const action = { ...request.action, ifRevision: undefined, ifPlan: undefined };
-  const planned = await plan(runtime, { ...request, action, time: runtime.clock.now() }).catch(() => undefined);
+  const again = { ...request, action, time: runtime.clock.now() };
+  const planned = await plan(runtime, again, true, undefined, planSnapshots).catch(() => undefined);
   return planned?.changes.length === 0;
 }

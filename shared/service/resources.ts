@@ -4,6 +4,7 @@ import {
   address,
   type ById,
   holds,
+  isNested,
   isShown,
   managedKind,
   ownerOf,
@@ -65,7 +66,13 @@ export async function find({ runtime, scope }: CallContext, kindName: string, ty
 
   const located = { kind: kindName, id: observed.id, place };
   const owner = await ownerOf(runtime, located);
-  if (owner && !isAdHoc(owner.stack) && holds(owner, located) && owner.current?.id === observed.id) {
+  if (
+    owner &&
+    !isAdHoc(owner.stack) &&
+    !isNested(owner.stack) &&
+    holds(owner, located) &&
+    owner.current?.id === observed.id
+  ) {
     requireStack(scope, owner.stack);
     return managed(owner);
   }

@@ -14,6 +14,7 @@ import {
   type Runtime,
   stacks,
 } from '../engine/index.ts';
+import { planSnapshots } from '../jobs/snapshots/plan.ts';
 import { type CallContext, patienceOf } from './context.ts';
 import { requestOf } from './requests.ts';
 import { desiredIn } from './scope/action.ts';
@@ -26,7 +27,7 @@ export async function planOf(call: CallContext, event: JsonObject): Promise<Plan
 
 async function checkedPlan(runtime: Runtime, request: Request, thorough: boolean, repeat?: Repeat): Promise<Plan> {
   await checkBeforePlan(runtime, request);
-  return plan(runtime, request, thorough, repeat);
+  return plan(runtime, request, thorough, repeat, planSnapshots);
 }
 
 export async function review(

@@ -270,6 +270,7 @@ export interface StoreMetrics {
   dead_letters: number;
   cleanup_on_hold: boolean;
   overdue_expiries: number;
+  overdue_snapshots: number;
 }
 
 /** The event, held to the plan that was agreed to. */

@@ -12,6 +12,7 @@ import { plan } from '../../shared/engine/plan/plan.ts';
 import { receiptOf } from '../../shared/engine/stack/receipts.ts';
 import { recover } from '../../shared/engine/stack/recover.ts';
 import { stackHistory, stackStatus } from '../../shared/engine/stack/status.ts';
+import { planSnapshots } from '../../shared/jobs/snapshots/plan.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { readEvent } from '../../shared/service/events/incoming.ts';
 import { MemoryQueue, MemoryStore, type Queued, seeded, VirtualClock } from './memory.ts';
@@ -75,7 +76,7 @@ export abstract class Pawl {
   async plan(data: object, type = 'pawl.stack.apply') {
     const body = JSON.stringify(this.event(type, data));
     const request = await readEvent({ id: 'plan', body, queuedAt: this.runtime.clock.now() }, this.runtime.kinds);
-    return plan(this.runtime, request, true, this.patiently);
+    return plan(this.runtime, request, true, this.patiently, planSnapshots);
   }
 
   async status(stack: string) {

@@ -68,6 +68,15 @@ Resources:
       MetricName: OverdueExpiries
       Period: 900
 
+  OverdueSnapshotAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: ${self:custom.name}-overdue-snapshot
+      AlarmDescription: A scheduled snapshot has failed or is late. The log names it under overdue_snapshot. Run "pawl status".
+      MetricName: OverdueSnapshots
+      Period: 900
+
   # The first alarm needs the dead-letter function to work. This one does not. It counts messages, since the age of the
   # oldest leaves out any that was received three times.
   UnreadDeadLettersAlarm:

@@ -17,6 +17,7 @@ resource "google_monitoring_alert_policy" "logged" {
     "stuck resource"  = { filter = "jsonPayload.phase=\"stuck\"", period = "900s", advice = "A resource is past its time-out. Run `pawl status`." }
     "cleanup on hold" = { filter = "jsonPayload.hold:*", period = "21600s", advice = "Expired stacks may be kept. Run `pawl sweep`." }
     "overdue expiry"  = { filter = "jsonPayload.overdue_expiry:*", period = "7200s", advice = "A stack has expired and is still there. Run `pawl status`." }
+    "late snapshot"   = { filter = "jsonPayload.overdue_snapshot:*", period = "7200s", advice = "A scheduled snapshot has failed or is late. Run `pawl status`." }
     "wrong settings"  = { filter = "jsonPayload.wrong_settings:*", period = "21600s", advice = "A secret cannot be read, or holds a setting that belongs in another. The log says which." }
   }
   display_name          = "${var.name}: ${each.key}"

@@ -7,6 +7,7 @@ import { type Path, type Problems, quote, showBytes } from '../manifest/problems
 import type { Kinds } from '../manifest/reading.ts';
 import { nameMistake } from '../manifest/scalars.ts';
 import { fieldsAt } from '../manifest/zod-fields.ts';
+import { scheduleFor } from '../snapshots.ts';
 import { checkInput, noSuchResource, type Reachable, readValue } from './expressions.ts';
 import type { CompiledResource } from './schema.ts';
 import { readSpec } from './spec.ts';
@@ -24,6 +25,7 @@ export interface StackReading {
 const MANAGED_ONLY = [
   'import',
   'protect',
+  'snapshots',
   'ignore_changes',
   'ignore_parts',
   'create_first',
@@ -56,6 +58,9 @@ export function readResource(written: CompiledResource, at: Path, reading: Stack
     dependencies: [...dependencies],
     protect,
     timeouts,
+    snapshots: scheduleFor(lookup ? undefined : kind, written.snapshots, (path, message) =>
+      problems.add([...at, 'snapshots', ...path], message),
+    ),
     import: written.import,
     generated: readGenerated(written, kind, [...at, 'generated'], problems),
     movedFrom: written.moved_from,

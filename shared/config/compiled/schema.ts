@@ -16,7 +16,7 @@ function build() {
       at: label(1000).optional().describe('Where it is written, as `file:line:column`.'),
     }),
   );
-  const { kind, cloud, protect, timeouts, ignore_changes } = resourceSchema.shape;
+  const { kind, cloud, protect, timeouts, snapshots, ignore_changes } = resourceSchema.shape;
   const resource = z.strictObject({
     name: z.string().describe('Its address, such as `module.a["x"].TYPE.NAME[0]`, or a name such as `box`.'),
     kind,
@@ -26,6 +26,7 @@ function build() {
     dependencies: names.optional().describe('All that it refers to or waits for. `NAME[*]` is a whole block.'),
     protect,
     timeouts,
+    snapshots,
     import: cloudId.optional().describe('The id of an existing resource to adopt.'),
     generated: values.optional().describe('With `import`: the outputs that were generated for it. Any may be sealed.'),
     moved_from: z.string().optional().describe('Its earlier name, as in a manifest.'),

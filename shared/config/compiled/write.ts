@@ -1,5 +1,6 @@
 import { type JsonObject, SECOND } from '../../base/index.ts';
 import type { Condition, DesiredResource, Manifest } from '../../engine/index.ts';
+import { writtenSchedule } from '../snapshots.ts';
 
 /** The data of the `pawl.stack.apply` event that asks for a manifest as it is. `read.ts` is the inverse. */
 export function eventDataOf(manifest: Manifest): JsonObject {
@@ -27,6 +28,7 @@ function written(resource: DesiredResource, stackCloud: string | undefined): Jso
     protect,
     timeouts:
       timeouts && given(Object.fromEntries(Object.entries(timeouts).map(([step, ms]) => [step, asDuration(ms)]))),
+    snapshots: writtenSchedule(resource.snapshots),
     import: resource.import,
     generated: resource.generated,
     moved_from: resource.movedFrom,

@@ -1,5 +1,6 @@
 import { isExpression, isOutput, type Json, LIMITS, partsOf } from '../../base/index.ts';
 import type { DesiredResource } from '../../engine/index.ts';
+import { scheduleFor } from '../snapshots.ts';
 import { type Declaration, kindOf, lookupOf } from './declaration.ts';
 import { unknownKind } from './kind-names.ts';
 import { bytesOf } from './plain.ts';
@@ -38,6 +39,9 @@ export function readResource(declaration: Declaration, scope: Scope, reading: Re
     lookup,
     protect: settings.protect,
     timeouts: settings.timeouts,
+    snapshots: scheduleFor(lookup ? undefined : kind, settings.snapshots, (path, message) =>
+      problems.add([...at, 'snapshots', ...path], message),
+    ),
     import: settings.import,
     movedFrom: settings.moved_from,
     ignoreChanges: settings.ignore_changes,

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { lazily } from '../../base/index.ts';
+import { snapshotsSchema } from '../snapshots.ts';
 import { cloudId, cloudName, instanceName, positiveDuration, stackName } from './scalars.ts';
 
 const anyMap = z.record(z.string(), z.unknown());
@@ -22,6 +23,7 @@ export const resourceSchema = z.strictObject({
     })
     .optional()
     .describe('How long each may take before the resource is `stuck`.'),
+  snapshots: snapshotsSchema.optional().describe('A schedule of snapshots, for a volume or a disk.'),
   import: cloudId.optional().describe('The id of an existing resource to adopt.'),
   moved_from: instanceName.optional().describe('Its earlier name.'),
   ignore_changes: z.array(z.string()).optional().describe('Arguments that are set at creation and never compared.'),

@@ -250,6 +250,8 @@ export interface ResourceRecord extends Reconciled {
   pendingCall?: PendingCall;
   /** The parent whose lock it holds. */
   parentLock?: string;
+  /** A job may keep a nested stack for it, which must be seen to before it leaves. */
+  hasNested?: boolean;
 }
 
 export type StackPhase = 'working' | 'ready' | 'failed' | 'destroyed';

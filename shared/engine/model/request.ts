@@ -15,6 +15,8 @@ export interface DesiredResource {
   /** Left out, it stays as it was. */
   protect?: boolean;
   timeouts?: Timeouts;
+  /** A snapshot is made in each period, and the newest `keep` good ones are kept. */
+  snapshots?: { everyMs: number; keep: number };
   import?: string;
   /** With `import`: outputs that were generated for it elsewhere, as a Terraform state has them. They may be sealed. */
   generated?: JsonObject;

@@ -21,6 +21,7 @@ export function route(record: ResourceRecord): StepName | undefined {
   if (awaitsImport(record)) return 'create';
   if (desired.detach && current && !progress.detached) return 'detach';
   if (desired.action === 'apply' && !progress.converged) return current && !desired.lookup ? 'update' : 'create';
+  if (isLeftWithNested(record)) return 'delete';
   return desired.action === 'forget' && instancesOf(record).length > 0 ? 'update' : undefined;
 }
 
@@ -47,6 +48,11 @@ export function isDeleting({ desired, progress, current, deposed }: ResourceReco
   if (desired.action === 'forget') return false;
   if (desired.action === 'delete' || deposed.some((instance) => instance.id === id)) return true;
   return Boolean(current?.deleteSent || progress.replacing);
+}
+
+/** It is on its way out of the stack, and only what a job keeps for it is left. */
+export function isLeftWithNested(record: ResourceRecord): boolean {
+  return record.hasNested === true && record.desired.action !== 'apply' && instancesOf(record).length === 0;
 }
 
 /** Somebody asked Pawl to let go. A detach by id also ends by forgetting, but has work to do first. */

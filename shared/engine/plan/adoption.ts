@@ -3,7 +3,7 @@
 import { type JsonObject, ProviderError } from '../../base/index.ts';
 import type { Context, Managed, Observed, Place } from '../../sdk/index.ts';
 import { type DesiredState, type Instance, isWorking } from '../model/records.ts';
-import { claimedBy, ownerOf } from '../resource/claims.ts';
+import { claimedBy, givesWay, ownerOf } from '../resource/claims.ts';
 import type { Sources } from '../resource/evaluate.ts';
 import { imported } from '../resource/generated.ts';
 import { madeEarlier, takenBack } from '../resource/marks.ts';
@@ -52,7 +52,7 @@ export async function toImport(
   // A request that also deletes it is refused for that, with better advice.
   const isOwn =
     owner?.stack === stack && (owner.desired.logicalId === desired.logicalId || removed.has(owner.desired.logicalId));
-  if (owner && !isOwn && !isWorking(owner))
+  if (owner && !isOwn && !isWorking(owner) && !givesWay(owner))
     findings.refuse(desired, claimedBy(findings.runtime, owner, instance).problem);
   const observed = await findings.read(desired, instance);
   if (!observed)

@@ -2,6 +2,7 @@
 
 import type { Diagnostic } from '../../base/index.ts';
 import { type Blocker, type Holder, ifManaged, type Managed, type Observed, type Reference } from '../../sdk/index.ts';
+import { isNested } from '../model/nested.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type Instance, logicalIdOf, type ResourceRecord } from '../model/records.ts';
 import type { Action } from '../model/request.ts';
@@ -50,6 +51,7 @@ export async function checkDeletions(findings: Findings, { mayDelete }: Action):
 
   const leaving = new Map(deletions.map((it) => [it.instance.id, it]));
   const along = all.flatMap(({ deletion, taken }) => taken.map((it): Leaving => [it, deletion]));
+  for (const it of findings.alongside) along.push(it);
   for (const [{ id }, deletion] of along) if (!leaving.has(id)) leaving.set(id, deletion);
   const aliased = all.flatMap(({ deletion, alias }): Leaving[] =>
     alias ? [[deletion.instance, deletion, alias]] : [],
@@ -143,6 +145,7 @@ async function judge(findings: Findings, surroundings: Surroundings, leaving: Ma
   for (const { name, resources } of blockers) {
     const isCleared = async (it: Reference): Promise<boolean> => {
       const owner = await ownerOfIt(it);
+      if (owner && isNested(owner.stack)) return true;
       const change = owner && changeOf(owner);
       if (!change) return leaving.has(it.id) || (owner ? !stays(owner, it) : await isDuplicate(findings, deletion, it));
       // What stays waits for a successor that comes last, so only what is replaced for its sake lets go in time.
@@ -169,7 +172,7 @@ async function judge(findings: Findings, surroundings: Surroundings, leaving: Ma
   if (!change) return;
   const released = holders.filter(({ fixed }) => !fixed).map(({ name }) => name);
   if (released.length > 0) change.detaches = released;
-  if (unmanaged.length > 0) change.also_deletes = unmanaged;
+  if (unmanaged.length > 0) change.also_deletes = [...(change.also_deletes ?? []), ...unmanaged];
   if (instance.reached === 'converged' && unmanaged.some(({ kind }) => ifManaged(runtime.kinds.get(kind))?.holdsData))
     change.destroys_data = true;
 }

@@ -9,7 +9,12 @@ import type { Plan } from './plan.ts';
 
 /** Of a thorough plan. What it only expects to fail, such as a quota, is no part of it. */
 export async function digestOf(runtime: Runtime, { action }: Request, plan: Plan): Promise<string> {
-  const { stack, revision, changes, outputs, changed_outputs, deferred } = plan;
+  const { stack, revision, outputs, changed_outputs, deferred } = plan;
+  // A schedule makes and prunes snapshots while a saved plan waits.
+  const changes = plan.changes.map((change) => {
+    const along = change.also_deletes?.filter(({ scheduled }) => !scheduled);
+    return { ...change, also_deletes: along?.length ? along : undefined };
+  });
   const { places } = (await bind(runtime, action)) ?? {};
   // A new store gets its id with its first request.
   const installation = revision > 0 ? await knownInstallation(runtime) : undefined;

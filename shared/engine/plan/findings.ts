@@ -18,16 +18,20 @@ import {
 } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
+import type { Action } from '../model/request.ts';
 import type { Concealed } from '../resource/conceal.ts';
 import { managedKind, readingContext } from '../runtime/context.ts';
 import { readTogether, unlessHidden } from '../runtime/reader.ts';
 import { recall } from '../runtime/recall.ts';
 import type { Proposal } from '../stack/proposal.ts';
-import { textsIn } from './kept.ts';
+import { type Leaving, textsIn } from './kept.ts';
 import type { PlannedChange, ResourceDiagnostic } from './plan.ts';
 
 /** Runs work that only reads. A caller that can wait runs it again after a failure that may pass. */
 export type Repeat = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Lets a job add to a plan, once each resource's own change is known. */
+export type PlanHook = (findings: Findings, action: Action) => Promise<void>;
 
 /** An instance that the request would delete. */
 export interface Deletion {
@@ -57,6 +61,8 @@ export class Findings {
   readonly changes = new Map<string, PlannedChange>();
   readonly deletions = new Map<string, Deletion>();
   readonly creations = new Map<string, Creation>();
+  /** What a job deletes along with those. */
+  readonly alongside: Leaving[] = [];
   /** The id that each lookup finds. */
   readonly lookedUp = new Map<DesiredState, string>();
   /** What becomes of the members of each group, by its logical id. */

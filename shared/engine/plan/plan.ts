@@ -10,7 +10,7 @@ import { type Addressed, address, type Proposal, propose } from '../stack/propos
 import { checkDeletions, noteForgotten } from './deletions.ts';
 import { refuseOtherPlan } from './digest.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
-import { Findings, type Repeat } from './findings.ts';
+import { Findings, type PlanHook, type Repeat } from './findings.ts';
 import { checkReaders } from './outputs-in-use.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
 import { noteFollowers, planStack } from './plan-stack.ts';
@@ -48,7 +48,7 @@ export interface PlannedChange {
   /** The holders that it would be detached from first. */
   detaches?: string[];
   /** What the cloud would delete along with it, and has no change of its own in the plan. */
-  also_deletes?: Reference[];
+  also_deletes?: AlsoDeleted[];
 }
 
 /** The instances of one block that the request takes down, `batch` at a time. */
@@ -58,6 +58,9 @@ export interface PlannedRollout {
   /** Their names, in the order in which they go. */
   order: string[];
 }
+
+/** Consent to delete what is `scheduled` covers whatever the schedule has made by then, and so names no id. */
+export type AlsoDeleted = Reference & { scheduled?: boolean };
 
 export type ResourceDiagnostic = Diagnostic & { resource: string };
 
@@ -94,9 +97,15 @@ export interface Plan {
 }
 
 /** What a request would do. It reads the store and the cloud, and changes neither. */
-export async function plan(runtime: Runtime, request: Request, thorough = true, repeat?: Repeat): Promise<Plan> {
+export async function plan(
+  runtime: Runtime,
+  request: Request,
+  thorough = true,
+  repeat?: Repeat,
+  hook?: PlanHook,
+): Promise<Plan> {
   const once = async (): ReturnType<typeof proposeAndPlan> =>
-    proposeAndPlan(runtime, request, await address(runtime, request.action), thorough, repeat);
+    proposeAndPlan(runtime, request, await address(runtime, request.action), thorough, repeat, hook);
   return (await untilWon(once)).plan;
 }
 
@@ -110,13 +119,14 @@ export async function proposeAndPlan(
   addressed: Addressed,
   thorough: boolean,
   repeat?: Repeat,
+  hook?: PlanHook,
 ): Promise<{ proposal: Proposal; plan: Plan } | undefined> {
   const { targets, mayDelete } = request.action;
   const replaced = new Set(Object.keys(mayDelete ?? {}));
   for (;;) {
     const proposal = await propose(runtime, request, addressed, replaced);
     if (!proposal) return undefined;
-    const plan = await planProposal(runtime, request, proposal, thorough, repeat);
+    const plan = await planProposal(runtime, request, proposal, thorough, repeat, hook);
     const wanted = new Set(proposal.desiredStates.flatMap((it) => (it.action === 'apply' ? it.name : [])));
     const more = Object.keys(deletionsIn(plan)).filter((name) => !replaced.has(name) && wanted.has(name));
     if (!targets || mayDelete || more.length === 0) {
@@ -134,6 +144,7 @@ async function planProposal(
   proposal: Proposal,
   thorough: boolean,
   repeat: Repeat = (work) => work(),
+  hook?: PlanHook,
 ): Promise<Plan> {
   const { action, unattended, time } = request;
   const { stack, revision, desiredStates, records } = proposal;
@@ -173,6 +184,7 @@ async function planProposal(
   const whole = proposal.manifest ? await planStack(findings, proposal.manifest, time, byName) : {};
   if (action.targets) noteFollowers(findings);
   await checkReaders(findings, request, 'previous_outputs' in whole);
+  await hook?.(findings, action);
   // A sender's plan, and an expiry, have looked already.
   const checkMarks =
     action.type === 'stack.destroy' && !action.targets && (thorough || !(action.mayDelete || unattended))
@@ -240,7 +252,10 @@ export function deletionsIn({ changes }: Plan): Record<string, string[]> {
   const deletions = new Map<string, string[]>();
   for (const { resource, action, disruption, also_deletes = [] } of changes) {
     if (action !== 'delete' && action !== 'replace' && disruption !== 'rebuild') continue;
-    deletions.set(resource, [...(deletions.get(resource) ?? []), ...also_deletes.map(({ id }) => id)]);
+    deletions.set(resource, [
+      ...(deletions.get(resource) ?? []),
+      ...also_deletes.flatMap(({ id, scheduled }) => (scheduled ? [] : id)),
+    ]);
   }
   return Object.fromEntries(deletions);
 }

@@ -1,5 +1,6 @@
 import { digest, MINUTE, ProviderError } from '../../base/index.ts';
 import { type Holder, ifManaged, type Place, type Reference } from '../../sdk/index.ts';
+import { isNested } from '../model/nested.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type Claim, instancesOf, isWorking, type ParentLock, type ResourceRecord } from '../model/records.ts';
 import { claims, parentLocks, resources, untilWon } from '../runtime/tables.ts';
@@ -59,6 +60,11 @@ export async function ownerOfHolder(
   return undefined;
 }
 
+/** What a job keeps is its user's to import, or to delete by id, while it is at rest. The job then lets go of it. */
+export function givesWay(owner: ResourceRecord): boolean {
+  return isNested(owner.stack) && !isWorking(owner);
+}
+
 /** Claims a cloud id for a record. Gives the other record if one has it. */
 export async function claim(
   runtime: Runtime,
@@ -86,7 +92,7 @@ async function claimKey(
     const isOurs = row !== undefined && isBy(row.value, record);
     if (isOurs && holds(record, located)) return {};
     const rival = row && !isOurs ? await claimant(runtime, row.value, located) : undefined;
-    if (rival) return { rival };
+    if (rival && !(record.desired.import !== undefined && givesWay(rival))) return { rival };
     return (
       (await claims(runtime).put(key, { stack: record.stack, logicalId: record.desired.logicalId }, row?.version)) && {}
     );

@@ -1,6 +1,7 @@
 import { DAY, type Diagnostic, MINUTE, SECOND, timingOf } from '../../base/index.ts';
 import { ifManaged, isAdHoc } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
+import { isNested } from '../model/nested.ts';
 import type { Outcome } from '../model/outcome.ts';
 import { addToHistory, hasBegun, isTroubled, isWorking, logicalIdOf, usesOf } from '../model/records.ts';
 import { nextToDelete } from '../model/route.ts';
@@ -111,7 +112,7 @@ function restingDue({ record, runtime, now }: Step): number | undefined {
 
 function announce({ record, runtime, installation }: Step, what: string): void {
   const { stack, desired } = record;
-  if (isGroup(desired)) return;
+  if (isGroup(desired) || isNested(stack)) return;
   const data = { stack, name: desired.name, revision: desired.revision, ...resourceStatus(record) };
   const subject = `${stack}/${desired.logicalId}`;
   record.outbox ??= { events: [] };

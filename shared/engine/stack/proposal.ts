@@ -1,6 +1,7 @@
 import { digest, LIMITS, MINUTE, ProviderError, refuse, TOO_MANY_DEPENDENCIES } from '../../base/index.ts';
 import { isAdHoc } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
+import { isNested } from '../model/nested.ts';
 import type { Runtime } from '../model/ports.ts';
 import { type DesiredState, hasBegun, isRolledOut, type ResourceRecord, type StackRecord } from '../model/records.ts';
 import type { Action, ById, Manifest, Named, Request } from '../model/request.ts';
@@ -70,7 +71,7 @@ async function addressById(runtime: Runtime, target: ById, action: Action): Prom
   // Forgetting calls off the request by id that is at work on it, whichever cloud and region that named.
   if (toForget && owner && isAdHoc(owner.stack)) return { stack: owner.stack, name: owner.desired.name };
   const isManaged = owner && !isAdHoc(owner.stack) && holds(owner, { kind, id }) && owner.current?.id === id;
-  if (isManaged) return { stack: owner.stack, name: owner.desired.name };
+  if (isManaged && !isNested(owner.stack)) return { stack: owner.stack, name: owner.desired.name };
   return { stack: `~${key}`, ...(toForget && { name: id }) };
 }
 

@@ -76,7 +76,12 @@ export async function rollOutChunk(runtime: Runtime, { stack, chunks }: StackRec
   await runtime.queue.send(sendings.flat());
 }
 
-async function setDesired(runtime: Runtime, stack: string, desired: DesiredState): Promise<Sending[] | undefined> {
+/** Gives the message that wakes the record, if it needs one. Undefined if it lost a race. */
+export async function setDesired(
+  runtime: Runtime,
+  stack: string,
+  desired: DesiredState,
+): Promise<Sending[] | undefined> {
   const table = resources(runtime, stack);
   const row = await table.get(desired.logicalId);
   // A record never goes back to an older revision.

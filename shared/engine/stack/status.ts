@@ -17,6 +17,24 @@ export type ResourceStatus = {
   outputs: JsonObject;
   error: { [K in keyof Diagnostic]: Diagnostic[K] } | null;
   warnings?: string[];
+  snapshots?: SnapshotsStatus;
+};
+
+/** Without `every`, the schedule has been removed and its snapshots are still there. */
+export type SnapshotsStatus = {
+  every?: string;
+  keep?: number;
+  next_at?: string;
+  overdue?: { since: string; reason: string };
+  /** Newest first. */
+  items: SnapshotStatus[];
+};
+
+export type SnapshotStatus = {
+  id: string | null;
+  time: string;
+  phase: 'creating' | 'ready' | 'failed' | 'deleting';
+  note?: string;
 };
 
 export type StackSummary = {
@@ -41,6 +59,8 @@ export type StackSummary = {
   drifted?: Omit<Drifted, 'revision'>;
   expires_at?: string;
   overdue?: Overdue;
+  /** How many of its resources have a schedule of snapshots, and the names of those whose snapshot is overdue. */
+  snapshots?: { schedules: number; overdue: string[] };
 };
 
 export type StackStatus = StackSummary & { resources: Record<string, ResourceStatus> };

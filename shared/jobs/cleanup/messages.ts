@@ -10,6 +10,9 @@ export const sweepMessageSchema = z.discriminatedUnion('type', [
     seq: z.int().optional(),
   }),
   messageSchema('expiry', { expiry: z.string().min(1).max(200) }),
+  messageSchema('snapshots', {
+    schedule: z.object({ stack: z.string().min(1).max(200), logicalId: z.string().min(1).max(300) }),
+  }),
   messageSchema('heartbeat', { beat: z.number(), installation: z.string().max(64) }),
 ]);
 

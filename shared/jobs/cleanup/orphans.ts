@@ -11,6 +11,7 @@ import {
   stacks,
 } from '../../engine/index.ts';
 import type { Context, Managed, Observed } from '../../sdk/index.ts';
+import { awaitsSchedule } from '../snapshots/marks.ts';
 import type { Run } from './records.ts';
 import { isKnown, type References, referencesSince } from './references.ts';
 
@@ -38,6 +39,7 @@ export async function hasNoRecord(
   if (await ownerOf(runtime, { kind: kind.name, id, place: context.place })) return false;
   // And it may have been deleted or forgotten since it was listed.
   if (await forgotten(runtime).get(digest(kind.name, id))) return false;
+  if (await awaitsSchedule(runtime, kind, context, observed)) return false;
   const now = await readAlone(kind, context, id);
   return now !== undefined && now.state !== 'deleting' && now.mark?.token === mark.token;
 }

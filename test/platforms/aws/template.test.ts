@@ -127,15 +127,15 @@ it('sends every alarm to an address, for which there is no default', () => {
   for (const { AlarmActions } of stack.all('CloudWatch::Alarm')) expect(AlarmActions).toEqual(['AlarmTopic']);
 });
 
-it('raises an alarm for an overdue expiry, whose period outlasts the pause between two log lines', () => {
+it.each(['expiry', 'snapshot'])('raises an alarm for an overdue %s, which outlasts the pause in the log', (what) => {
   const lines = [];
   const log = withMetrics(
     () => {},
     'pawl-prod',
     (line) => lines.push(JSON.parse(line)),
   );
-  log('warn', 'An expiry is overdue', { overdue_expiry: 'web' });
-  const alarm = stack.all('CloudWatch::Alarm').find(({ AlarmName }) => AlarmName === 'pawl-prod-overdue-expiry');
+  log('warn', 'It is overdue', { [`overdue_${what}`]: 'web' });
+  const alarm = stack.all('CloudWatch::Alarm').find(({ AlarmName }) => AlarmName === `pawl-prod-overdue-${what}`);
   const { Namespace, MetricName, Dimensions, Period, Threshold } = alarm;
   const _aws = { CloudWatchMetrics: [{ Namespace, Metrics: [{ Name: MetricName }] }] };
   expect(lines).toMatchObject([{ _aws, [Dimensions[0].Name]: Dimensions[0].Value, [MetricName]: Threshold + 1 }]);

@@ -162,11 +162,12 @@ describe('the deployment files', () => {
 
   it('send every alert to the addresses given', () => {
     const policies = deployment.all('google_monitoring_alert_policy');
-    expect(policies.map((policy) => policy.notification_channels.length)).toEqual([1, 1, 1, 1, 1, 1, 1]);
+    expect(policies.map((policy) => policy.notification_channels.length)).toEqual([1, 1, 1, 1, 1, 1, 1, 1]);
   });
 
   it.each([
     ['overdue expiry', { overdue_expiry: 'web' }],
+    ['late snapshot', { overdue_snapshot: 'web/data' }],
     ['cleanup on hold', { hold: 'paused' }],
     ['stuck resource', { phase: 'stuck' }],
     ['dead letter', { letter: '3f9a' }],

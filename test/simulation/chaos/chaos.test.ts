@@ -39,6 +39,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     servers: ['serverShelved', 'serverSuspended', 'serverBroken', 'destroyedUnmended'],
     projects: ['boundBySender', 'boundByIntake', 'stepDeclined', 'movedOver'],
     logins: ['lockedOut', 'lockedOutForGood', 'loginRefused', 'expiryRetried', 'expiryAlert'],
+    snapshots: ['snapshotPruned', 'snapshotFailed', 'snapshotAlert', 'destroyedWithSnapshots'],
     compiled: ['computed', 'sealed', 'createFirst', 'renamed', 'round', 'forgotten', 'destroyedWithoutKey'],
   };
 
@@ -86,6 +87,8 @@ describe('the simulation', { timeout: 300_000 }, () => {
     rename: /was deleted though no request changed it/,
     forget: /somebody else's, and was deleted/,
     'sealed-output': /A sensitive value is in clear/,
+    'open-snapshot': /second snapshot/,
+    'kept-snapshots': /was pruned, and only/,
     trigger: /though its trigger changed/,
   };
   const WHERE: Record<string, Options> = {
@@ -98,6 +101,8 @@ describe('the simulation', { timeout: 300_000 }, () => {
     rename: { plot: 'compiled' },
     forget: { plot: 'compiled' },
     'sealed-output': { plot: 'compiled' },
+    'open-snapshot': { plot: 'snapshots' },
+    'kept-snapshots': { plot: 'snapshots' },
     trigger: { plot: 'compiled' },
   };
   // Only certain faults put these to work, so a seed that has few of them is not worth running.

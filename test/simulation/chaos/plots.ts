@@ -1,7 +1,15 @@
 import type { Scheduler } from './scheduler.ts';
 
 /** What befalls a run beside its weather, and in what share of the runs. */
-export const PLOTS = { restore: 0.12, servers: 0.06, projects: 0.07, logins: 0.03, plain: 0.57, compiled: 0.15 };
+export const PLOTS = {
+  restore: 0.12,
+  servers: 0.06,
+  projects: 0.07,
+  logins: 0.03,
+  plain: 0.54,
+  snapshots: 0.03,
+  compiled: 0.15,
+};
 
 export type Plot = keyof typeof PLOTS;
 

@@ -12,6 +12,7 @@ import { drawPlot, type Plot } from './plots.ts';
 import { Restore } from './restore.ts';
 import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
+import { Snapshots } from './snapshots.ts';
 import { Stranger } from './stranger.ts';
 import { IN_ANY_PROJECT, SECRET_HOLDERS, Tenants } from './tenants.ts';
 import { CALM, drawWeather, MINUTE, SECOND, TIMING, type Weather } from './weather.ts';
@@ -57,6 +58,7 @@ export class Story {
   readonly administrator: Administrator | undefined;
   readonly tenants: Tenants | undefined;
   readonly compiler: Compiler | undefined;
+  readonly snapshots: Snapshots | undefined;
   readonly #weather: Weather;
 
   constructor(seed: number, { trace = false, only, cleanup, plot: given }: Options) {
@@ -91,6 +93,7 @@ export class Story {
     this.restore = plot === 'restore' ? new Restore(this) : undefined;
     this.administrator = plot === 'servers' ? new Administrator(this) : undefined;
     this.compiler = plot === 'compiled' ? new Compiler(this) : undefined;
+    this.snapshots = plot === 'snapshots' ? new Snapshots(this) : undefined;
     this.audit.compile = this.compiler?.compile.bind(this.compiler);
     this.judge.trace(
       () => `${plot}: ${this.fragments} in ${JSON.stringify(weather, (_key, value) => value || undefined)}`,
@@ -108,6 +111,7 @@ export class Story {
     simulator.inject({ method: 'GET', chance: partialList, omit: 0.5 });
     simulator.inject({ method: 'GET', chance: unfilteredList, unfiltered: true });
 
+    if (this.snapshots) return this.snapshots.tell();
     await this.storm();
     platform.weather = CALM;
     simulator.heal();

@@ -29,6 +29,8 @@ export const SAFEGUARDS: Record<string, [file: string, expression: RegExp, value
   rename: [['shared/engine/stack/renames.ts', /(?<=undefined \? )renames/, '[]']],
   forget: [['shared/engine/stack/revise.ts', /isListed\(name\)/, 'false']],
   'sealed-output': [['shared/engine/resource/outputs.ts', /(?<=seal\(value, )isSensitive\(name\)/, 'false']],
+  'open-snapshot': [['shared/jobs/snapshots/run.ts', /all\.some\(isOpen\)/, 'false']],
+  'kept-snapshots': [['shared/jobs/snapshots/retention.ts', /good\.indexOf\(oldestKept\) \+ 1/, '0']],
   trigger: [['shared/engine/resource/triggers.ts', /today\.changes <= then\.changes/, 'true']],
 };
 

@@ -8,6 +8,7 @@ import { isPoisoned } from '../../../language/values/inspect.ts';
 import { object, unknown } from '../../../language/values/make.ts';
 import type { Value } from '../../../language/values/value.ts';
 import { given } from '../../compiled/write.ts';
+import { scheduleInSpec } from '../../snapshots.ts';
 import { showKey } from '../module/address.ts';
 import type { Path } from '../resource-types/type.ts';
 import { argumentsOf } from './arguments.ts';
@@ -125,15 +126,20 @@ function compileInstance(
   const isManaged = resource.mode === 'managed';
   const leftAlone = isManaged && spec ? type.fieldsLeftAlone(config) : [];
   const ignoredFields = [...new Set([...(ignored.ignoreChanges ?? []), ...leftAlone])];
+  const stored = spec ? loweredSpec(site, spec, resource.range) : MISSING;
+  const isDeferred = !spec || isPoisoned(spec) || needs.includes(DEFERRED);
+  const isStandIn = site.isStandIn || instance.isStandIn;
+  const scheduled = isManaged && !isDeferred && !isStandIn ? compilation.kinds.get(type.kind) : undefined;
   const desired: DesiredResource = given({
     name,
     kind: type.kind,
     cloud: provider.settings?.cloud,
-    spec: spec ? loweredSpec(site, spec, resource.range) : MISSING,
+    spec: stored,
     lookup: type.lookup,
     dependencies: dependenciesOf(site, name, needs, direct, resource.range),
     protect: isManaged ? isProtected(site, resource) : undefined,
     timeouts: timeoutsOf(site, written),
+    snapshots: scheduleInSpec(scheduled, stored, (path, message) => refuse(type.argumentOf([...path]), message)),
     ignoreChanges: ignoredFields.length > 0 ? ignoredFields : undefined,
     ignoreParts: ignored.ignoreParts,
     createFirst: resource.createBeforeDestroy || undefined,
@@ -145,7 +151,5 @@ function compileInstance(
   });
   const { mode, type: typeName } = resource;
   const address = { modules: instance.path, resource: { mode, type: typeName, name: resource.name, key: repeat?.key } };
-  const isDeferred = !spec || isPoisoned(spec) || needs.includes(DEFERRED);
-  const isStandIn = site.isStandIn || instance.isStandIn;
   return { resource: { address, desired, type, config, rangeOf, isDeferred, isStandIn }, value };
 }

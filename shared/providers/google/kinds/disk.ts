@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { equal } from '../../../base/index.ts';
+import { digest, equal, MINUTE } from '../../../base/index.ts';
 import { integer, textList } from '../../../sdk/fields.ts';
 import { asLastSent, type FieldRule, type Managed } from '../../../sdk/index.ts';
-import { collectionPath, diskIdFrom, nameOf, pathOf } from '../names.ts';
+import { collectionPath, diskIdFrom, legalName, nameOf, pathOf } from '../names.ts';
 import { act, start } from '../operations.ts';
 import { holdersOf } from './support/attachments.ts';
 import { computeKind } from './support/compute-kind.ts';
@@ -102,6 +102,20 @@ function diskKind(name: string, description: string, scope: 'zone' | 'region', s
       DELETING: 'deleting',
     },
     holdsData: true,
+    snapshots: {
+      kind: 'google.snapshot',
+      sourceField: 'source_disk',
+      mapField: 'labels',
+      // Google takes six snapshots of a disk in an hour.
+      shortestMs: 10 * MINUTE,
+      // Disks in two zones may have one name, and their snapshots may not.
+      specFor: ({ id, fields: { project } }, name) => ({
+        project,
+        source_disk: id,
+        name: legalName(`${name}-${digest(id).slice(0, 4)}`),
+      }),
+      isOwnId: (id) => id.includes(`/${scope}s/`),
+    },
     namedBy: ['source_disk', 'boot_disk.source', 'attached_disk.source', 'disk', 'disk.source'],
     linkedOutputs: ['users'],
     removed: { disk_encryption_key: "Pawl uses Google's own encryption keys only" },

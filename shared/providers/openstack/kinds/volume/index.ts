@@ -34,6 +34,7 @@ import { create, ownMetadata, remove, update } from './changes.ts';
 import { holders } from './holders.ts';
 import { isMarkedInDescriptionOnly, markForExisting, markInList, markOf, splitDescription } from './mark.ts';
 import { VOLUME_OUTPUTS, type VolumeSpec, volumeFilters, volumeSchema } from './schema.ts';
+import { snapshots } from './snapshots.ts';
 
 const PAGE = 500;
 
@@ -91,15 +92,15 @@ function listed(context: Context, volumes: Volume[]): Observed<Examined>[] {
 async function blockers(context: Context, { id }: Observed<Volume>): Promise<Blocker[]> {
   // One list serves every volume of a plan.
   const all = await together(context, 'snapshots', () => listSnapshots(context, {}));
-  const snapshots = all.filter(({ volume_id, status }) => volume_id === id && status !== 'deleting');
+  const own = all.filter(({ volume_id, status }) => volume_id === id && status !== 'deleting');
   // What a lost create made late is on no record yet, and goes with the snapshot that was made in its place.
   const madeFor = ({ id, metadata }: Snapshot): string => {
     const mark = markInMetadata(metadata);
     return mark ? JSON.stringify([mark.installation, mark.stack, mark.resource]) : id;
   };
-  return snapshots.map((snapshot) => ({
+  return own.map((snapshot) => ({
     name: `snapshot ${snapshot.id}`,
-    resources: snapshots
+    resources: own
       .filter((other) => madeFor(other) === madeFor(snapshot))
       .map((other) => ({ kind: 'openstack.volume_snapshot', id: other.id })),
   }));
@@ -149,6 +150,7 @@ export const volume = defineKind<VolumeSpec, Examined>({
   },
   identity: 'token',
   holdsData: true,
+  snapshots,
   statuses: Object.keys(VOLUME_STATES),
   linkedOutputs: ['attachment', 'status'],
   fields: {
