@@ -36,6 +36,7 @@ const configuration: Record<string, Flag> = {
     about: 'Replace this instance, though nothing has changed',
   },
   'allow-delete': { about: 'Allow deleting or replacing resources, even those that hold data' },
+  batch: { value: 'N', about: 'Take down N instances of a block at once, or "all"; by default 1' },
   fresh: { about: 'Make a new stack although Terraform or the cloud seems to have one' },
 };
 const format: Record<string, Flag> = {

@@ -1,7 +1,7 @@
 import { ProviderError } from '../shared/base/index.ts';
 import { fail, isOutcome, type Outcome, proceed, requeueAfter } from '../shared/engine/model/outcome.ts';
 import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
-import { nextToDelete, route } from '../shared/engine/model/route.ts';
+import { nextToDelete, route, turnToEnd } from '../shared/engine/model/route.ts';
 import { converge, resolve } from '../shared/engine/resource/converge.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
 import type { Step } from '../shared/engine/resource/step.ts';
@@ -42,7 +42,7 @@ export async function poll(step: Step): Promise<Outcome> {
   learnDuration(runtime, record, operation);
   if (!observed) return gone(step, instance);
   record.operation = undefined;
-  if (route(record) !== 'update' || record.desired.action !== 'apply') return proceed();
+  if (route(record) !== 'update' || turnToEnd(record) || record.desired.action !== 'apply') return proceed();
 
   // With the read in hand, the usual case needs no further step.
   const resolved = await resolve(step);

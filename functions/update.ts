@@ -9,7 +9,7 @@ import {
 } from '../shared/base/index.ts';
 import { fail, isOutcome, type Outcome, requeueAfter } from '../shared/engine/model/outcome.ts';
 import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
-import { hasLostPatience } from '../shared/engine/model/route.ts';
+import { hasLostPatience, turnToEnd } from '../shared/engine/model/route.ts';
 import { unsettle } from '../shared/engine/plan/diff.ts';
 import { checkSecrets } from '../shared/engine/resource/binding.ts';
 import { updateBuiltin } from '../shared/engine/resource/builtin-steps.ts';
@@ -19,6 +19,7 @@ import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
 import { drop, gone } from '../shared/engine/resource/teardown.ts';
 import { countChange } from '../shared/engine/resource/triggers.ts';
 import { noteReleased } from '../shared/engine/resource/untrusted.ts';
+import { endTurn } from '../shared/engine/roll/return.ts';
 import { managedKind } from '../shared/engine/runtime/context.ts';
 import { forgotten } from '../shared/engine/runtime/tables.ts';
 import type { Mark, Observed } from '../shared/sdk/index.ts';
@@ -27,6 +28,8 @@ import { checkSpec } from '../shared/service/scope/index.ts';
 /** Compares the instance with its spec, and makes one change towards it. */
 export async function update(step: Step): Promise<Outcome> {
   const { current, desired, progress } = step.record;
+  const block = turnToEnd(step.record);
+  if (block) return endTurn(step, block);
   if (desired.action === 'forget') return forget(step);
   if (!current) throw new Error(`${desired.name} has nothing to update`);
   const resolved = await resolve(step);

@@ -68,7 +68,8 @@ export class Progress {
     const news = this.#parts.flatMap((part) => {
       const told = getOrAdd(this.#told, part.name, () => new Set<string>());
       return part.steps.flatMap((step) => {
-        const isQuiet = part.isUntouched || step.at < (part.began ?? 0) || step.phase === 'waiting';
+        const holdsRollUp = part.isRolling && step.phase === 'waiting' && step.note && step === part.steps.at(-1);
+        const isQuiet = !holdsRollUp && (part.isUntouched || step.at < (part.began ?? 0) || step.phase === 'waiting');
         // The cloud's own word often just repeats the phase.
         const note = step.note.toLowerCase() === step.phase ? '' : step.note;
         const key = `${step.revision} ${step.phase} `;

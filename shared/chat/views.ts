@@ -31,7 +31,7 @@ export function statusLines({ outputs, resources, incomplete, drifted, overdue }
 }
 
 /** What loses data comes first, so that a long plan that is cut short still shows it. */
-export function planLines({ changes, problems }: Plan): string[] {
+export function planLines({ changes, problems, rollouts = [] }: Plan): string[] {
   const weight = ({ action, destroys_data }: Plan['changes'][number]): number =>
     Number(destroys_data === true) + Number(action === 'delete' || action === 'replace');
   const rows = changes
@@ -44,7 +44,12 @@ export function planLines({ changes, problems }: Plan): string[] {
       const along = (also_deletes ?? []).map((it) => ['delete', '', it.kind, it.id, `goes with ${resource}`]);
       return [[action, resource, kind, id, said], ...along];
     });
-  return [...table(rows), ...problemLines(problems.map(({ resource, message }) => ({ field: resource, message })))];
+  const paces = rollouts.map(({ block, batch, order }) => [block, `${order.length} go down, ${batch} at a time`]);
+  return [
+    ...table(rows),
+    ...table(paces),
+    ...problemLines(problems.map(({ resource, message }) => ({ field: resource, message }))),
+  ];
 }
 
 export function candidateLines(candidates: Candidate[]): string[] {

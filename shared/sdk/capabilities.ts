@@ -89,6 +89,28 @@ export interface Replacement<Spec, Raw> {
   whyNotReplaced?(spec: JsonObject, applied: JsonObject): string | undefined;
 }
 
+/** What a monitor says of one member of a pool. */
+export interface Health {
+  /** `unknown` until it has been checked. */
+  state: 'healthy' | 'failing' | 'unknown';
+  /** For people, with the cloud's own word. */
+  detail: string;
+  /** For how long one that has died may still pass for healthy. */
+  lagMs: number;
+}
+
+/** How the instances of a block are changed one at a time. A kind with no `role` takes nothing down, and never waits. */
+export interface Rolling<Raw> {
+  /** Something runs on a `node`, such as a server. A `part`, such as a port or an attachment, serves one node. */
+  role?: 'node' | 'part';
+  /** Nothing runs on it at present, so it needs no turn. */
+  isStopped?(observed: Observed<Raw>): boolean;
+  /** By which a pool may list a node. */
+  addresses?(observed: Observed<Raw>): string[];
+  /** For each pool member that it stands for and a monitor checks. With `addresses`, only for those that have one. */
+  health?(context: Context, id: string, addresses?: string[]): Promise<Health[]>;
+}
+
 /** When calls are made, and how they are waited for. */
 export interface Scheduling<Spec, Raw> {
   /**

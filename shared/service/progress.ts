@@ -22,6 +22,7 @@ export function progressIn(records: ResourceRecord[], revision: number): Resourc
     .filter((record) => isShown(record) && record.desired.revision >= revision)
     .map((record) => ({
       ...progressOf(record),
+      isRolling: record.turn !== undefined || (record.progress.queue && !record.progress.queue.next) || undefined,
       isLookup: record.desired.lookup && true,
       warnings: record.warnings,
       error: record.error && { ...record.error, resource: nameOf(record) },

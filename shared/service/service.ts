@@ -170,6 +170,8 @@ export interface ResourceProgress {
   /** It was right already, or is only being checked so far. */
   isUntouched: boolean;
   isTroubled: boolean;
+  /** It has a turn in a roll, or is next. */
+  isRolling?: boolean;
   isLookup?: boolean;
   /** What became of it, in a word. */
   result: string;

@@ -61,6 +61,7 @@ export function readResource(written: CompiledResource, at: Path, reading: Stack
     snapshots: scheduleFor(lookup ? undefined : kind, written.snapshots, (path, message) =>
       problems.add([...at, 'snapshots', ...path], message),
     ),
+    rollout: written.rollout,
     import: written.import,
     generated: readGenerated(written, kind, [...at, 'generated'], problems),
     movedFrom: written.moved_from,

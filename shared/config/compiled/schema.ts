@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LIMITS, lazily } from '../../base/index.ts';
 import { cloudId, label } from '../manifest/scalars.ts';
-import { manifestSchema, resourceSchema } from '../manifest/schema.ts';
+import { manifestSchema, resourceSchema, rolloutSchema } from '../manifest/schema.ts';
 
 // Built on first use, as most events are not compiled. Names and expressions are checked apart from these shapes.
 
@@ -27,6 +27,7 @@ function build() {
     protect,
     timeouts,
     snapshots,
+    rollout: rolloutSchema,
     import: cloudId.optional().describe('The id of an existing resource to adopt.'),
     generated: values.optional().describe('With `import`: the outputs that were generated for it. Any may be sealed.'),
     moved_from: z.string().optional().describe('Its earlier name, as in a manifest.'),

@@ -29,6 +29,7 @@ function written(resource: DesiredResource, stackCloud: string | undefined): Jso
     timeouts:
       timeouts && given(Object.fromEntries(Object.entries(timeouts).map(([step, ms]) => [step, asDuration(ms)]))),
     snapshots: writtenSchedule(resource.snapshots),
+    rollout: resource.rollout,
     import: resource.import,
     generated: resource.generated,
     moved_from: resource.movedFrom,

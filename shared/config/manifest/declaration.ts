@@ -17,7 +17,7 @@ export interface Declaration {
   schema: z.ZodObject<typeof resourceSchema.shape>;
 }
 
-export type Settings = Partial<z.output<typeof resourceSchema>>;
+export type Settings = Partial<z.output<typeof resourceSchema> & Pick<DesiredResource, 'rollout'>>;
 
 export function kindOf({ kind }: JsonObject, kinds: Kinds): Kind | undefined {
   return typeof kind === 'string' ? kinds.get(kind) : undefined;

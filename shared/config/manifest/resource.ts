@@ -42,6 +42,7 @@ export function readResource(declaration: Declaration, scope: Scope, reading: Re
     snapshots: scheduleFor(lookup ? undefined : kind, settings.snapshots, (path, message) =>
       problems.add([...at, 'snapshots', ...path], message),
     ),
+    rollout: settings.rollout,
     import: settings.import,
     movedFrom: settings.moved_from,
     ignoreChanges: settings.ignore_changes,

@@ -5,6 +5,13 @@ import { cloudId, cloudName, instanceName, positiveDuration, stackName } from '.
 
 const anyMap = z.record(z.string(), z.unknown());
 
+export const batchSchema = z.union([z.int().min(1), z.literal('all')], 'Must be a whole number from 1 up, or "all"');
+
+export const rolloutSchema = z
+  .strictObject({ batch: batchSchema.describe('How many may be down at once: a number, or `all`. 1 by default.') })
+  .optional()
+  .describe('How its instances are replaced or restarted.');
+
 /** What one resource may have, in a manifest or in an event of its own. */
 export const resourceSchema = z.strictObject({
   kind: z.string().describe('What it is, such as `openstack.volume`.'),
@@ -39,7 +46,7 @@ export const repetition = {
   when: z.boolean().optional().describe('If false, it is left out. It is judged for each instance.'),
 };
 
-export const declarationSchema = resourceSchema.extend(repetition);
+export const declarationSchema = resourceSchema.extend({ ...repetition, rollout: rolloutSchema });
 
 /** What a module's call has besides `repetition` and `depends_on`. */
 export const moduleSchema = lazily(() =>

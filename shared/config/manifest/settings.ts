@@ -7,8 +7,18 @@ import type { Reading } from './reading.ts';
 import type { Scope } from './scope.ts';
 import { fieldsAt } from './zod-fields.ts';
 
-const MANAGED_ONLY = ['spec', 'import', 'protect', 'snapshots', 'ignore_changes'];
-const EXPANDED = ['cloud', 'region', 'protect', 'timeouts', 'snapshots', 'import', 'moved_from', 'ignore_changes'];
+const MANAGED_ONLY = ['spec', 'import', 'protect', 'snapshots', 'ignore_changes', 'rollout'];
+const EXPANDED = [
+  'cloud',
+  'region',
+  'protect',
+  'timeouts',
+  'snapshots',
+  'import',
+  'moved_from',
+  'ignore_changes',
+  'rollout',
+];
 const READ_ELSEWHERE = ['spec', 'lookup', 'depends_on', 'count', 'for_each', 'when'];
 
 /** What a resource has beside its spec. */

@@ -5,7 +5,7 @@ export type Outcome =
   /** Go on to whatever the record needs next. */
   | { type: 'proceed'; note?: string }
   /** The cloud is at work, or asked for patience: look again after a delay. */
-  | { type: 'requeue'; note: string; afterMs?: number; problem?: Diagnostic }
+  | { type: 'requeue'; note: string; afterMs?: number; problem?: Diagnostic; logicalId?: string }
   /** Send nothing, as the resource in this logical id, or else a command, enqueues this one when it changes. */
   | { type: 'wait'; note: string; logicalId?: string }
   /** Something is in the way, and may yet go. */
@@ -14,7 +14,12 @@ export type Outcome =
   | { type: 'fail'; problem: Diagnostic };
 
 export const proceed = (note?: string): Outcome => ({ type: 'proceed', note });
-export const requeueAfter = (note: string, afterMs?: number): Outcome => ({ type: 'requeue', note, afterMs });
+export const requeueAfter = (note: string, afterMs?: number, logicalId?: string): Outcome => ({
+  type: 'requeue',
+  note,
+  afterMs,
+  logicalId,
+});
 export const retry = (note: string, problem: Diagnostic, afterMs: number): Outcome => ({
   type: 'requeue',
   note,

@@ -4,6 +4,7 @@ import type { OutboundEvent } from './message.ts';
 import type { Phase } from './phases.ts';
 import type { Sending } from './ports.ts';
 import type { Condition, DesiredResource, Origin } from './request.ts';
+import type { Roll, RollProgress } from './rolls.ts';
 
 export interface Dependency {
   name: string;
@@ -44,6 +45,9 @@ export interface DesiredState extends Omit<DesiredResource, 'dependencies' | 'mo
   fresh?: boolean;
   /** Where the store lacks it, the cloud may still have it under one of these names. */
   formerNames?: string[];
+  roll?: Roll;
+  /** It lists the nodes of these blocks in a pool, and keeps up with their rolls. */
+  follows?: string[];
 }
 
 /** A resource in the cloud, or one that a create may have made. */
@@ -161,7 +165,7 @@ interface PendingCall {
 }
 
 /** How far the record has come with its desired state. A new revision starts it afresh. */
-interface Progress {
+interface Progress extends RollProgress {
   revision: number;
   activity?: Activity;
   /** When the time-out began. Waiting for another resource does not count. */
@@ -252,6 +256,8 @@ export interface ResourceRecord extends Reconciled {
   parentLock?: string;
   /** A job may keep a nested stack for it, which must be seen to before it leaves. */
   hasNested?: boolean;
+  /** The block in whose roll it has a turn. That outlasts a revision, as its node may still be down. */
+  turn?: string;
 }
 
 export type StackPhase = 'working' | 'ready' | 'failed' | 'destroyed';

@@ -17,6 +17,7 @@ export interface DesiredResource {
   timeouts?: Timeouts;
   /** A snapshot is made in each period, and the newest `keep` good ones are kept. */
   snapshots?: { everyMs: number; keep: number };
+  rollout?: { batch: Batch };
   import?: string;
   /** With `import`: outputs that were generated for it elsewhere, as a Terraform state has them. They may be sealed. */
   generated?: JsonObject;
@@ -41,6 +42,9 @@ export interface DesiredResource {
   optional?: boolean;
   local?: LocalSteps;
 }
+
+/** How many instances of one block may be down at once. */
+export type Batch = number | 'all';
 
 /** That a resource has steps on the machine that applies it. What they are, only that machine's configuration says. */
 export type LocalSteps = {
@@ -104,6 +108,8 @@ export interface Terms {
   targets?: string[];
   /** The addresses of the instances that an apply of a stack replaces, though nothing about them has changed. */
   replace?: string[];
+  /** For every block, whatever its `rollout` says. */
+  batch?: Batch;
 }
 
 export type Action = Terms & Work;

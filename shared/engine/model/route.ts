@@ -17,6 +17,7 @@ export function route(record: ResourceRecord): StepName | undefined {
   if (record.operation || pendingCreates.some((pending) => !pending.settled)) return 'poll';
   if (pendingCreates.length > 0 && (progress.finished || !progress.searched)) return 'poll';
   if (progress.finished) return undefined;
+  if (turnToEnd(record)) return 'update';
   if (nextToDelete(record)) return progress.held ? 'detach' : 'delete';
   if (awaitsImport(record)) return 'create';
   if (desired.detach && current && !progress.detached) return 'detach';
@@ -31,6 +32,11 @@ export function route(record: ResourceRecord): StepName | undefined {
  */
 export function nextFunction(record: ResourceRecord): StepName {
   return route(hasBegun(record) ? record : { ...record, progress: freshProgress(record.desired.revision) }) ?? 'poll';
+}
+
+/** The block in whose roll it has a turn, once its own work for that is done. */
+export function turnToEnd({ turn, desired, progress }: ResourceRecord): string | undefined {
+  return desired.action !== 'apply' || progress.converged || progress.provisionalAt !== undefined ? turn : undefined;
 }
 
 /** The instance whose turn it is to be deleted. An earlier generation stays until its successor is ready. */

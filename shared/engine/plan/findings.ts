@@ -63,6 +63,8 @@ export class Findings {
   readonly creations = new Map<string, Creation>();
   /** What a job deletes along with those. */
   readonly alongside: Leaving[] = [];
+  /** For what is replaced as its dependencies are deleted first: their logical ids. */
+  readonly madeWayFor = new Map<string, string[]>();
   /** The id that each lookup finds. */
   readonly lookedUp = new Map<DesiredState, string>();
   /** What becomes of the members of each group, by its logical id. */

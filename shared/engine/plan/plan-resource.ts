@@ -14,6 +14,7 @@ import { Keyring } from '../resource/keyring.ts';
 import { isMadeFor, takenOver } from '../resource/marks.ts';
 import { plainFields } from '../resource/spec.ts';
 import { holdsWhatIsNeeded, placeAfter, takesSameId, whyNameIsTaken } from '../resource/successor.ts';
+import { outlasts } from '../roll/members.ts';
 import { managedKind } from '../runtime/context.ts';
 import { type Existing, refuseSecond, type Subject, standIn, toImport, toTakeBack } from './adoption.ts';
 import {
@@ -232,6 +233,10 @@ async function planExisting(
     return outputsAfter(comparison, last, found);
   }
   const { order, reason, cause, warning } = decision;
+  if (cause === 'dependency') {
+    const causes = desired.dependencies.flatMap(({ name, logicalId }) => (leaving.has(name) ? logicalId : []));
+    findings.madeWayFor.set(desired.logicalId, causes);
+  }
   if (warning) findings.warn(desired, { code: 'unsupported', message: warning });
   const left = whyLeft(kind, desired, instance, observed);
   if (left && kind.idOf?.(context, wanted.values) === observed.id) {
@@ -270,14 +275,15 @@ async function decideWithOrder(findings: Findings, facts: Facts, context: Contex
 }
 
 function leavingDependencies(
-  { deletions }: Findings,
-  { dependencies }: DesiredState,
+  { deletions, runtime }: Findings,
+  desired: DesiredState,
   { uses, recovered }: Instance,
   outputsOf: OutputsOf,
 ): Map<string, Leaving> {
   const leaving = new Map<string, Leaving>();
-  for (const { name, logicalId } of dependencies) {
+  for (const { name, logicalId } of desired.dependencies) {
     const deletion = deletions.get(logicalId);
+    if (deletion && outlasts(runtime.kinds, desired, deletion.desired)) continue;
     if (deletion?.order === 'first' && (recovered || uses.includes(useOf(logicalId, deletion.instance))))
       leaving.set(name, { was: deletion.instance.outputs, known: outputsOf(name) ?? {} });
   }

@@ -15,6 +15,7 @@ import { checkReaders } from './outputs-in-use.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
 import { noteFollowers, planStack } from './plan-stack.ts';
 import { reviewable } from './reviewable.ts';
+import { planRollouts } from './rollouts.ts';
 import { instanceFor } from './triggers.ts';
 import { hiderFor, storedOutputs } from './values.ts';
 
@@ -148,7 +149,8 @@ async function planProposal(
 ): Promise<Plan> {
   const { action, unattended, time } = request;
   const { stack, revision, desiredStates, records } = proposal;
-  const findings = new Findings(runtime, (await knownInstallation(runtime)) ?? '', proposal, thorough, repeat);
+  const installation = (await knownInstallation(runtime)) ?? '';
+  const findings = new Findings(runtime, installation, proposal, thorough, repeat);
   const asked = desiredStates.filter((desired) => desired.revision === revision);
   // Asked for at once, whatever their order, so that they share list calls.
   for (const desired of thorough ? asked : []) {
@@ -192,6 +194,7 @@ async function planProposal(
       : checkUnknown;
   await Promise.all([checkDeletions(findings, action), checkMarks(findings), findings.askKinds()]);
   if (action.type === 'stack.apply') noteForgotten(findings);
+  const rollouts = await planRollouts(findings, { runtime, installation });
 
   const found = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
   const changes = thorough ? reviewable(findings, found) : found;
@@ -206,6 +209,7 @@ async function planProposal(
     refusals: told(findings.refusals).filter((refusal) => !isLeftToItsStep(refusal, action)),
     ...(findings.warnings.length > 0 && { warnings: told(findings.warnings) }),
     ...(action.targets && { targets: action.targets }),
+    ...(rollouts.length > 0 && { rollouts }),
     ...whole,
   };
 }

@@ -131,7 +131,10 @@ function enqueueAffected({ before, record }: Step): void {
   // Whatever waits for this one to let go must also hear when it never will.
   const concernsAll = hasGivenUp || (progress.leaversGone && !was?.leaversGone);
   const released = [...usesOf(before)].filter((use) => !stillUsed.has(use) || concernsAll);
-  const dependents = (progress.converged && !was?.converged) || (progress.replacing && !was?.replacing) || hasGivenUp;
+  const movesRoll =
+    record.turn !== before.turn || (was?.queue && !progress.queue) || (progress.provisionalAt && !was?.provisionalAt);
+  const dependents =
+    (progress.converged && !was?.converged) || (progress.replacing && !was?.replacing) || hasGivenUp || movesRoll;
   if (!hasSettled && !dependents && released.length === 0) return;
   record.outbox = {
     events: record.outbox?.events ?? [],

@@ -14,6 +14,8 @@ import { arranged } from '../plan/arranged.ts';
 import { decide, type Facts, isAskedFirst, type Replacement } from '../plan/decide.ts';
 import { appliedOf, type Difference, differences, knownOutputs, remediesAmong, unsettle } from '../plan/diff.ts';
 import { comparable, ignoredFields } from '../plan/ignored.ts';
+import { type Provisional, pause } from '../roll/provisional.ts';
+import { awaitTurn } from '../roll/queue.ts';
 import { kindNamed, managedKind, readingContext } from '../runtime/context.ts';
 import { save } from '../runtime/outbox.ts';
 import { resources, untilWon } from '../runtime/tables.ts';
@@ -40,6 +42,7 @@ export interface Resolved {
   sources: Sources;
   triggers: Triggers | undefined;
   dependencies: ResourceRecord[];
+  provisional?: Provisional;
 }
 
 /** What `update` must change, and the spec to do it with. No fields means the mark. */
@@ -57,7 +60,7 @@ export async function resolve(step: Step): Promise<Resolved | Outcome> {
     ? step.runtime.kinds.get(desired.kind)?.lookup?.schema
     : managedKind(step.runtime, desired.kind).schema;
   if (!schema) return fail({ code: 'unsupported', message: `${desired.kind} cannot be looked up` });
-  const { outputsOf, uses, records } = supplied;
+  const { outputsOf, uses, records, provisional } = supplied;
   const sources = sourcesFor(step.runtime, step.record.stack, desired, outputsOf);
   await checkConditions(sources, desired.preconditions, 'precondition');
   const spec = await prepare(sources, schema, desired.spec);
@@ -65,7 +68,7 @@ export async function resolve(step: Step): Promise<Resolved | Outcome> {
   const refusal = sensitiveRefusal(kindNamed(step.runtime, desired.kind), spec.stored);
   if (refusal) return fail(refusal);
   const triggers = triggersNow(sources, desired, (logicalId) => records.get(logicalId)?.changes ?? 0);
-  return { spec, uses, sources, triggers, dependencies: [...records.values()] };
+  return { spec, uses, sources, triggers, dependencies: [...records.values()], provisional };
 }
 
 /** Compares the instance with its spec. */
@@ -128,6 +131,8 @@ export async function converge(
   if (refusal) return fail(refusal);
   if (decision.action === 'replace') return replace(step, kind, current, decision, resolved.spec);
   if (observed.state !== 'ready' && changes.length === 0) return failInStatus(step, current, observed);
+  const turn = decision.action === 'update' && decision.disruption && (await awaitTurn(step));
+  if (turn) return turn;
   const isUnmarked = kind.identity !== 'key' && observed.mark?.token !== current.token;
   if (decision.action === 'update' || (isUnmarked && kind.setMark)) return { changes, spec };
   if (step.hasPendingCall) return waitOutPendingCall();
@@ -153,6 +158,7 @@ export async function converge(
   if (local) return local;
   const sources = withOwn(resolved.sources, desired.name, current.outputs);
   await checkConditions(sources, desired.postconditions, 'postcondition');
+  if (resolved.provisional) return pause(step, resolved.provisional);
   progress.converged = true;
   return proceed();
 }
@@ -184,6 +190,8 @@ async function replace(
   const context = successorContext(step, current);
   // Nothing is deleted for a successor that this worker could not make, or whose spec names what does not exist.
   await checkSecrets(step.runtime, record);
+  const turn = cause === 'failed-create' ? undefined : await awaitTurn(step);
+  if (turn) return turn;
   if (cause === 'change') {
     const successor = { resource: record.desired.name, spec: plainFields(spec.opened), replaces: true };
     const expected = await kind.preflight?.(context, [successor]);

@@ -4,7 +4,7 @@
 import { mapSome } from '../../base/index.ts';
 import { type Outcome, proceed } from '../model/outcome.ts';
 import { hasBegun, instancesOf, logicalIdOf, type ResourceRecord, useOf, usesOf } from '../model/records.ts';
-import { nextToDelete } from '../model/route.ts';
+import { nextToDelete, turnToEnd } from '../model/route.ts';
 import { resources } from '../runtime/tables.ts';
 import type { Step } from './step.ts';
 
@@ -48,13 +48,13 @@ async function closingUse({ runtime, record }: Step, awaited: ResourceRecord): P
   for (let waiter = awaited; ; ) {
     const { waitingFor } = waiter.progress;
     if (!waitingFor || !hasBegun(waiter) || seen.has(waitingFor)) return undefined;
-    const doomed = nextToDelete(waiter);
+    const doomed = turnToEnd(waiter) ? undefined : nextToDelete(waiter);
     const use = doomed && useOf(waiter.desired.logicalId, doomed);
     if (waitingFor === record.desired.logicalId) return use;
     seen.add(waitingFor);
     const next = (await resources(runtime, record.stack).get(waitingFor))?.value;
     // The wait may be over, and its message still on the way.
-    if (!next || (use ? !usesOf(next).has(use) : next.progress.converged)) return undefined;
+    if (!next || (use ? !usesOf(next).has(use) : next.progress.converged && !next.turn)) return undefined;
     waiter = next;
   }
 }

@@ -1,4 +1,4 @@
-import { mapSome, ProviderError } from '../../base/index.ts';
+import { lazily, mapSome, ProviderError } from '../../base/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { block, fail, type Outcome, proceed, requeueAfter, waitFor } from '../model/outcome.ts';
 import {
@@ -14,6 +14,9 @@ import {
 } from '../model/records.ts';
 import { decide, type Leaving } from '../plan/decide.ts';
 import { earlyOutputs } from '../plan/diff.ts';
+import { outlasts } from '../roll/members.ts';
+import { canGoOnWith, type Provisional, pause, rollsAwaiting } from '../roll/provisional.ts';
+import { isHeldUp } from '../roll/waits.ts';
 import { managedKind } from '../runtime/context.ts';
 import { dependents, resources, stacks } from '../runtime/tables.ts';
 import { checkSecrets } from './binding.ts';
@@ -29,6 +32,8 @@ export interface Supplied {
   uses: string[];
   /** By logical id. */
   records: Map<string, ResourceRecord>;
+  /** Some are not ready, and cannot be before a roll has gone on. */
+  provisional?: Provisional;
 }
 
 interface Loaded {
@@ -53,6 +58,8 @@ async function load({ runtime, record: { stack } }: Step, dependency: Dependency
 /** The way up: a resource is made or changed only when everything that it needs is ready. */
 export async function awaitDependencies(step: Step): Promise<Supplied | Outcome> {
   const { desired, progress, current, deposed } = step.record;
+  const at = step.now;
+  const rolls = lazily(() => rollsAwaiting(step));
   const awaited = desired.dependencies.find(({ logicalId }) => logicalId === progress.waitingFor);
   if (awaited && desired.dependencies.length > MANY_DEPENDENCIES) {
     const first = await load(step, awaited);
@@ -60,18 +67,34 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
     const { record } = first;
     const getsOn = !record || !(record.progress.waitingFor || record.progress.replacing || isTroubled(record));
     const holdsNothing = !current && deposed.length === 0;
-    if (!isUsable(first) && (holdsNothing || isGroup(desired) || getsOn)) return waitForDependency(first);
+    const mayWait = !isUsable(first) && (holdsNothing || isGroup(desired) || getsOn);
+    if (mayWait && !(await rolls())) return waitForDependency(first);
   }
 
   const loaded = await mapSome(desired.dependencies, (dependency) => load(step, dependency));
   const lacking = loaded.filter((it) => !isUsable(it));
   const first = lacking.find(({ record }) => record && isTroubled(record)) ?? lacking.at(-1);
+  const { provisionalAt } = progress;
+  progress.provisionalAt = undefined;
+  let provisional: Provisional | undefined;
   if (first) {
     // What the store does not know of would stay in the way of a dependency that is to go first.
     const own = current ?? (lacking.some(({ record }) => record?.progress.replacing) && (await takeBackEarly(step)));
     const begun = lacking.flatMap(({ record }) => record ?? []);
     const way = (own && (await makeWay(step, own, loaded))) || (await avoidDeadlock(step, first.record, begun));
-    return way ?? waitForDependency(first);
+    if (way) return way;
+    const { blocks, out } = (await rolls()) ?? {};
+    if (!blocks) {
+      progress.provisionalAt = provisionalAt;
+      return waitForDependency(first);
+    }
+    for (const it of [first, ...lacking])
+      if (!it.record || !(await isHeldUp(step, it.record, blocks, out))) return waitForDependency(it);
+    provisional = { at, waiting: waitForDependency(first) };
+    if (!canGoOnWith(desired, begun)) {
+      step.warn(`The roll went on without it, as it needs ${first.dependency.name}, which waits for a later instance`);
+      return pause(step, provisional);
+    }
   }
 
   if (current?.recovered) {
@@ -86,7 +109,7 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
     record?.current ? [useOf(dependency.logicalId, record.current)] : [],
   );
   const records = new Map(loaded.flatMap(({ dependency, record }) => (record ? [[dependency.logicalId, record]] : [])));
-  return { outputsOf: (name) => byName.get(name), uses, records };
+  return { outputsOf: (name) => byName.get(name), uses, records, provisional };
 }
 
 function waitForDependency({ dependency, record }: Loaded): Outcome {
@@ -104,13 +127,17 @@ function waitForDependency({ dependency, record }: Loaded): Outcome {
  */
 async function makeWay(step: Step, current: Instance, loaded: Loaded[]): Promise<Outcome | undefined> {
   const { desired, progress } = step.record;
-  const leaving = new Map<string, Leaving & { use: string }>();
+  const leaving = new Map<string, Leaving>();
+  const released = new Set<string>();
   for (const { dependency, record } of loaded.filter((it) => !isUsable(it))) {
     const known = record?.progress.replacing;
     if (!record?.current || !known) continue;
     const use = useOf(dependency.logicalId, record.current);
     if (current.recovered && !current.uses.includes(use)) current.uses.push(use);
-    if (current.uses.includes(use)) leaving.set(dependency.name, { use, was: record.current.outputs, known });
+    if (!current.uses.includes(use)) continue;
+    released.add(use);
+    if (!outlasts(step.runtime.kinds, desired, record.desired))
+      leaving.set(dependency.name, { was: record.current.outputs, known });
   }
 
   if (leaving.size > 0 && !desired.lookup) {
@@ -130,7 +157,6 @@ async function makeWay(step: Step, current: Instance, loaded: Loaded[]): Promise
       return proceed(`replacing it, as ${decision.reason}`);
     }
   }
-  const released = new Set([...leaving.values()].map(({ use }) => use));
   current.uses = current.uses.filter((use) => !released.has(use));
   return undefined;
 }
@@ -178,6 +204,7 @@ async function awaitUsers(
       if ((mayUse || uses.includes(use)) && counts(dependent)) return waitForDependent(step, dependent);
       const mayUseAgain =
         dependent.desired.revision < edge.value ||
+        dependent.progress.queue ||
         dependent.desired.dependencies.some(({ logicalId }) => logicalId === desired.logicalId) ||
         uses.some((other) => logicalIdOf(other) === desired.logicalId);
       if (!mayUseAgain) await edges.remove(edge);

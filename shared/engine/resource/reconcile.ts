@@ -69,6 +69,8 @@ function noteUnknownOutcome({ record, runtime, now }: Step): void {
 async function runLogic(step: Step, logic: Logic, wake: Wake): Promise<Outcome | undefined> {
   const { queuedFor } = step.record.progress;
   step.record.progress.queuedFor = undefined;
+  // It waits for a turn only for as long as each step finds that it needs one.
+  step.record.progress.queue = undefined;
   try {
     // What a step reads from the cloud is wasted while it cannot act.
     if (queuedFor && (await isParentLocked(step.runtime, step.record, queuedFor))) throw new ParentLocked(queuedFor);

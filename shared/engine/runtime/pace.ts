@@ -28,6 +28,11 @@ export function pollDelay(host: Host, record: ResourceRecord): number {
   return Math.ceil(earliest / interval) * interval - now;
 }
 
+/** For a wait that began at `since`, and whose end sends no message for certain. */
+export function waitDelay(host: Host, since: number): number {
+  return Math.max(timingOf(host).pollMs, Math.min((host.clock.now() - since) / 20, 30 * SECOND));
+}
+
 export function retryDelay(host: Host, errors: number, askedMs = 0): number {
   const ceiling = Math.min(timingOf(host).pollMs * 2 ** errors, MINUTE);
   return Math.min(askedMs, HOUR) + ceiling * (0.5 + host.random() / 2);

@@ -14,6 +14,7 @@ import type {
   StackReader,
   StackRecord,
 } from '../model/records.ts';
+import type { Turns } from '../model/rolls.ts';
 
 export interface Row<T> {
   id: string;
@@ -113,6 +114,8 @@ export const released = ({ store }: Stored): Table<string> => new Table(store, '
 /** What the first worker made of a cloud or a secret that a request's sender left open. */
 export const bindings = ({ store }: Stored): Table<{ bound: Place | string }> => new Table(store, 'bindings');
 export const parentLocks = ({ store }: Stored): Table<ParentLock> => new Table(store, 'turns');
+/** By a digest of the stack and the block. */
+export const rolls = ({ store }: Stored): Table<Turns> => new Table(store, 'rolls');
 /** By a digest of the stack and the request's id. */
 export const commands = ({ store }: Stored): Table<Presence> => new Table(store, 'commands');
 export const deadLetters = ({ store }: Stored): Table<KeptLetter> => new Table(store, 'dead-letters');

@@ -11,6 +11,7 @@ import { logicalIdFor, OLD_SUFFIX } from '../runtime/identity.ts';
 import { dependentsAmong } from './dependents.ts';
 import { withGroups } from './regroup.ts';
 import { earlierNames, following, renameRefusal } from './renames.ts';
+import { withRolls } from './rolls.ts';
 import type { Selection } from './targets.ts';
 
 /**
@@ -52,7 +53,7 @@ export class Draft {
     // A stack that was made beside another of its name stays so until it is destroyed.
     const fresh =
       action.fresh || desiredStates.some((desired) => desired.fresh && desired.action === 'apply') || undefined;
-    this.#terms = { binding: action.binding, mayDelete: action.mayDelete, fresh };
+    this.#terms = { binding: action.binding, mayDelete: action.mayDelete, batch: action.batch, fresh };
     this.#byLogicalId = new Map(
       desiredStates.filter((desired) => !isGroup(desired)).map((desired) => [desired.logicalId, desired]),
     );
@@ -74,7 +75,8 @@ export class Draft {
       });
       return { ...desired, dependencies, ...this.#agreedFor(desired) };
     });
-    return withGroups(this.#stack, linked, this.#groups, this.#stamp);
+    const rolled = withRolls(this.#kinds, linked, this.#stamp.revision, this.#terms.batch);
+    return withGroups(this.#stack, rolled, this.#groups, this.#stamp);
   }
 
   #agreedFor({ name, kind, action }: DesiredState): Pick<DesiredState, 'keep' | 'mayTake'> {

@@ -17,6 +17,8 @@ export type ResourceStatus = {
   outputs: JsonObject;
   error: { [K in keyof Diagnostic]: Diagnostic[K] } | null;
   warnings?: string[];
+  /** What it waits for, while its phase is `waiting`. */
+  note?: string;
   snapshots?: SnapshotsStatus;
 };
 
@@ -73,6 +75,7 @@ export interface HistoryEntry extends StepEntry {
 export function resourceStatus(record: ResourceRecord): ResourceStatus {
   const { desired, current, warnings } = record;
   const begun = hasBegun(record);
+  const note = begun && record.phase === 'waiting' ? record.history.at(-1)?.note : undefined;
   return {
     kind: desired.kind,
     phase: begun ? record.phase : 'waiting',
@@ -80,6 +83,7 @@ export function resourceStatus(record: ResourceRecord): ResourceStatus {
     outputs: shownOutputs(current?.outputs ?? {}),
     error: (begun && record.error) || null,
     ...(begun && warnings ? { warnings } : {}),
+    ...(note ? { note } : {}),
   };
 }
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { type JsonObject, LIMITS } from '../../base/index.ts';
 import { checkFields } from '../../config/manifest/check.ts';
 import { label } from '../../config/manifest/scalars.ts';
+import { batchSchema } from '../../config/manifest/schema.ts';
 import type { EventType } from './types.ts';
 
 const place = z.strictObject({
@@ -33,6 +34,9 @@ const termsSchema = z.object({
     .boolean()
     .optional()
     .describe('Make the stack, though the cloud has resources with its name that the store does not know.'),
+  batch: batchSchema
+    .optional()
+    .describe('How many instances of one block may be down at once: a number, or `all`. It overrides each `rollout`.'),
   binding: z
     .strictObject({
       places: z.record(z.string(), place).optional(),
@@ -59,7 +63,7 @@ export function takingTerms(terms: readonly Term[], type: EventType): EventType 
       const given: JsonObject = {};
       const rest: JsonObject = {};
       for (const [key, value] of Object.entries(data)) (Object.hasOwn(shape, key) ? given : rest)[key] = value;
-      const { target, replace, if_plan, may_delete, fresh, binding } = checkFields(termsSchema, given, {
+      const { target, replace, if_plan, may_delete, fresh, batch, binding } = checkFields(termsSchema, given, {
         at: ['data'],
         problems,
       });
@@ -70,6 +74,7 @@ export function takingTerms(terms: readonly Term[], type: EventType): EventType 
         ...(if_plan && { ifPlan: if_plan }),
         ...(may_delete && { mayDelete: may_delete }),
         ...(fresh && { fresh }),
+        ...(batch && { batch }),
         ...(binding && { binding }),
       };
     },

@@ -65,7 +65,7 @@ const deleteByIdSchema = z.strictObject({
 const resourceOptions = z.object({ ...namedSchema.shape, ...applyOptions.shape, vars: manifestSchema.shape.vars });
 const resourceApplySchema = z.strictObject({ ...resourceOptions.shape, ...resourceSchema.shape });
 
-const APPLY_TERMS = ['may_delete', 'fresh', 'binding'] as const;
+const APPLY_TERMS = ['may_delete', 'fresh', 'batch', 'binding'] as const;
 
 const TYPES: Record<string, EventType> = {
   'pawl.stack.apply': takingTerms([...APPLY_TERMS, 'target', 'replace', 'if_plan'], {

@@ -184,6 +184,8 @@ export async function everythingElse(folder: string, sampler: Sampler) {
   await pawl.apply({ stack: 'slow', resources: { data: os('volume', { size: 1 }, { timeouts: { create: '1m' } }) } });
   release();
   await pawl.until(async () => (await pawl.status('slow')).phase === 'ready');
+  const pair = (user_data: string) => ({ node: { ...SERVER, spec: { ...SERVER.spec, user_data }, count: 2 } });
+  for (const script of ['a', 'b']) await pawl.apply({ stack: 'rolled', resources: pair(script), allow_delete: true });
   await pawl.apply(one('wrong', { volume_type: 'none' }));
   await pawl.apply({ stack: 'guarded', ttl: '1h', resources: { data: os('volume', { size: 1 }, { protect: true }) } });
   await pawl.say('up scratch name=a ttl=1h');

@@ -159,16 +159,20 @@ export class Audit {
     for (const stray of strayAssociations(simulator.openstack, specs).filter((it) => !isUnknown(it)))
       judge.fault(`${stray} is left associated`);
     const nameOf = (id: string) => kept.find(([, it]) => it.id === id)?.[0] ?? '';
-    const blocksOf = (id: string) => (resources[nameOf(id)]?.spec as { block_device?: Block[] })?.block_device ?? [];
+    const blocksOf = (id: string) =>
+      (resources[baseOf(nameOf(id))]?.spec as { block_device?: Block[] })?.block_device ?? [];
     const idOf = (name: string) => kept.find(([it]) => it === name)?.[1].id;
     for (const { id, spec } of specs)
       for (const stray of strayParts(simulator.openstack, id ?? '', spec ?? {}, idOf)) judge.fault(`${id} ${stray}`);
     for (const { id, disks } of servers.values()) {
       const blocks = blocksOf(id);
+      const key = nameOf(id).replace(/^\w+/, '');
       for (const { volumeId, deleteOnTermination } of disks) {
         const block = blocks.find(
           ({ uuid, source_type }) =>
-            uuid === undefined || source_type === 'image' || uuid === `\${${nameOf(volumeId)}.id}`,
+            uuid === undefined ||
+            source_type === 'image' ||
+            uuid.replace('[index]', key) === `\${${nameOf(volumeId)}.id}`,
         );
         if (!block && !ids.has(`${id}/${volumeId}`)) judge.fault(`${volumeId} is left attached to ${id}`);
         if (block && block.delete_on_termination !== deleteOnTermination)

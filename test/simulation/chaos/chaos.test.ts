@@ -89,6 +89,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     'sealed-output': /A sensitive value is in clear/,
     'open-snapshot': /second snapshot/,
     'kept-snapshots': /was pruned, and only/,
+    turn: /are down together/,
     trigger: /though its trigger changed/,
   };
   const WHERE: Record<string, Options> = {
@@ -103,6 +104,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     'sealed-output': { plot: 'compiled' },
     'open-snapshot': { plot: 'snapshots' },
     'kept-snapshots': { plot: 'snapshots' },
+    turn: { only: ['fleet'] },
     trigger: { plot: 'compiled' },
   };
   // Only certain faults put these to work, so a seed that has few of them is not worth running.

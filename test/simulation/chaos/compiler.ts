@@ -133,7 +133,7 @@ export class Compiler {
     if (all.length === 0 || !scheduler.chance(this.#shares.round)) return data;
     const deferred = new Set([scheduler.pick(...all)[0]]);
     for (const block of deferred)
-      for (const [name, it] of all) if (JSON.stringify(it).includes(`\${${block}.`)) deferred.add(name);
+      for (const [name, it] of all) if (new RegExp(`\\$\\{${block}[.[]`).test(JSON.stringify(it))) deferred.add(name);
     platform.count('round');
     const resources: Resources = Object.fromEntries(all.filter(([name]) => !deferred.has(name)));
     return { ...data, resources, deferred: [...deferred] };

@@ -8,6 +8,7 @@ import { LOAD_BALANCING } from './load-balancing.ts';
 import { NETWORK_EXTENSIONS } from './network-extensions.ts';
 import { NETWORKING } from './networking.ts';
 import { OBJECT_STORAGE } from './object-storage.ts';
+import { ROLLING } from './rolling.ts';
 
 /** One of the options, chosen by the seed anew for each request. */
 type Pick = <T>(...options: T[]) => T;
@@ -49,6 +50,7 @@ export const FRAGMENTS: Record<string, Fragment> = {
   ...ASSOCIATIONS,
   ...IN_PLACE,
   ...ADMINISTRATION,
+  ...ROLLING,
   volumes: (pick) => ({
     data: os('volume', { size: 1, description: pick('a', 'b', undefined) }, { count: pick(1, 2) }),
   }),

@@ -12,7 +12,7 @@ import type { Scheduler } from './scheduler.ts';
 
 export type Resources = Record<
   string,
-  { kind: string; spec?: object; count?: number; protect?: boolean; import?: string }
+  { kind: string; spec?: object; count?: number; protect?: boolean; import?: string; rollout?: { batch: number } }
 >;
 
 export interface Asked {

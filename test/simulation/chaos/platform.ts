@@ -58,6 +58,8 @@ export class Platform {
   readonly store = new MemoryStore();
   readonly met: Record<string, number> = {};
   weather: Weather;
+  /** Makes each changing call of a worker land. */
+  aroundChange?: <T>(call: () => T) => T;
   /** Sees each call of a worker as it lands. `change` is given for a changing one. */
   onCall?: (request: HttpRequest, answer: Answer, change?: Change) => void;
   /** Sees each changing call as it passes its lease check. */
@@ -313,7 +315,8 @@ export class Platform {
     if (answered) process.calls.add(answered);
     const land = () => {
       if (this.hits('tokenExpires')) this.#simulator.expireTokens();
-      const answer = this.#simulator.handle(request);
+      const handle = () => this.#simulator.handle(request);
+      const answer = sending && this.aroundChange ? this.aroundChange(handle) : handle();
       this.onCall?.(request, answer, sending);
       this.#watcher.trace(
         () =>

@@ -10,6 +10,7 @@ import { prepareFor } from './load-balancing.ts';
 import { Platform } from './platform.ts';
 import { drawPlot, type Plot } from './plots.ts';
 import { Restore } from './restore.ts';
+import { Outages, ROLLING } from './rolling.ts';
 import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
 import { Snapshots } from './snapshots.ts';
@@ -83,6 +84,8 @@ export class Story {
     const choice = only && !this.tenants ? only : suited.filter((name) => only?.includes(name) ?? true);
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);
     prepareFor(this.fragments, this.simulator.openstack);
+    const outages = this.fragments.some((name) => ROLLING[name]) ? new Outages(this) : undefined;
+    this.platform.aroundChange = outages?.around.bind(outages);
     this.audit = new Audit(scheduler, this.simulator, this.platform, this.judge);
     this.hasVault = chance(0.1) && plot !== 'compiled';
     this.hasGuest = plot === 'plain' && chance(0.1);

@@ -31,6 +31,7 @@ export const SAFEGUARDS: Record<string, [file: string, expression: RegExp, value
   'sealed-output': [['shared/engine/resource/outputs.ts', /(?<=seal\(value, )isSensitive\(name\)/, 'false']],
   'open-snapshot': [['shared/jobs/snapshots/run.ts', /all\.some\(isOpen\)/, 'false']],
   'kept-snapshots': [['shared/jobs/snapshots/retention.ts', /good\.indexOf\(oldestKept\) \+ 1/, '0']],
+  turn: [['shared/engine/roll/queue.ts', /(?<=const isFull = )[^;]+/, 'false']],
   trigger: [['shared/engine/resource/triggers.ts', /today\.changes <= then\.changes/, 'true']],
 };
 

@@ -31,13 +31,20 @@ function newFields(shape: Shape, given: Fields): Fields {
   return fields;
 }
 
+function operatingStatus(cloud: OpenStack, { sort, above, fields }: Part): string {
+  const { check } = cloud.octavia;
+  if (!check || fields.admin_state_up === false) return 'OFFLINE';
+  if (sort !== 'member' || !above) return 'ONLINE';
+  return childrenOf(cloud, above, 'healthmonitor').length > 0 ? check(String(fields.address)) : 'NO_MONITOR';
+}
+
 function view(cloud: OpenStack, shape: Shape, part: Part): Fields {
   return {
     ...part.fields,
     id: part.id,
     project_id: part.project,
     provisioning_status: part.status,
-    operating_status: 'OFFLINE',
+    operating_status: operatingStatus(cloud, part),
     created_at: zonedTime(part.createdAt).slice(0, -1),
     ...shape.view?.(cloud, part),
   };

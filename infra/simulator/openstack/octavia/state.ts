@@ -26,6 +26,8 @@ export class OctaviaState {
   quotas = new Map<string, Record<string, number | null>>();
   flavors = new Map<string, Fields>();
   flavorProfiles = new Map<string, Fields>();
+  /** What a monitor finds at an address, such as `ONLINE`. Without this nothing is checked, and all is `OFFLINE`. */
+  check?: (address: string) => string;
 }
 
 export function octaviaFault(status: number, faultstring: string): Refusal {

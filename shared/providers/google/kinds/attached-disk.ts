@@ -88,6 +88,7 @@ async function readPair(context: Context, pair: Pair): Promise<Observed<Attachme
 
 export const attachedDisk = defineKind<Spec, Attachment>({
   name: 'google.attached_disk',
+  role: 'part',
   description:
     'A zonal or regional disk attached to an instance. Adding, removing or changing one never replaces the instance.',
   schema,

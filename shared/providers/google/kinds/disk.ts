@@ -201,6 +201,7 @@ function diskKind(name: string, description: string, scope: 'zone' | 'region', s
     gigabytes: ({ raw }) => raw.sizeGb,
     snapshotOf: ({ id, fields: { project } }) => ({ kind: 'google.snapshot', spec: { project, source_disk: id } }),
     touched: ({ raw }) => `${raw.lastAttachTimestamp ?? 'never'}/${raw.lastDetachTimestamp ?? 'never'}`,
+    role: 'part',
     holders: (context, { id, raw }, known) => holdersOf(context, id, raw.users, known),
   });
 }

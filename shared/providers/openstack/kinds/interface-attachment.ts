@@ -91,6 +91,7 @@ const serverIn = ({ server }: Attachment): Reference => ({ kind: 'openstack.serv
 
 export const interfaceAttachment = defineKind<Spec, Attachment>({
   name: 'openstack.interface_attachment',
+  role: 'part',
   description: 'A further network interface of a server. Adding or removing one does not restart the server.',
   schema,
   outputs: {

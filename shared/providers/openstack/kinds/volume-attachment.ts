@@ -128,6 +128,7 @@ function pairOf({ instance_id, volume_id }: Spec): Pair {
 
 export const volumeAttachment = defineKind<Spec, Attachment>({
   name: 'openstack.volume_attachment',
+  role: 'part',
   description: 'A volume attached to a server. Adding or removing one changes neither of them otherwise.',
   schema,
   outputs: {

@@ -57,6 +57,7 @@ const FIRST_POOL = 'Pawl makes one pool, from initial_node_count and node_config
 
 export const cluster = defineKind<ClusterSpec, Cluster>({
   name: 'google.cluster',
+  role: 'node',
   description: 'A Kubernetes Engine (GKE) cluster. Its credentials are not among the outputs.',
   schema: clusterSchema,
   outputs: OUTPUTS,

@@ -107,6 +107,7 @@ function disruption({ raw }: Observed<Group>, changes: Change[]): 'restart' | un
 
 export const regionInstanceGroupManager = computeKind<GroupSpec, Group>({
   name: 'google.region_instance_group_manager',
+  role: 'node',
   description:
     'A managed group of instances across the zones of a region. With a rolling update, it is ready only when it is stable on the new template.',
   collection: 'instanceGroupManagers',

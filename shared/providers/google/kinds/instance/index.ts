@@ -263,6 +263,8 @@ function instanceKind(
     whyNotReplaced,
     updates: UPDATES,
     disruption,
+    role: 'node',
+    isStopped: ({ status }) => ['TERMINATED', 'STOPPED', 'SUSPENDED'].includes(status),
     complete: withBootDisks,
     parent: ({ name }) => lockOn(name),
     explain: async (_context, { raw }) => raw.statusMessage,

@@ -80,6 +80,7 @@ async function checkTemplate(context: Context, spec: Partial<ClusterSpec>, wante
 
 const members = restMembers<ClusterSpec, Cluster>({
   name: 'openstack.cluster',
+  role: 'node',
   description: 'A Kubernetes cluster from Magnum.',
   dialect: MAGNUM,
   path: '/clusters',

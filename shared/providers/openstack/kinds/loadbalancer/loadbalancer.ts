@@ -81,6 +81,7 @@ function byTags(keeps: (present: number, wanted: number) => boolean): Filter<Ans
 
 const kind = restKind({
   name: 'openstack.loadbalancer',
+  role: 'node',
   description:
     'An Octavia load balancer. It is deleted once it has no listener and no pool, or in `ERROR` together with them.',
   ...common.tagged,

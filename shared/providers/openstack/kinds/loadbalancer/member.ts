@@ -8,6 +8,7 @@ import { RESERVED } from '../support/marks.ts';
 import { asList, inPlace } from '../support/rules.ts';
 import { adminStateUp, id, portNumber } from '../support/schemas.ts';
 import { child, classifyConflict } from './family.ts';
+import { healthIn } from './health.ts';
 import type { Answer } from './octavia.ts';
 import * as common from './octavia.ts';
 import { withVersions } from './versions.ts';
@@ -65,6 +66,15 @@ const kind = restKind({
   outputs: {
     ...common.outputs,
     member_id: { meaning: "Octavia's id for it, without the pool.", read: (raw) => raw.id },
+  },
+  role: 'part',
+  health(context, id) {
+    const [pool = '', own = ''] = id.split('/');
+    return healthIn(context, pool, async () => {
+      const url = membersUrl(pool) + path`/${own}`;
+      const found = await service(context, 'load-balancer').getOrMissing(url, z.object({ member: common.answer }));
+      return found ? [found.member] : [];
+    });
   },
   listed: (raw) => !isBatched(raw),
   refused: (error, { spec, ...call }) =>

@@ -3,11 +3,14 @@ import { objectsIn, ProviderError } from '../../../../base/index.ts';
 import { blocks } from '../../../../sdk/fields.ts';
 import { type Context, defineKind, type Observed, type Sent } from '../../../../sdk/index.ts';
 import { CloudError, locate } from '../../client.ts';
+import { canonical } from '../network/addresses.ts';
 import { unlessFailed } from '../support/optional.ts';
 import { filled } from '../support/rules.ts';
 import { description, id, region } from '../support/schemas.ts';
+import { together } from '../support/sharing.ts';
 import { type Batch, batchTag, compare, inFull, ownOf, sendBatch, sendBeside, untagged } from './batch.ts';
 import { CHILD_STATES, child, classifyConflict, overallStatus, parent, readAncestor } from './family.ts';
+import { healthIn } from './health.ts';
 import { memberArgs, membersOf, placeOf } from './member.ts';
 import { type Answer, idsIn } from './octavia.ts';
 import { withVersions } from './versions.ts';
@@ -112,6 +115,12 @@ const kind = defineKind<Spec, Batch>({
   idOf: (_, spec) => spec.pool_id,
   knownOutputs: (_, { pool_id }) => ({ id: pool_id, pool_id }),
   read,
+  health: (context, pool, addresses) =>
+    healthIn(context, pool, async () => {
+      const wanted = addresses?.map(canonical);
+      const all = await together(context, `members of ${pool}`, () => membersOf(context, pool));
+      return all.filter(({ address }) => wanted?.includes(canonical(address)) ?? true);
+    }),
   statuses: Object.keys(CHILD_STATES),
   explain: child.explain,
   goesWith: child.goesWith,

@@ -85,7 +85,7 @@ export const rules = {
 export const outputs = {
   project_id: 'The project that owns it.',
   provisioning_status: "Octavia's status for the last change.",
-  operating_status: 'Its health when Pawl last read it, such as `ONLINE`. Pawl does not wait for it.',
+  operating_status: 'Its health when Pawl last read it, such as `ONLINE`. Only a roll waits for it.',
 };
 
 /** The ids in a list such as `listeners: [{ id }]`. */

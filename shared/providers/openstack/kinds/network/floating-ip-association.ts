@@ -123,6 +123,7 @@ async function refuseIfTaken(context: Context, raw: FloatingIp): Promise<void> {
 
 export const floatingIpAssociation = defineKind<Spec, FloatingIp>({
   name: 'openstack.floating_ip_association',
+  role: 'part',
   description: 'Points a floating IP at a port or a server. Deleting it keeps the floating IP.',
   schema,
   outputs: {

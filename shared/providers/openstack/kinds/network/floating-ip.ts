@@ -119,6 +119,7 @@ const preflightIds = preflightOf('floatingip', { port_id: 'port' });
 
 const members = restMembers({
   name: 'openstack.floating_ip',
+  role: 'part',
   description: 'An address on an external network, which can lead to a port. Moving it to another port keeps it.',
   ...common.described,
   dialect,

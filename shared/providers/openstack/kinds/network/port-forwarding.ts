@@ -14,6 +14,7 @@ const protocol = (): z.ZodType<string> => text(z.string().trim().toLowerCase().m
 
 export const portForwarding = restKind({
   name: KIND,
+  role: 'part',
   description: "Forwards one TCP or UDP port of a floating IP to a port's address.",
   ...described,
   path: '/floatingips/:floatingip_id/port_forwardings',

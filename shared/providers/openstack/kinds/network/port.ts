@@ -79,6 +79,7 @@ const preflightIds = preflightOf('port', {
 
 export const port = restKind<Spec, Port>({
   name: 'openstack.port',
+  role: 'part',
   description: 'A port on a network, with its addresses and security groups. Deleting it unplugs it from its server.',
   ...common.described,
   path: '/ports',

@@ -81,6 +81,7 @@ async function portTaken(context: Context, error: CloudError, own?: string): Pro
 
 const members = restMembers<Spec, Item>({
   name: 'openstack.trunk',
+  role: 'part',
   description:
     'Carries the traffic of several ports, each as a VLAN, over one parent port. Deleting it keeps them all.',
   ...common.described,

@@ -19,7 +19,7 @@ import { isReimaged } from './rebuild.ts';
 import { fields } from './rules.ts';
 import { SERVER_OUTPUTS, type ServerSpec, serverFilters, serverSchema } from './schema.ts';
 import { explainSoftDelete } from './soft-delete.ts';
-import { disruption, requireStatus, update } from './update.ts';
+import { disruption, isStopped, requireStatus, update } from './update.ts';
 
 async function explain(context: Context, observed: Observed<Detailed>): Promise<string | undefined> {
   const { id, raw } = observed;
@@ -62,6 +62,9 @@ export const server = defineKind<ServerSpec, Detailed>({
   },
   identity: 'token',
   holdsData: true,
+  role: 'node',
+  isStopped,
+  addresses: ({ raw }) => Object.values(raw.addresses).flatMap((all) => all.map(({ addr }) => addr)),
   deletesWhilePending: true,
   statuses: SERVER_STATUSES,
   timeouts: { create: 30 * MINUTE, update: 30 * MINUTE, delete: 30 * MINUTE },

@@ -100,6 +100,8 @@ async function changeOne(context: Context, server: Detailed, change: Change, spe
 /** Nothing runs on a server in these statuses, so nothing is interrupted. */
 const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED'];
 
+export const isStopped = ({ raw }: Observed<Detailed>): boolean => AT_REST.includes(raw.status);
+
 export function disruption({ raw }: Observed<Detailed>, changes: Change[]): Disruption | undefined {
   if (changes.some((change) => rebuilds(raw, change))) return 'rebuild';
   const stops = (change: Change): boolean =>

@@ -139,6 +139,7 @@ async function preflight(context: Context, planned: PlannedResource<VolumeSpec>[
 
 export const volume = defineKind<VolumeSpec, Examined>({
   name: 'openstack.volume',
+  role: 'part',
   description:
     'A Cinder volume: blank, or from an image, a snapshot, a backup or another volume. Before it is deleted, it is ' +
     'detached from every server and bare host.',
