@@ -39,6 +39,8 @@ async function manifest(text: string) {
   if (data.cloud) pawl.runtime.env.OS_CLOUD_NAME = String(data.cloud);
   if (text.includes('name: golden'))
     outsider(pawl.simulator)('POST', 'cinder', '/volumes', { volume: { size: 1, name: 'golden' } });
+  if (text.includes('kind: openstack.qos_policy'))
+    for (const user of pawl.simulator.openstack.keystone.users) user.admin = true;
   await pawl.pass(60_000);
   const { stack, phase, resources } = await pawl.apply(data);
   expect(Object.values(resources).flatMap(({ error }) => error ?? [])).toEqual([]);
