@@ -524,7 +524,7 @@ export const OPENSTACK: Provider = {
     cluster: {
       closed: 'its nodes get credentials for the project',
       plain: `node_count master_count flavor master_flavor keypair labels merge_labels docker_volume_size
-        floating_ip_enabled master_lb_enabled create_timeout`,
+        floating_ip_enabled master_lb_enabled create_timeout issue_kubeconfig`,
       rules: { ...nodeNetwork, cluster_template_id: idOrName('use', 'cluster_template'), discovery_url: listed },
     },
   },
