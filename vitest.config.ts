@@ -70,6 +70,17 @@ export default defineConfig({
       },
       {
         test: {
+          name: 'team',
+          include: ['test/team/**/*.test.ts'],
+          isolate: false,
+          restoreMocks: true,
+          env: { ...env, ...temporaryFolder() },
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
           name: 'docs',
           include: ['test/docs/*.test.ts'],
           env,
