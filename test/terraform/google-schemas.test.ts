@@ -12,7 +12,10 @@ import { tool } from '../support/tools.ts';
 
 const SOURCE = 'registry.opentofu.org/hashicorp/google';
 
-/** Limits of the API's that the provider leaves to it, and two blocks in which Pawl asks for less. */
+/**
+ * Limits of the API's that the provider leaves to it, two blocks in which Pawl asks for less, and ranges that only a
+ * reserved internal range makes optional.
+ */
 const KNOWN = [
   'compute_instance.attached_disk max',
   'compute_instance.network_interface.access_config max',
@@ -22,6 +25,8 @@ const KNOWN = [
   'compute_instance_template.network_interface.access_config max',
   'compute_region_instance_group_manager.version max',
   'compute_snapshot.source_disk required',
+  'compute_subnetwork.ip_cidr_range required',
+  'compute_subnetwork.secondary_ip_range.ip_cidr_range required',
   'container_cluster.master_auth.client_certificate_config min',
   'container_cluster.master_auth.client_certificate_config.issue_client_certificate required',
 ];

@@ -47,6 +47,51 @@ test('every type is made or found on the simulator, plans empty, also once impor
   expect(shot.now).toMatchObject({ disk_size_gb: 10, snapshot_id: expect.any(Number) });
   const image = await add('compute_image', { name: 'mine', family: 'ours', source_snapshot: shot.get('self_link') });
 
+  const vpc = await add('compute_network', { name: 'vpc', auto_create_subnetworks: false, mtu: 0 });
+  expect(vpc.now).toMatchObject({ mtu: 1460, routing_mode: 'REGIONAL', numeric_id: vpc.now.network_id });
+  const pods = { range_name: 'pods', ip_cidr_range: '10.1.0.0/16' };
+  const range = await add('compute_subnetwork', {
+    name: 'range',
+    network: vpc.get('name'),
+    ip_cidr_range: '10.0.0.0/24',
+    secondary_ip_range: pods,
+    log_config: { flow_sampling: 0 },
+  });
+  expect(range.now).toMatchObject({ gateway_address: '10.0.0.1', purpose: 'PRIVATE', region: zone.slice(0, -2) });
+  const allow = [{ protocol: 'TCP', ports: [22, '80-81'] }, { protocol: 'icmp' }];
+  const gate = await add('compute_firewall', {
+    name: 'gate',
+    network: vpc.get('self_link'),
+    priority: 0,
+    allow,
+    source_tags: ['a'],
+  });
+  expect(gate.now).toMatchObject({ direction: 'INGRESS', priority: 0 });
+  expect(await stage.cloud.get(gate.now.id)).toMatchObject({ priority: 0 });
+  const inner = await add('compute_address', {
+    name: 'inner',
+    address_type: 'INTERNAL',
+    subnetwork: range.get('id'),
+    labels: { a: 'b' },
+  });
+  expect(inner.now).toMatchObject({
+    address: '10.0.0.2',
+    purpose: 'GCE_ENDPOINT',
+    effective_labels: { a: 'b' },
+    users: [],
+  });
+  expect(await find('compute_network', { name: 'vpc' }, vpc)).toMatchObject({
+    subnetworks_self_links: [range.now.self_link],
+  });
+  expect(await find('compute_subnetwork', { self_link: range.get('self_link') }, range)).toMatchObject({
+    network: vpc.now.self_link,
+    secondary_ip_range: [pods],
+  });
+  expect(await find('compute_address', { name: 'inner' }, inner)).toMatchObject({
+    address: '10.0.0.2',
+    status: 'RESERVED',
+  });
+
   const box = await add('compute_instance', {
     name: 'box',
     machine_type: 'e2-micro',

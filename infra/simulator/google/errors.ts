@@ -7,6 +7,9 @@ export function refusal(code: number, reason: string, message: string): Refusal 
 
 export const notFound = (id: string): Refusal => refusal(404, 'notFound', `The resource '${id}' was not found`);
 
+export const alreadyExists = (id: string): Refusal =>
+  refusal(409, 'alreadyExists', `The resource '${id}' already exists`);
+
 export const invalid = (message: string): Refusal => refusal(400, 'invalid', message);
 
 export const invalidField = (field: string, value: unknown, why: string): Refusal =>

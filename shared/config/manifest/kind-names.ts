@@ -37,6 +37,10 @@ const OTHER_WORDS: Record<string, Record<string, string[]>> = {
     attached_disk: ['volume_attachment'],
     snapshot: ['volume_snapshot'],
     storage_bucket: ['bucket'],
+    network: ['vpc'],
+    subnetwork: ['subnet'],
+    firewall: ['firewall_rule', 'security_group_rule'],
+    address: ['floating_ip'],
   },
 };
 

@@ -13,9 +13,9 @@ const KEYS = [
   'cinder.csi.openstack.org/cluster',
   'kubernetes.io/created-for/pv/name',
 ];
-/** Written by the cloud controller, Cluster API and Google's disk driver. */
+/** Written by the cloud controller, Cluster API, Google's disk driver, and GKE on firewall rules and addresses. */
 const WORDS =
-  /kube_service_|Kubernetes external service|Created by cluster-api-provider-openstack|kubernetes\.io\/created-for\//;
+  /kube_service_|Kubernetes external service|Created by cluster-api-provider-openstack|kubernetes\.io\/(created-for\/|(service|cluster|ingress)-)|^gke-\S+-[0-9a-f]{8}-(all|vms|master|ssh|(in|ex)kubelet) /;
 
 /** Magnum's Heat stacks are named with at least this much of the cluster's name, and end in twelve random signs. */
 const STEM = 20;

@@ -1,11 +1,12 @@
 import type { JsonObject } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import { plainFields } from '../../engine/index.ts';
+import { NETWORKS, SUBNETWORKS } from '../../providers/google/kinds/network/users.ts';
 import { bucketNameOf } from '../../providers/google/kinds/storage/buckets.ts';
 import { imagePath } from '../../providers/google/kinds/support/images.ts';
 import { diskIdFrom, globalIdFrom, idFrom, nameOf, templateIdFrom, whereIs } from '../../providers/google/names.ts';
 import { locate, type Where, whereOf } from '../../providers/google/place.ts';
-import { ifManaged, type Reference } from '../../sdk/index.ts';
+import { ifManaged, type Observed, type Reference } from '../../sdk/index.ts';
 import { isListed, isSharedId, wayOut } from './limits.ts';
 import type { Reach } from './reach.ts';
 import {
@@ -27,6 +28,7 @@ import {
 // Machine types, disk types, licences and health checks are a catalog, or change nothing in what they name, so they
 // are plain.
 
+const [NETWORK, SUBNETWORK, ADDRESS] = ['google.network', 'google.subnetwork', 'google.address'];
 const [IMAGE, INSTANCE, BUCKET] = ['google.image', 'google.instance', 'google.storage_bucket'];
 
 /** The projects in which Google publishes images. A name that only ends in `-cloud` can be anybody's. */
@@ -86,12 +88,51 @@ const image: Rule = async (reach, argument) => {
   return naming(path.includes('/family/') ? inFamily : byId(IMAGE, () => path), 'use')(reach, argument);
 };
 
-/** No stack can manage a network. Every project's own `default` is what a machine gets anyway. */
-const network: Rule = async (reach, argument) => {
-  const text = String(argument.value);
-  const [, project] = /^(?:https:\/\/[\w.]+\/compute\/\w+\/)?projects\/([^/]+)\//.exec(text) ?? [];
-  const isDefault = text === 'default' || (project !== undefined && nameOf(text) === 'default');
-  return isDefault && (!project || (await isOwnProject(reach, project))) ? undefined : listed(reach, argument);
+const networkAt = byId(NETWORK, (reach, text) => idFrom(text, NETWORKS, where(reach)));
+const subnetworkAt: Finder = (reach, text, block) => {
+  const project = typeof block.subnetwork_project === 'string' ? block.subnetwork_project : where(reach).project;
+  return byId(SUBNETWORK)(reach, idFrom(text, SUBNETWORKS, { ...where(reach), project }), block);
+};
+
+/** Every project's own `default` is what a machine gets anyway. One of a Shared VPC can be listed as it is written. */
+function joining(find: Finder): Rule {
+  return async (reach, argument) => {
+    const text = String(argument.value);
+    const [, project] = /^(?:https:\/\/[\w.]+\/compute\/\w+\/)?projects\/([^/]+)\//.exec(text) ?? [];
+    const isDefault = text === 'default' || (project !== undefined && nameOf(text) === 'default');
+    if (isDefault && (!project || (await isOwnProject(reach, project)))) return undefined;
+    return (await listed(reach, argument)) && naming(find, 'use')(reach, argument);
+  };
+}
+const [network, subnetwork] = [joining(networkAt), joining(subnetworkAt)];
+
+const isDefault = async ({ id }: Observed, reach: Reach, isManaged: boolean): Promise<boolean> =>
+  !isManaged && nameOf(id) === 'default' && isOwnProject(reach, whereIs(id).project);
+
+/** Others' machines would land in it. */
+const notDefault: Rule = (_reach, { value }) =>
+  value === 'default' ? 'The name "default" is taken. Choose another' : undefined;
+
+/** A rule holds for every machine in its network, so sharing the network is not enough. */
+const guarded: Rule = (reach, argument) =>
+  naming(networkAt, reach.limits.shared.includes('google.firewall.network') ? 'touch' : 'own')(reach, argument);
+
+const reserved: Finder = async (reach, address) => {
+  const { project, region } = where(reach);
+  return (await reach.find(ADDRESS, { project, region, address })).map((observed) => ({ kind: ADDRESS, observed }));
+};
+
+const publicAddress: Rule = async (reach, argument) =>
+  (await listed(reach, argument)) && naming(reserved, 'touch')(reach, argument);
+
+/** Any internal address will do, unless somebody else has reserved it in that subnetwork. */
+const internalAddress: Rule = async (reach, argument) => {
+  const { value, block } = argument;
+  const place = nameOf(String(block.subnetwork ?? block.network ?? 'default'));
+  const here = (await reserved(reach, String(value), block)).filter(
+    (it) => nameOf(String(it.observed.outputs.subnetwork)) === place,
+  );
+  return here.length > 0 ? naming(async () => here, 'touch')(reach, argument) : undefined;
 };
 
 /** With no address, a machine acts as the project's default account, which may usually change all of the project. */
@@ -119,7 +160,7 @@ async function impliedBootDisk(reach: Reach): Promise<string | undefined> {
 }
 
 const MACHINE_PLAIN = `machine_type tags metadata metadata_startup_script can_ip_forward min_cpu_platform
-  network_interface.network_ip network_interface.nic_type network_interface.stack_type
+  network_interface.nic_type network_interface.stack_type
   network_interface.access_config.network_tier network_interface.alias_ip_range.ip_cidr_range
   network_interface.alias_ip_range.subnetwork_range_name scheduling.automatic_restart scheduling.on_host_maintenance
   scheduling.preemptible scheduling.provisioning_model scheduling.instance_termination_action
@@ -128,9 +169,10 @@ const MACHINE_PLAIN = `machine_type tags metadata metadata_startup_script can_ip
 
 const MACHINE_RULES = {
   'network_interface.network': network,
-  'network_interface.subnetwork': network,
+  'network_interface.subnetwork': subnetwork,
+  'network_interface.network_ip': internalAddress,
   'network_interface.subnetwork_project': ownProject,
-  'network_interface.access_config.nat_ip': listed,
+  'network_interface.access_config.nat_ip': publicAddress,
   'service_account.email': serviceAccount,
   'service_account.scopes': serviceAccount,
 };
@@ -224,6 +266,34 @@ export const GOOGLE: Provider = {
         distribution_policy_zones distribution_policy_target_shape wait_for_instances`,
       rules: { instance_template: template, 'version.instance_template': template, target_pools: listed },
     },
+    network: {
+      plain: `auto_create_subnetworks routing_mode mtu network_firewall_policy_enforcement_order
+        enable_ula_internal_ipv6 internal_ipv6_range`,
+      rules: { name: notDefault },
+      isPublic: isDefault,
+    },
+    subnetwork: {
+      plain: `ip_cidr_range secondary_ip_range.range_name secondary_ip_range.ip_cidr_range private_ip_google_access
+        private_ipv6_google_access purpose role stack_type ipv6_access_type log_config.aggregation_interval
+        log_config.flow_sampling log_config.metadata log_config.metadata_fields log_config.filter_expr`,
+      rules: { name: notDefault, network: naming(networkAt, 'touch') },
+      isPublic: isDefault,
+      partOf: ({ fields }) => [{ kind: NETWORK, id: String(fields.network) }],
+    },
+    firewall: {
+      plain: `direction priority allow.protocol allow.ports deny.protocol deny.ports source_ranges source_tags
+        source_service_accounts destination_ranges target_tags target_service_accounts disabled log_config.metadata`,
+      rules: { network: guarded },
+    },
+    address: {
+      plain: 'address_type network_tier purpose prefix_length ip_version ipv6_endpoint_type',
+      rules: {
+        subnetwork,
+        network: naming(networkAt, 'touch'),
+        // A public one that is named is some machine's at present, and would become the token's.
+        address: (reach, it) => (it.block.address_type === 'INTERNAL' || !it.isNew ? undefined : listed(reach, it)),
+      },
+    },
     storage_bucket: {
       plain: `location storage_class force_destroy uniform_bucket_level_access public_access_prevention
         default_event_based_hold versioning.enabled website.main_page_suffix website.not_found_page
@@ -255,7 +325,7 @@ export const GOOGLE: Provider = {
         release_channel.channel ip_allocation_policy.cluster_secondary_range_name
         ip_allocation_policy.services_secondary_range_name ip_allocation_policy.cluster_ipv4_cidr_block
         ip_allocation_policy.services_ipv4_cidr_block workload_identity_config.workload_pool`,
-      rules: { network, subnetwork: network, 'node_config.service_account': listed },
+      rules: { network, subnetwork, 'node_config.service_account': listed },
     },
   },
 };

@@ -65,6 +65,11 @@ test('the rarer arguments of instances and templates', async () => {
     snap: google('snapshot', { source_disk: '${shared.id}' }),
     box: instance({
       ...MACHINE,
+      network_interface: {
+        ...MACHINE.network_interface,
+        network_ip: '10.128.0.8',
+        access_config: { nat_ip: '198.18.1.1' },
+      },
       scratch_disk: { interface: 'NVME' },
       boot_disk: { device_name: 'root', initialize_params: { snapshot: '${snap.id}', type: 'pd-ssd' } },
       ...box,

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { site } from '../../scenarios/google/networks.ts';
 import { DEBIAN, disk, google, instance, template } from '../../scenarios/google/stage.ts';
 import { simulatedStage } from '../../scenarios/google/venues.ts';
 import { Team } from '../../scenarios/team.ts';
@@ -117,6 +118,30 @@ describe('on Google Cloud, a token with only a prefix', () => {
     team.grant({ clouds: ['another'], shared: ['pawl@example.iam.gserviceaccount.com'] });
     const account = { email: 'pawl@example.iam.gserviceaccount.com', scopes: ['storage-ro'] };
     await team.apply({ data: disk({ project: 'another' }), box: instance({ service_account: account }) }, 'listed');
+  });
+
+  test("builds on networks and addresses of its own, and on nobody else's", async () => {
+    const { stage, team } = await stageWithTeam();
+    const theirs = await stage.apply({ ...site(), inner: google('address', { address_type: 'INTERNAL' }) });
+    const [outer, inner] = await Promise.all(['outer', 'inner'].map((it) => stage.cloud.get(theirs(it))));
+    const gate = (network: string) => google('firewall', { network, allow: { protocol: 'all' }, source_tags: 'a' });
+    const joined = instance({ network_interface: { subnetwork: theirs('range') } });
+    await team.apply({ ...site(), usual: { kind: 'google.subnetwork', lookup: { name: 'default' } } });
+    await team.expectRefused({
+      joined,
+      rule: gate(theirs('vpc')),
+      rule_for_all: gate('default'),
+      range: google('subnetwork', { network: theirs('vpc'), ip_cidr_range: '10.9.0.0/24' }),
+      usual: google('network', { name: 'default' }),
+      outer: instance({ network_interface: { access_config: { nat_ip: outer.address } } }),
+      inner: instance({ network_interface: { network_ip: inner.address } }),
+      promoted: google('address', { address: outer.address }),
+    });
+    team.grant({ shared: [stage.stack] });
+    await team.apply({ joined }, 'shared');
+    await team.expectRefused({ rule: gate(theirs('vpc')) });
+    team.grant({ shared: [stage.stack, 'google.firewall.network'] });
+    await team.apply({ rule: gate(theirs('vpc')) }, 'rules');
   });
 
   test('leaves the ACL of a bucket alone once another team has the name', async () => {

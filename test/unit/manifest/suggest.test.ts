@@ -55,7 +55,7 @@ describe('an unknown kind', () => {
     'google_sql_database_instance',
     'google.storage_bucket_object',
     'google.instance_group_manager',
-    'google.network',
+    'google.router',
     'aws_instance',
     'aws_ebs_volume',
     'pawl.group',

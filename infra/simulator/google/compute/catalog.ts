@@ -26,7 +26,7 @@ const ZONE_LETTERS: Record<string, string> = {
 export const zonesOf = (region: string): string[] =>
   [...(ZONE_LETTERS[region] ?? '')].map((letter) => `${region}-${letter}`);
 
-const REGIONS = Object.keys(ZONE_LETTERS);
+export const REGIONS = Object.keys(ZONE_LETTERS);
 const SHAPED = ['e2', 'n1', 'n2', 'n2d', 'n4', 'c3', 't2d'].flatMap((series) =>
   ['standard', 'highmem', 'highcpu'].flatMap((shape) =>
     [1, 2, 4, 8, 16, 32].map((cpus) => `${series}-${shape}-${cpus}`),
@@ -50,8 +50,6 @@ const OFFER: Record<string, string[]> = {
     'hyperdisk-throughput',
     'local-ssd',
   ],
-  networks: ['default'],
-  subnetworks: ['default'],
 };
 
 export const offerOf = (collection: string): string[] | undefined =>

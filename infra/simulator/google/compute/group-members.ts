@@ -68,8 +68,10 @@ function addMember(google: Google, group: Entry<Group>, state: GroupState, templ
   const load = (zone: string): number => state.members.filter(({ instance }) => instance.body.zone === zone).length;
   const [zone = ''] = distributionPolicy.zones.map((each) => each.zone).sort((a, b) => load(a) - load(b));
   const home = resolve('', 'zone', zone);
+  const properties = propertiesIn(google, resolve('', 'template', template), home);
   const body = {
-    ...propertiesIn(google, resolve('', 'template', template), home),
+    ...properties,
+    metadata: { items: [...(properties.metadata?.items ?? []), { key: 'created-by', value: group.id }] },
     name: `${baseInstanceName}-${google.world.hex(4)}`,
   };
   const instance = addInstance(google, home, 'google.instance', body, group.id);

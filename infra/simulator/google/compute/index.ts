@@ -3,11 +3,14 @@ import { nodesInGroup } from '../container/nodes.ts';
 import { bodyOf, invalidField, notFound, notReady, refusal } from '../errors.ts';
 import { pageOf, trimmed } from '../json.ts';
 import type { Google } from '../state.ts';
+import { addresses } from './addresses.ts';
 import { isOffered, isPublic, offerOf, publicImages } from './catalog.ts';
 import { disks } from './disks.ts';
+import { firewalls } from './firewalls.ts';
 import { instanceGroupManagers } from './groups.ts';
 import { imageAt, images, snapshots } from './images.ts';
 import { instances } from './instances.ts';
+import { networks, subnetworks } from './networks.ts';
 import { operate } from './operations.ts';
 import { homeOf, lastOf, link, projectOf } from './paths.ts';
 import { type Body, type Entry, entriesOf, get } from './store.ts';
@@ -15,10 +18,18 @@ import { instanceTemplates } from './templates.ts';
 import type { Collection, Request } from './work.ts';
 
 const COLLECTIONS = new Map(
-  Object.entries({ disks, snapshots, images, instances, instanceTemplates, instanceGroupManagers }) as [
-    string,
-    Collection,
-  ][],
+  Object.entries({
+    disks,
+    snapshots,
+    images,
+    instances,
+    instanceTemplates,
+    instanceGroupManagers,
+    networks,
+    subnetworks,
+    firewalls,
+    addresses,
+  }) as [string, Collection][],
 );
 
 const PATH =
@@ -49,7 +60,8 @@ function answer(google: Google, call: Call): object | undefined {
   if (method === 'GET' && collection === 'images' && (isPublic(projectOf(home)) || (name === 'family' && action))) {
     return imageAt(google, action ? `${id}/${action}` : id);
   }
-  if (method === 'GET') return action ? undefined : get(google, id).body;
+  if (method === 'GET')
+    return action ? undefined : viewOf(google, collection, id, known.given?.(google, id) ?? get(google, id).body);
   if (isPublic(projectOf(home))) throw refusal(403, 'forbidden', `Required permission for '${projectOf(home)}'`);
 
   const request: Request = { google, home, query, body: bodyOf(call) };
@@ -66,6 +78,9 @@ function answer(google: Google, call: Call): object | undefined {
     return change(request, entry);
   });
 }
+
+const viewOf = (google: Google, collection: string, id: string, body: Body): Body =>
+  COLLECTIONS.get(collection)?.view?.(google, id, body) ?? body;
 
 /** Operations, and what Google offers to every project. */
 function fixture(google: Google, home: string, collection: string, name: string | undefined): object | undefined {
@@ -106,7 +121,8 @@ function list(google: Google, call: Call, home: string, collection: string): obj
   const here = all.filter(
     ({ id, body }) => (isAggregated ? projectOf(id) === projectOf(home) : homeOf(id) === home) && fits(body),
   );
-  const { items, nextPageToken } = pageOf(google.world, call, here);
+  const { items: page, nextPageToken } = pageOf(google.world, call, here);
+  const items = page.map(({ id, body }) => ({ id, body: viewOf(google, collection, id, body) }));
   if (!isAggregated) return { kind: `compute#${noun}List`, items: items.map(({ body }) => body), nextPageToken };
   const places: Record<string, Record<string, object[]>> = {};
   for (const { id, body } of items) {

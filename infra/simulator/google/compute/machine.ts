@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { invalid, invalidField, notFound } from '../errors.ts';
 import { type Google, PROJECT_NUMBER } from '../state.ts';
 import { isOffered } from './catalog.ts';
-import { link, projectOf, regionOf, resolve } from './paths.ts';
+import { link, resolve } from './paths.ts';
 import { fingerprint, labelsShape } from './store.ts';
+import { addressIn, interfacesIn, placeOf } from './topology.ts';
 
 const word = z.string().optional();
 const yes = z.boolean().optional();
@@ -99,20 +100,22 @@ export function accountsOf({ serviceAccounts = [] }: Machine): Machine['serviceA
   return serviceAccounts.map(({ email, scopes }) => ({ email: email === 'default' ? usual : email, scopes }));
 }
 
-function address(google: Google, start: string): string {
+/** From the range that is set aside for benchmarks, so nobody owns it. */
+export function publicAddress(google: Google): string {
   const serial = ++google.serial;
-  return `${start}.${(serial >> 7) % 256}.${2 + (serial % 128)}`;
+  return `198.18.${(serial >> 7) % 256}.${2 + (serial % 128)}`;
 }
 
 export function accessConfig(google: Google, given: z.infer<typeof accessShape>): z.infer<typeof accessShape> {
-  // From the range that is set aside for benchmarks, so nobody owns it.
-  return {
-    kind: 'compute#accessConfig',
-    type: 'ONE_TO_ONE_NAT',
-    networkTier: 'PREMIUM',
-    natIP: address(google, '198.18'),
-    ...given,
-  };
+  const { natIP = publicAddress(google) } = given;
+  if (interfacesIn(google).some(({ accessConfigs }) => accessConfigs?.some((it) => it.natIP === natIP)))
+    throw invalidField('resource.natIP', natIP, 'The specified external IP address is already in use.');
+  return { kind: 'compute#accessConfig', type: 'ONE_TO_ONE_NAT', networkTier: 'PREMIUM', ...given, natIP };
+}
+
+function placed(google: Google, home: string, given: Machine['networkInterfaces'][number]): object {
+  const place = placeOf(google, home, given);
+  return { ...place, networkIP: addressIn(google, place.subnetwork, given.networkIP) };
 }
 
 /** A range may be asked for by its size alone. */
@@ -133,9 +136,7 @@ export function machineIn(google: Google, home: string, given: Machine): Omit<Ma
       stackType: 'IPV4_ONLY',
       ...each,
       name: `nic${at}`,
-      network: offered(home, 'network', each.network ?? `${projectOf(home)}/global/networks/default`),
-      subnetwork: offered(home, 'subnetwork', each.subnetwork ?? `${regionOf(home)}/subnetworks/default`),
-      networkIP: each.networkIP ?? address(google, '10.128'),
+      ...placed(google, home, each),
       accessConfigs: each.accessConfigs.map((config) => accessConfig(google, config)),
       aliasIpRanges: each.aliasIpRanges.map(aliasRange),
       fingerprint: fingerprint(google),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Effect } from '../../core/world.ts';
-import { notFound, notReady, refusal } from '../errors.ts';
+import { alreadyExists, notFound, notReady } from '../errors.ts';
 import type { Google } from '../state.ts';
 import { homeOf, link } from './paths.ts';
 
@@ -48,7 +48,7 @@ export function emit(google: Google, action: Effect['action'], entry: Entry, cau
 }
 
 export function checkFree({ resources }: Google, id: string): void {
-  if (resources.has(id)) throw refusal(409, 'alreadyExists', `The resource '${id}' already exists`);
+  if (resources.has(id)) throw alreadyExists(id);
 }
 
 export function add<B extends Body>(google: Google, id: string, kind: string, body: B, partOf?: string): Entry<B> {

@@ -2,9 +2,10 @@ import { inUse, invalidField, notReady, parsed } from '../errors.ts';
 import type { Google } from '../state.ts';
 import { isOffered } from './catalog.ts';
 import { imageAt } from './images.ts';
-import { type Machine, machineShape, offered, platformOf, schedulingOf } from './machine.ts';
+import { type Machine, machineShape, platformOf, schedulingOf } from './machine.ts';
 import { link, resolve } from './paths.ts';
 import { add, type Body, entriesOf, get, named } from './store.ts';
+import { placeOf, usable } from './topology.ts';
 import { type Collection, creating, deleting } from './work.ts';
 
 const shape = named.omit({ labels: true }).extend({ properties: machineShape });
@@ -51,8 +52,10 @@ export const instanceTemplates: Collection = {
       })),
       networkInterfaces: networkInterfaces.map(({ network, subnetwork, ...each }) => ({
         ...each,
-        network: offered(home, 'network', network ?? 'global/networks/default'),
-        subnetwork: subnetwork && offered(home, 'subnetwork', subnetwork),
+        network: subnetwork
+          ? placeOf(google, home, { network, subnetwork }).network
+          : usable(google, home, 'network', network ?? 'global/networks/default'),
+        subnetwork: subnetwork && usable(google, home, 'subnetwork', subnetwork),
       })),
     };
     const entry = add(google, `${home}/instanceTemplates/${given.name}`, 'google.instance_template', {

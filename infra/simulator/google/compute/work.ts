@@ -27,6 +27,10 @@ export interface Request {
 
 export interface Collection<B extends Body = Body> {
   scopes: string[];
+  /** The one with this id, if Google made it by itself. */
+  given?(google: Google, id: string): Body | undefined;
+  /** Adds what follows from other resources. */
+  view?(google: Google, id: string, body: Body): Body;
   insert(request: Request): Work;
   remove(request: Request, entry: Entry<B>): Work;
   /** By `POST` and a name, or by `PATCH` or `PUT` alone. */

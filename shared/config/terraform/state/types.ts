@@ -184,6 +184,10 @@ const COUNTERPARTS = new Map(
       },
     }),
     google_compute_region_instance_group_manager: google('region_instance_group_manager'),
+    google_compute_network: google('network'),
+    google_compute_subnetwork: google('subnetwork'),
+    google_compute_firewall: google('firewall'),
+    google_compute_address: google('address'),
     google_container_cluster: google('cluster', {
       ids: (it) => [it('id').includes('/') ? it('id') : `${it('location') || it('zone') || it('region')}/${it('id')}`],
     }),

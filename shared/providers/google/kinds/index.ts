@@ -6,6 +6,10 @@ import { regionInstanceGroupManager } from './group/index.ts';
 import { image } from './image.ts';
 import { instance, instanceFromTemplate } from './instance/index.ts';
 import { instanceTemplate } from './instance/template.ts';
+import { address } from './network/address.ts';
+import { firewall } from './network/firewall.ts';
+import { network } from './network/network.ts';
+import { subnetwork } from './network/subnetwork.ts';
 import { snapshot } from './snapshot.ts';
 import { storageBucket } from './storage/bucket.ts';
 import { storageBucketAcl } from './storage/bucket-acl.ts';
@@ -21,6 +25,10 @@ export const GOOGLE_KINDS: Kind[] = [
   instanceTemplate,
   instanceFromTemplate,
   regionInstanceGroupManager,
+  network,
+  subnetwork,
+  firewall,
+  address,
   storageBucket,
   storageBucketAcl,
   storageObjectAcl,

@@ -27,6 +27,7 @@ import {
   checkNoDiskStays,
   withBootDisks,
 } from './boot-disk.ts';
+import { interfaceRule } from './interfaces.ts';
 import {
   blocksAgree,
   MACHINE_OUTPUTS,
@@ -81,12 +82,7 @@ const RULES: Record<string, FieldRule<Instance>> = {
     whyReplaced:
       "Google changes `preemptible` and `provisioning_model` only on a stopped instance, and Terraform's provider never.",
   },
-  network_interface: {
-    ...MACHINE_RULES.network_interface,
-    inPlaceIf: (change) => blocksAgree(change, ['access_config', 'alias_ip_range', 'stack_type']),
-    whyReplaced:
-      'Google moves an interface to another network only between a stop and a start, and a crash there would leave the instance stopped. Its `access_config`, `alias_ip_range` and `stack_type` change in place.',
-  },
+  network_interface: interfaceRule,
   boot_disk: bootDiskRule,
   attached_disk: attachedDiskRule,
   scratch_disk: { cleared: [], same: ({ from, to }) => covers(from, to) },

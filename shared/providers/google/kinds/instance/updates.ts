@@ -1,12 +1,13 @@
-import { type JsonObject, objectsIn, ProviderError } from '../../../../base/index.ts';
+import { ProviderError } from '../../../../base/index.ts';
 import { type Change, mergedMap, type Observed, type Sent } from '../../../../sdk/index.ts';
 import { whereIs } from '../../names.ts';
 import { act, start } from '../../operations.ts';
 import type { Edit, Update } from '../support/compute-kind.ts';
-import { asList, asObject, camel, covers } from '../support/rules.ts';
+import { asObject, camel } from '../support/rules.ts';
 import { changeAttachedDisks } from './attached-disks.ts';
 import { changeBootDisk } from './boot-disk.ts';
-import { accessConfigOf, COMPARISONS, machineBody, metadataItems, metadataOf, wantedBlocks } from './machine.ts';
+import { changeInterface } from './interfaces.ts';
+import { machineBody, metadataItems, metadataOf, wantedBlocks } from './machine.ts';
 import type { Instance, InstanceSpec } from './schema.ts';
 
 type Editing = Edit<InstanceSpec, Instance>;
@@ -57,47 +58,6 @@ function rewrite(edit: Editing): Promise<Sent> {
       ? { mostDisruptiveAllowedAction: 'RESTART', ...localSsdQuery(edit) }
       : { mostDisruptiveAllowedAction: 'REFRESH' };
   return start(context, { method: 'PUT', path: id, query, body });
-}
-
-/** An address is changed by taking the old one off first. */
-async function changeAccess({ context, id, raw, changes: [change] }: Editing): Promise<Sent> {
-  for (const [at, { access_config: wanted }] of wantedBlocks(change).entries()) {
-    if (covers(asObject(asList(change.from)[at]).access_config, wanted)) continue;
-    const { name: networkInterface, accessConfigs: [old] = [] } = raw.networkInterfaces?.[at] ?? {};
-    if (old) return act(context, id, 'deleteAccessConfig', undefined, { networkInterface, accessConfig: old.name });
-    return act(context, id, 'addAccessConfig', accessConfigOf(asList(wanted)[0] as JsonObject), { networkInterface });
-  }
-  return {};
-}
-
-/** One call for one interface. Google takes no patch that both adds and removes alias ranges, so those that go, go first. */
-function changeInterface(edit: Editing): Promise<Sent> {
-  const {
-    context,
-    id,
-    raw,
-    changes: [change],
-  } = edit;
-  for (const [at, { alias_ip_range: ranges, stack_type }] of wantedBlocks(change).entries()) {
-    const held = asObject(asList(change.from)[at]);
-    const { name: networkInterface, fingerprint } = raw.networkInterfaces?.[at] ?? {};
-    const patch = (body: JsonObject): Promise<Sent> =>
-      start(context, {
-        method: 'PATCH',
-        path: `${id}/updateNetworkInterface`,
-        query: { networkInterface },
-        body: { ...body, fingerprint },
-      });
-    if (!covers(held.stack_type, stack_type)) return patch({ stackType: stack_type });
-    if (covers(held.alias_ip_range, ranges, COMPARISONS)) continue;
-    const free = objectsIn(held.alias_ip_range);
-    const next = objectsIn(ranges).map((range) => {
-      const found = free.findIndex((it) => covers(it, range, COMPARISONS));
-      return { isKept: found >= 0, range: camel(found < 0 ? range : (free.splice(found, 1)[0] ?? range)) };
-    });
-    return patch({ aliasIpRanges: next.filter(({ isKept }) => isKept || free.length === 0).map(({ range }) => range) });
-  }
-  return changeAccess(edit);
 }
 
 /** A stop comes first and a start last, so that nothing restarts twice. */

@@ -1,25 +1,13 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { text } from '../../../../sdk/fields.ts';
-import type { FieldRule } from '../../../../sdk/index.ts';
+import { checked, isAddress, isCidr, rangeOf, versionOf } from '../../../addresses.ts';
 
-// ipaddr.js also takes the old octal and shortened forms of IPv4, which Neutron refuses.
-const isAddress = (value: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(value) || ipaddr.IPv6.isValid(value);
-const isCidr = (value: string): boolean => ipaddr.isValidCIDR(value) && isAddress(value.split('/')[0] ?? '');
-
-const checked = (test: (value: string) => boolean, message: string): z.ZodType<string> =>
-  text(z.string().trim().refine(test, message));
-
-export const address = (): z.ZodType<string> => checked(isAddress, 'Must be an IP address, such as 192.0.2.10');
+export { address, addressOrCidr, canonical, cidr, sameAddress, versionOf } from '../../../addresses.ts';
 
 /** Empty text stands for "any", as a variable that is not set gives it. */
 export const addressOrEmpty = (): z.ZodType<string> =>
   checked((value) => value === '' || isAddress(value), 'Must be an IP address, such as 192.0.2.10');
-
-export const cidr = (): z.ZodType<string> => checked(isCidr, 'Must be a CIDR, such as 192.0.2.0/24');
-
-export const addressOrCidr = (): z.ZodType<string> =>
-  checked((value) => isAddress(value) || isCidr(value), 'Must be an IP address or a CIDR, such as 192.0.2.0/24');
 
 export const mac = (): z.ZodType<string> =>
   text(
@@ -30,24 +18,6 @@ export const mac = (): z.ZodType<string> =>
       .regex(/^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/, 'Must be a MAC address, such as fa:16:3e:00:00:01'),
   );
 
-export const versionOf = (addressOrRange: string): 4 | 6 => (addressOrRange.includes(':') ? 6 : 4);
-
-/** The first and last address that an address or a CIDR stands for. Undefined if it is neither. */
-function rangeOf(value: unknown): [bigint, bigint] | undefined {
-  if (typeof value !== 'string' || !(isAddress(value) || isCidr(value))) return undefined;
-  const [written = '', length] = value.split('/');
-  const bytes = ipaddr.parse(written).toByteArray();
-  const number = bytes.reduce((sum, byte) => (sum << 8n) + BigInt(byte), 0n);
-  const hosts = length === undefined ? 0n : (1n << BigInt(bytes.length * 8 - Number(length))) - 1n;
-  return [number & ~hosts, number | hosts];
-}
-
-/** One spelling for all that mean the same: `2001:DB8::0:1` and `2001:db8::1/128`, or `10.0.0.5/24` and `10.0.0.0/24`. */
-export function canonical(value: unknown): string {
-  const range = rangeOf(value);
-  return range ? `${versionOf(String(value))} ${range.join('-')}` : String(value ?? '');
-}
-
 /** An address or a CIDR as Neutron writes it. */
 export function normalized(value: string): string {
   if (isAddress(value)) return ipaddr.parse(value).toString();
@@ -55,8 +25,6 @@ export function normalized(value: string): string {
   const family = versionOf(value) === 6 ? ipaddr.IPv6 : ipaddr.IPv4;
   return `${family.networkAddressFromCIDR(value)}/${Number(value.split('/')[1])}`;
 }
-
-export const sameAddress: FieldRule = { same: ({ from, to }) => canonical(from) === canonical(to) };
 
 export function overlap(one: string, other: string): boolean {
   const [a, b] = [rangeOf(one), rangeOf(other)];
