@@ -9,17 +9,17 @@ import { EVENT_TYPES } from '../../shared/service/events/types.ts';
 import { type Field, fieldsOf } from './fields.ts';
 import { code, page, section, table } from './markdown.ts';
 import { phasesPage } from './phases.ts';
-import { terraformPage } from './terraform.ts';
+import { type Evidence, terraformPage } from './terraform.ts';
 
 /** Every file of docs/reference, by name. */
-export function referencePages(kinds: Kinds): Map<string, string> {
+export function referencePages(kinds: Kinds, evidence: Evidence): Map<string, string> {
   const all = [...kinds.values()];
   return new Map([
     ['README.md', indexPage(all)],
     ['errors.md', page('Error codes', [table(['Code', 'Meaning'], described(CODES))])],
     ['events.md', eventsPage()],
     ['phases.md', phasesPage()],
-    ['terraform.md', terraformPage()],
+    ['terraform.md', terraformPage(evidence)],
     ['manifest.schema.json', schemaFile(manifestJsonSchema(kinds))],
     ['event.schema.json', schemaFile(eventJsonSchema(kinds))],
     ['openapi.json', `${JSON.stringify(openApi(), null, 1)}\n`],

@@ -41,7 +41,7 @@ export function lifecycle<S extends Stage>(
   declare: (stage: S) => Lifecycle | Promise<Lifecycle>,
   variant = '',
 ) {
-  scenario(`${kindName}${variant && ` ${variant}`} goes through its whole lifecycle`, async (stage) => {
+  const play = async (stage: S) => {
     const life = await declare(stage);
     const { pawl } = stage;
     const kind = managedKind(pawl.runtime, kindName);
@@ -119,7 +119,8 @@ export function lifecycle<S extends Stage>(
 
     await stage.destroy();
     expect(await life.read(id)).toBeUndefined();
-  });
+  };
+  scenario(`${kindName}${variant && ` ${variant}`} goes through its whole lifecycle`, play, { lifecycle: kindName });
 }
 
 export async function reader({ pawl: { runtime }, stack }: Stage, name: string, spec: object) {

@@ -11,7 +11,17 @@ interface Call {
 }
 
 /** Declares one test. A runner decides which cloud its stage is set on. */
-export type Scenario<S extends Stage = Stage> = (title: string, play: (stage: S) => Promise<void>) => void;
+/** The kinds that a scenario vouches for in docs/reference/terraform.md. */
+export interface Covers {
+  lifecycle?: string;
+  lookups?: string[];
+}
+
+export type Scenario<S extends Stage = Stage> = (
+  title: string,
+  play: (stage: S) => Promise<void>,
+  covers?: Covers,
+) => void;
 
 /** One Pawl with a stack name of its own, on a simulated or a real cloud. It knows no vendor. */
 export class Stage {

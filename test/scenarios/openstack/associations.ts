@@ -163,21 +163,32 @@ export function associations({ scenario }: Scenarios) {
     await stage.expectNoChanges(stack(ping, dns));
   });
 
-  scenario('the zones, the limits and the login can be looked up', async (stage) => {
-    await stage.apply({
-      servers: found('compute_availability_zones', {}),
-      volumes: found('volume_availability_zones', {}),
-      me: found('auth_scope', {}),
-      limits: found('compute_limits', { project_id: '${me.project_id}' }),
-    });
-    const outputs = async (name: string) => (await stage.resource(name)).outputs;
-    expect((await outputs('servers')).names).not.toEqual([]);
-    expect((await outputs('volumes')).names).toContain(stage.offer.zone);
-    expect((await outputs('limits')).max_total_instances).not.toBe(0);
-    expect(await outputs('me')).toMatchObject({
-      user_name: expect.stringMatching(/\w/),
-      project_domain_id: expect.stringMatching(/\w/),
-      service_catalog: expect.arrayContaining([expect.objectContaining({ type: 'compute', id: expect.any(String) })]),
-    });
-  });
+  scenario(
+    'the zones, the limits and the login can be looked up',
+    async (stage) => {
+      await stage.apply({
+        servers: found('compute_availability_zones', {}),
+        volumes: found('volume_availability_zones', {}),
+        me: found('auth_scope', {}),
+        limits: found('compute_limits', { project_id: '${me.project_id}' }),
+      });
+      const outputs = async (name: string) => (await stage.resource(name)).outputs;
+      expect((await outputs('servers')).names).not.toEqual([]);
+      expect((await outputs('volumes')).names).toContain(stage.offer.zone);
+      expect((await outputs('limits')).max_total_instances).not.toBe(0);
+      expect(await outputs('me')).toMatchObject({
+        user_name: expect.stringMatching(/\w/),
+        project_domain_id: expect.stringMatching(/\w/),
+        service_catalog: expect.arrayContaining([expect.objectContaining({ type: 'compute', id: expect.any(String) })]),
+      });
+    },
+    {
+      lookups: [
+        'openstack.compute_availability_zones',
+        'openstack.volume_availability_zones',
+        'openstack.auth_scope',
+        'openstack.compute_limits',
+      ],
+    },
+  );
 }

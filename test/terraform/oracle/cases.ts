@@ -17,7 +17,7 @@ export type Calls = (random: () => number) => Record<string, () => string[]>;
 const CALLS: Calls[] = [collectionCalls, textCalls];
 
 /** These give another value each time, so only its form can be compared. */
-const IMPURE = {
+export const IMPURE = {
   uuid: 'replace(uuid(), "/[0-9a-f]/", "x")',
   timestamp: 'replace(timestamp(), "/[0-9]/", "0")',
   plantimestamp: 'can(plantimestamp(1))',

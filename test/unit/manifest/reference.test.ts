@@ -3,12 +3,15 @@ import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { referencePages } from '../../../scripts/reference/pages.ts';
+import { subjects } from '../../../scripts/reference/terraform.ts';
 import { readManifest } from '../../../shared/config/manifest/read.ts';
 import { KINDS } from '../../../shared/providers/kinds.ts';
 import { parseEvent } from '../../../shared/service/events/incoming.ts';
+import { readEvidence } from '../../reference/evidence.ts';
 
 const docs = new URL('../../../docs/', import.meta.url);
-const pages = referencePages(KINDS);
+const evidence = readEvidence();
+const pages = referencePages(KINDS, evidence);
 const validator = (name) =>
   new Ajv({ strictTypes: false, validateFormats: false, code: { optimize: false }, inlineRefs: false }).compile(
     JSON.parse(pages.get(name)),
@@ -22,6 +25,22 @@ test('docs/reference is up to date', () => {
     (name) => stored.get(name)?.replaceAll('\r\n', '\n') !== pages.get(name),
   );
   expect(stale, 'These pages are out of date. Run `npm run docs`').toEqual([]);
+});
+
+test('each Terraform type and function was tested against something', () => {
+  const untested = subjects().filter((subject) => !evidence(subject));
+  expect(untested, 'Give each a test that test/reference/evidence.ts reads').toEqual([]);
+});
+
+test.each([
+  ['managed', 'openstack_new_v1', 'openstack.new'],
+  ['managed', 'openstack_identity_auth_scope_v3', 'openstack.auth_scope'],
+  ['data', 'google_new', 'google.new'],
+  ['managed', 'random_new', 'builtin.random_new'],
+  ['data', 'local_new', 'builtin.local_new'],
+  ['function', 'new', undefined],
+])('a %s %s that no test has would have no evidence', (mode, name, kind) => {
+  expect(evidence({ mode, name, kind })).toBeUndefined();
 });
 
 test("a kind's page says what is required and what a change does", () => {

@@ -28,26 +28,30 @@ export function administration({ adminScenario }: Scenarios) {
     };
   });
 
-  adminScenario('a flavor is found by its name or its id', async (stage) => {
-    const octavia = octaviaOf(stage);
-    const flavorprofile = { name: stage.stack, provider_name: 'amphora', flavor_data: '{}' };
-    const profile = await octavia.post('/flavorprofiles', { flavorprofile });
-    stage.afterwards(() => octavia.remove(`/flavorprofiles/${profile.id}`));
-    const { id } = await octavia.post('/flavors', { flavor: { name: stage.stack, flavor_profile_id: profile.id } });
-    stage.afterwards(() => octavia.remove(`/flavors/${id}`));
+  adminScenario(
+    'a flavor is found by its name or its id',
+    async (stage) => {
+      const octavia = octaviaOf(stage);
+      const flavorprofile = { name: stage.stack, provider_name: 'amphora', flavor_data: '{}' };
+      const profile = await octavia.post('/flavorprofiles', { flavorprofile });
+      stage.afterwards(() => octavia.remove(`/flavorprofiles/${profile.id}`));
+      const { id } = await octavia.post('/flavors', { flavor: { name: stage.stack, flavor_profile_id: profile.id } });
+      stage.afterwards(() => octavia.remove(`/flavors/${id}`));
 
-    const flavor = (lookup: object) => ({ kind: 'openstack.lb_flavor', lookup });
-    const { resources } = await stage.attempt({
-      named: flavor({ name: stage.stack }),
-      known: flavor({ flavor_id: id }),
-      missing: flavor({ name: `${stage.stack}-not` }),
-    });
-    expect(resources).toMatchObject({
-      named: { id, outputs: { enabled: true, flavor_profile_id: profile.id } },
-      known: { outputs: { name: stage.stack } },
-      missing: { error: { code: 'not_found' } },
-    });
-  });
+      const flavor = (lookup: object) => ({ kind: 'openstack.lb_flavor', lookup });
+      const { resources } = await stage.attempt({
+        named: flavor({ name: stage.stack }),
+        known: flavor({ flavor_id: id }),
+        missing: flavor({ name: `${stage.stack}-not` }),
+      });
+      expect(resources).toMatchObject({
+        named: { id, outputs: { enabled: true, flavor_profile_id: profile.id } },
+        known: { outputs: { name: stage.stack } },
+        missing: { error: { code: 'not_found' } },
+      });
+    },
+    { lookups: ['openstack.lb_flavor'] },
+  );
 
   lifecycle(adminScenario, 'openstack.identity_endpoint', async (stage) => {
     const { cloud, stack } = stage;

@@ -1,9 +1,10 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { KINDS } from '../shared/providers/kinds.ts';
-import { referencePages } from './reference/pages.ts';
+import { referencePages } from '../../scripts/reference/pages.ts';
+import { KINDS } from '../../shared/providers/kinds.ts';
+import { readEvidence } from './evidence.ts';
 
-const folder = new URL('../docs/reference/', import.meta.url);
-const pages = referencePages(KINDS);
+const folder = new URL('../../docs/reference/', import.meta.url);
+const pages = referencePages(KINDS, readEvidence());
 
 mkdirSync(folder, { recursive: true });
 for (const name of readdirSync(folder)) if (!pages.has(name)) rmSync(new URL(name, folder));
