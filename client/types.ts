@@ -115,6 +115,8 @@ export interface Status {
   /** There while a sweep's finding of drift stands, and while the stack is past its expiry. */
   drifted?: object;
   overdue?: object;
+  /** How many resources have a schedule of snapshots, and those whose snapshot is overdue. */
+  snapshots?: { schedules: number; overdue: string[] };
   resources: Record<
     string,
     { kind: string; phase: string; id: string | null; outputs: Record<string, unknown>; error: Problem | null }

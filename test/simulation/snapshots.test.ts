@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { stackLines } from '../../cli/views/status.ts';
+import { newsOf } from '../../shared/chat/news.ts';
 import { holdOf, pause, trustOf } from '../../shared/jobs/cleanup/hold.ts';
 import { EVERYTHING } from '../../shared/service/caller.ts';
 import { inProcess } from '../../shared/service/in-process.ts';
@@ -139,6 +141,8 @@ describe('a schedule', () => {
       resource: 'data',
       error: { code: 'cloud_error' },
     });
+    expect(newsOf(rig.told('stack.snapshots_overdue')[0], '/pawl').title).toMatch(/snapshot of .*data.* is overdue/);
+    expect(JSON.stringify(stackLines(await rig.service.status('db'), rig.clock.now()))).toMatch(/overdue by 1h 10m: /);
     rig.logs.length = 0;
     await rig.pass(5 * MINUTE);
     expect(rig.logs).toContainEqual(expect.objectContaining({ level: 'warn', overdue_snapshot: 'db/data' }));
@@ -160,6 +164,23 @@ describe('a schedule', () => {
     ]);
     expect((await rig.shown()).overdue.reason).toMatch(/^3 snapshots have failed/);
     expect((await rig.destroy('db')).resources.data.error.message).toMatch(/cannot be deleted: .*error_deleting/);
+  });
+
+  it('goes on past a snapshot that hangs', async () => {
+    const rig = await Scheduled.after(0);
+    await rig.until(() => rig.made === 2);
+    rig.simulator.hold('snapshot_create', rig.ids[1]);
+    await rig.periods(1);
+    expect((await rig.shown()).items.map(({ phase }) => phase)).toEqual(['ready', 'creating', 'ready']);
+  });
+
+  it('gives up on a delete that the backend takes and does not carry out, and tries again later', async () => {
+    const rig = await Scheduled.after(0);
+    rig.simulator.inject({ method: 'DELETE', path: '/snapshots/', status: 202 });
+    expect((await rig.destroy('db')).resources.data.error.message).toMatch(/still available after 8 deletes/);
+    rig.simulator.heal();
+    await rig.until(async () => (await rig.status('db')).phase === 'destroyed');
+    expect([rig.ids, rig.volumes]).toEqual([[], []]);
   });
 
   it('prunes nothing to get under a quota', async () => {
@@ -212,9 +233,11 @@ describe('a schedule', () => {
   it('works for a limited token, which may restore its own snapshots and no others', async () => {
     const rig = new Scheduled();
     const limits = (prefix: string) => withScope({}, { prefix, byId: false, readOnly: false }, rig.runtime.env);
-    await rig.request('pawl.stack.apply', stack(), limits('db'));
+    await rig.request('pawl.stack.apply', stack(undefined, { disk: disk() }), limits('db'));
     await rig.periods(0);
-    const restore = (name: string) => ({ stack: name, resources: { copy: volume({ snapshot_id: rig.ids[0] }) } });
+    const [own, ofDisk] = [(await rig.shown()).items[0], (await rig.shown('disk')).items[0]];
+    expect([own.phase, ofDisk.phase]).toEqual(['ready', 'ready']);
+    const restore = (name: string) => ({ stack: name, resources: { copy: volume({ snapshot_id: own.id }) } });
     expect((await rig.request('pawl.stack.apply', restore('db-copy'), limits('db'))).phase).toBe('ready');
     const { resources } = await rig.request('pawl.stack.apply', restore('web'), limits('web'));
     expect(resources.copy.error.code).toBe('forbidden');
