@@ -145,7 +145,8 @@ function outputsIn(status: StackStatus | undefined): Known {
   );
 }
 
-function outputIn(known: Known, input: Input, open: (sealed: string) => Json): Value | undefined {
+/** An output that a plan has shown, with the marks of its sensitive parts. */
+export function outputIn(known: Known, input: Input, open: (sealed: string) => Json): Value | undefined {
   if (!('resource' in input)) return undefined;
   const stored = valueAt(known, [input.resource, ...input.path]);
   const parts = partsOf(stored);

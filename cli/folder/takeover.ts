@@ -2,17 +2,13 @@
 
 import {
   equal,
-  fill,
   groupBy,
-  isSealed,
   type Json,
   type JsonObject,
   opener,
-  partsOf,
   refuse,
   sealer,
   ValidationError,
-  valueAt,
 } from '../../shared/base/index.ts';
 import { eventDataOf } from '../../shared/config/compiled/write.ts';
 import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
@@ -29,14 +25,13 @@ import {
   type Known,
   userDataOf,
 } from '../../shared/config/terraform/state/user-data.ts';
-import { fromJson } from '../../shared/language/values/json.ts';
-import { marked } from '../../shared/language/values/marks.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import type { Plan } from '../../shared/service/index.ts';
 import { outgoing } from '../request/event.ts';
 import { reading } from '../request/review.ts';
 import type { Session } from '../session.ts';
 import { projectIn } from './project.ts';
+import { outputIn } from './rounds.ts';
 import { terraformCommand } from './states.ts';
 
 export interface Subject {
@@ -70,13 +65,7 @@ export async function takeoverOf(session: Session, subject: Subject): Promise<Ta
   const { seal, open } = await keysOf(session, stack);
   const skipsProvisioners = session.flags.has('skip-provisioners');
   let outputs: Outputs = {};
-  const known: Known = (input) => {
-    const stored = 'resource' in input ? valueAt(outputs, [input.resource, ...input.path]) : undefined;
-    const parts = partsOf(stored);
-    if (stored === undefined || !parts.every(isSealed)) return undefined;
-    const { value } = fill({ value: stored }, (part) => (isSealed(part) ? open(part.sealed) : undefined));
-    return marked(fromJson(value), parts.length > 0);
-  };
+  const known: Known = (input) => outputIn(outputs, input, open);
   const compile = (it: Project): Compiled => it.compile({ stack, kinds: KINDS, seal, skipsProvisioners, known });
   const outputsOf = async (adopted: Adopted[], { manifest }: Compiled): Promise<Outputs> => {
     // A plan shows outputs only to a request with a later round.

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { outsider } from '../../infra/simulator/openstack/outsider.ts';
 import { folderRig } from '../support/folder-rig.ts';
 
 const PRODUCER = `
@@ -94,4 +95,23 @@ test('each way to name a state leads to its stack, or is refused with the way ou
   const own = { PAWL_STATE: join(net, '.pawl') };
   await run(['apply', '-f', net], { env: own }).done;
   expect(await planOf(LOCAL, { PAWL_STATE: join(root, '.pawl') })).toMatch(/Use PAWL_STATE=\S+net\/.pawl for both/);
+});
+
+test('a project that reads a state is imported with nothing to change', async () => {
+  const { inNet, must, planned, simulator, file } = await start(LOCAL);
+  await inNet('apply');
+  const instances = Object.entries({ logs: 1, db: 2 }).map(([key, size]) => {
+    const volume = { size, name: `net-default-${key}`, availability_zone: 'nova', description: 'correct horse' };
+    const { id } = outsider(simulator)('POST', 'cinder', '/volumes', { volume }).body.volume;
+    return { index_key: key, attributes: { id, ...volume } };
+  });
+  const resources = [
+    { mode: 'data', type: 'terraform_remote_state', name: 'net', instances: [{ attributes: { backend: 'local' } }] },
+    { mode: 'managed', type: 'openstack_blockstorage_volume_v3', name: 'data', instances },
+  ];
+  const state = file({ version: 4, terraform_version: '1.9.0', resources });
+  expect((await must('import', '--terraform-state', state)).imported).toHaveLength(2);
+  expect(await planned()).toEqual([]);
+  await must('apply');
+  expect((await inNet('destroy', '--yes')).stderr).toContain('in use by the stack shop');
 });

@@ -8,7 +8,8 @@ import { longTextOf } from '../resource/long-texts.ts';
 import { plainFields } from '../resource/spec.ts';
 import { resources } from '../runtime/tables.ts';
 
-type Opened = { value: Json; isSensitive: boolean };
+/** With `stored`, only the parts that are sealed there are sensitive. */
+type Opened = { value: Json; isSensitive: boolean; stored?: Json };
 
 /** What a command fills in for the references in its provisioners and local files. */
 export class LocalValues {
@@ -57,6 +58,6 @@ export class LocalValues {
   }
 
   #opened(stored: Json): Opened {
-    return { value: this.#keyring.open(stored), isSensitive: holdsSealed(stored) };
+    return { value: this.#keyring.open(stored), isSensitive: holdsSealed(stored), stored };
   }
 }
