@@ -2,6 +2,9 @@ import { methodNotAllowed } from 'hono/method-not-allowed';
 import { Hono } from 'hono/tiny';
 import { type Log, ValidationError } from '../base/index.ts';
 import { EVENT_BYTES } from '../service/events/envelope.ts';
+import { METHOD_NAMES, METHODS } from '../service/http/methods.ts';
+import { SERVICE_PATH } from '../service/http/protocol.ts';
+import { postCall, stamp } from './calls.ts';
 import type { ApiBackend, ApiEnv } from './context.ts';
 import { CHAT_BYTES, readBody, requireToken } from './middleware.ts';
 import { json, problem, refused, unavailable } from './responses.ts';
@@ -17,6 +20,7 @@ const bot = () => import('./bot.ts');
  */
 export function createApp(load: () => Promise<ApiBackend>, log: Log): Hono<ApiEnv> {
   const app = new Hono<ApiEnv>({ strict: false });
+  app.use(`${SERVICE_PATH}/*`, stamp);
   app.use(methodNotAllowed({ app, onMethodNotAllowed: (_, methods) => wrongMethod(methods.join(', ')) }));
   app.use(async (c, next) => {
     try {
@@ -39,6 +43,8 @@ export function createApp(load: () => Promise<ApiBackend>, log: Log): Hono<ApiEn
   app.post('/chat/mattermost', readBody(CHAT_BYTES), async (c) => (await slash()).postMattermost(c));
   app.post('/chat/commands', requireToken, readBody(CHAT_BYTES), async (c) => (await bot()).postCommand(c));
   app.on('GET', ['/chat/commands', '/chat/commands/:id'], requireToken, async (c) => (await bot()).getCommand(c));
+  for (const name of METHOD_NAMES)
+    app.post(`${SERVICE_PATH}/${name}`, requireToken, readBody(METHODS[name].bytes), (c) => postCall(name, c));
 
   app.notFound(() => problem(404, 'not_found', 'There is nothing at this path'));
   app.onError((error, { req, var: { backend } }) =>

@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { EVENT_BYTES, envelopeSchema } from '../service/events/envelope.ts';
 import { EVENT_TYPES } from '../service/events/types.ts';
+import { METHODS } from '../service/http/methods.ts';
+import { CLOUD_FAILED, SERVICE_PATH } from '../service/http/protocol.ts';
 import { commandSchema } from './bot.ts';
 import { CHAT_BYTES } from './middleware.ts';
 import * as bodies from './schemas.ts';
@@ -11,7 +13,7 @@ interface Operation {
   /** It needs no bearer token. */
   open?: true;
   query?: string[];
-  body?: { maxBytes: number; schema: SchemaName; type?: string };
+  body?: { maxBytes: number; schema: SchemaName | `${string}Call`; type?: string };
   /** The body of each success. */
   answers: Record<number, SchemaName>;
   errors?: (keyof typeof ERRORS)[];
@@ -24,6 +26,7 @@ const ERRORS = {
   403: 'The token lacks the right.',
   404: 'There is no such thing, or it is still queued.',
   413: 'The body is larger than `x-max-bytes`.',
+  [CLOUD_FAILED]: 'A cloud failed, or could not be reached.',
   429: 'The token has too many requests waiting. Send it again after `Retry-After`.',
   503: 'The store failed, or a setting is wrong.',
 };
@@ -41,6 +44,10 @@ const SCHEMAS = {
   Metrics: z.string().describe("Prometheus's text format."),
   Health: z.object({ status: z.literal('ok') }),
   Description: z.looseObject({ openapi: z.string() }),
+  CallResult: z
+    .object({ result: z.unknown().optional() })
+    .describe('What the method of `PawlService` gives. A call that fails after 10 s has `error` and `status` here.'),
+  CallError: bodies.ErrorBody.extend({ handling: z.string(), retry_after_ms: z.number().optional() }),
   Command: commandSchema,
   SlashCommand: z.looseObject({ user_id: z.string(), text: z.string().optional() }),
   SlashReply: z.looseObject({ response_type: z.enum(['ephemeral', 'in_channel']), text: z.string() }).partial(),
@@ -102,6 +109,17 @@ const OPERATIONS: Record<string, Operation> = {
   'get /chat/commands': { operationId: 'findCommand', ...reply, query: ['id'], errors: [400, 404] },
 };
 
+const calls = Object.entries(METHODS);
+for (const [name, { access, summary, bytes }] of calls) {
+  OPERATIONS[`post ${SERVICE_PATH}/${name}`] = {
+    operationId: `service.${name}`,
+    summary: access === 'read' ? `${summary}. It stores nothing` : summary,
+    body: { maxBytes: bytes, schema: `${name}Call` },
+    answers: { 200: 'CallResult' },
+    errors: [403, CLOUD_FAILED, 429],
+  };
+}
+
 const uri = (name: string): string => `#/components/schemas/${name}`;
 
 /** The routes of `app.ts` in OpenAPI 3.1. A test holds the two together. */
@@ -113,7 +131,16 @@ export function openApi(): object {
   }
   const registry = z.registry<{ id: string }>();
   for (const [id, schema] of Object.entries(SCHEMAS).sort(([a], [b]) => (a < b ? -1 : 1))) registry.add(schema, { id });
-  const { schemas } = z.toJSONSchema(registry, { uri, io: 'input', unrepresentable: 'any' });
+  for (const [name, { args }] of calls) registry.add(z.object({ args }), { id: `${name}Call` });
+  const { schemas } = z.toJSONSchema(registry, {
+    uri,
+    io: 'input',
+    unrepresentable: 'any',
+    override({ jsonSchema }) {
+      // JSON Schema allows no empty list here.
+      if (jsonSchema.prefixItems?.length === 0) delete jsonSchema.prefixItems;
+    },
+  });
   return {
     openapi: '3.1.0',
     info: { title: 'Pawl', version: '1' },
@@ -127,7 +154,7 @@ export function openApi(): object {
 }
 
 function describe(path: string, { open, query = [], body, answers, errors = [], ...about }: Operation): object {
-  const content = (name: SchemaName, type = name === 'Metrics' ? 'text/plain' : 'application/json'): object => ({
+  const content = (name: string, type = name === 'Metrics' ? 'text/plain' : 'application/json'): object => ({
     content: { [type]: { schema: { $ref: uri(name) } } },
   });
   const parameter = (name: string, place: string): object => ({
@@ -150,7 +177,10 @@ function describe(path: string, { open, query = [], body, answers, errors = [], 
         status,
         { description: status === '202' ? 'Queued.' : 'OK.', ...content(name) },
       ]),
-      ...failures.map((status) => [status, { description: ERRORS[status], ...content('ErrorBody') }]),
+      ...failures.map((status) => [
+        status,
+        { description: ERRORS[status], ...content(status === CLOUD_FAILED ? 'CallError' : 'ErrorBody') },
+      ]),
     ]),
   };
 }

@@ -1,6 +1,6 @@
 import { type Code, type Log, ProviderError, type ValidationError } from '../base/index.ts';
 
-const JSON_HEADERS = {
+export const JSON_HEADERS = {
   'content-type': 'application/json; charset=utf-8',
   'cache-control': 'no-store',
   'x-content-type-options': 'nosniff',
@@ -28,8 +28,8 @@ export function refused({ problems, message }: ValidationError): Response {
 }
 
 /** The reason may name paths or addresses, so only the operator's log gets it. */
-export function unavailable(log: Log, request: string, error: Error): Response {
+export function unavailable(log: Log, request: string, error: Error, status = 503): Response {
   log('error', 'A request failed', { step: 'http', request: request.slice(0, 200), reason: error.message });
   const code = error instanceof ProviderError ? error.problem.code : 'unavailable';
-  return problem(503, code, 'Pawl cannot answer now, and its log says why. Try again', { 'retry-after': '5' });
+  return problem(status, code, 'Pawl cannot answer now, and its log says why. Try again', { 'retry-after': '5' });
 }

@@ -50,7 +50,7 @@ export {
   objectsIn,
 } from './json.ts';
 export { LIMITS, TOO_MANY_DEPENDENCIES } from './limits.ts';
-export { MOST_UNPACKED, pack, unpack } from './packing.ts';
+export { MOST_UNPACKED, pack, unpack, unpackText } from './packing.ts';
 export { opener, sealer } from './seal.ts';
 export { readUpTo } from './streams.ts';
 export { closest, didYouMean, misspelt } from './suggest.ts';

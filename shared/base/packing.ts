@@ -1,4 +1,4 @@
-// Compression of large, repetitive values that must fit in one item of the store.
+// Compression of large, repetitive values that must fit in one item of the store, or in one request.
 
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Json } from './json.ts';
@@ -11,6 +11,11 @@ export function pack(value: Json): string {
 }
 
 /** Throws if `pack` did not make the text, or if it stands for too much. */
-export function unpack(text: string): Json {
-  return JSON.parse(inflateRawSync(Buffer.from(text, 'base64'), { maxOutputLength: MOST_UNPACKED }).toString());
+export function unpack(text: string, most = MOST_UNPACKED): Json {
+  return JSON.parse(unpackText(text, most));
+}
+
+/** The JSON, for a caller that must look at it before it is parsed. Too much is a `RangeError`. */
+export function unpackText(text: string, most: number): string {
+  return inflateRawSync(Buffer.from(text, 'base64'), { maxOutputLength: most }).toString();
 }

@@ -39,16 +39,20 @@ export class Network {
   readonly #dispatchers = new Map<string, Promise<Dispatcher>>();
   readonly #tls: Tls;
   readonly #timeoutMs: number;
+  readonly #timed: 'call' | 'silence';
 
-  constructor(tls: Tls, timeoutMs: number) {
+  /** With `silence`, a call may take any time for as long as bytes of its answer come. */
+  constructor(tls: Tls, timeoutMs: number, timed: 'call' | 'silence' = 'call') {
+    this.#timed = timed;
     this.#tls = tls;
     this.#timeoutMs = timeoutMs;
   }
 
   /** Loads what the route needs, so that the exchange itself starts at once. */
-  async route(proxy: URL | undefined, upload?: Upload): Promise<Exchange> {
+  async route(proxy: URL | undefined, upload?: Upload, signal?: AbortSignal): Promise<Exchange> {
     const dispatcher = await this.dispatcher(proxy);
-    return (request) => exchange(dispatcher, request, upload?.timeoutMs ?? this.#timeoutMs, upload?.data);
+    const limits = { timeoutMs: upload?.timeoutMs ?? this.#timeoutMs, isRenewed: this.#timed === 'silence', signal };
+    return (request) => exchange(dispatcher, request, limits, upload?.data);
   }
 
   dispatcher(proxy: URL | undefined): Promise<Dispatcher> {
@@ -95,7 +99,7 @@ function unescaped(text: string): string {
 function exchange(
   dispatcher: Dispatcher,
   request: HttpRequest,
-  timeoutMs: number,
+  { timeoutMs, isRenewed, signal }: { timeoutMs: number; isRenewed: boolean; signal?: AbortSignal },
   data?: Upload['data'],
 ): Promise<HttpAnswer> {
   return new Promise((resolve, reject) => {
@@ -109,11 +113,18 @@ function exchange(
     const fail = (code: string, message: string): void => {
       if (failure) return;
       failure = new NoAnswer(started !== undefined, code, message);
-      clearTimeout(timer);
+      end();
       reject(failure);
       started?.abort(failure);
     };
     const timer = setTimeout(() => fail('TIMEOUT', `nothing came in ${timeoutMs / 1000} s`), timeoutMs);
+    const giveUp = (): void => fail('ABORTED', 'the call was given up');
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
+    };
+    if (signal?.aborted) return giveUp();
+    signal?.addEventListener('abort', giveUp);
 
     dispatcher.dispatch(
       {
@@ -135,12 +146,13 @@ function exchange(
           answer.headers = joined(headers);
         },
         onResponseData(_, chunk) {
+          if (isRenewed) timer.refresh();
           size += chunk.length;
           if (size > LARGEST_ANSWER_MB * 2 ** 20) fail('TOO_LARGE', `the answer is over ${LARGEST_ANSWER_MB} MB`);
           else chunks.push(chunk);
         },
         onResponseEnd() {
-          clearTimeout(timer);
+          end();
           resolve({ ...answer, body: Buffer.concat(chunks).toString() });
         },
         onResponseError(_, error: Error & { code?: string; reason?: string }) {

@@ -30,6 +30,10 @@ export function httpUrl(text: string, base?: string): URL | undefined {
   return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(127(\.\d+){3}|localhost|\[::1\])$/.test(hostname);
+}
+
 /** The origins that a setting allows. A bare host means HTTPS on its usual port. */
 export function originsIn(env: Host['env'], setting: string, example: string): string[] {
   const entries = (env[setting] ?? '').split(/[\s,]+/).filter(Boolean);

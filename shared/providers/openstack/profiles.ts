@@ -3,7 +3,7 @@
 import { readdir, realpath } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { Channel } from '../../base/http/channel.ts';
-import { httpUrl } from '../../base/http/url.ts';
+import { httpUrl, isLoopback } from '../../base/http/url.ts';
 import { type Host, isObject, type JsonObject, ProviderError } from '../../base/index.ts';
 import { findConfigFile, mapOf, merge, parseConfig, readNamedFile } from './config-files.ts';
 import { withoutSecrets } from './errors.ts';
@@ -39,7 +39,7 @@ export async function findProfile(host: Host, name: string, where: string): Prom
 async function publishedProfile(host: Host, site: URL, where: string): Promise<{ name: string; profile: JsonObject }> {
   const advice = `Check the profile of ${where}`;
   // Whoever could change the page on its way would choose where the password goes.
-  if (site.protocol !== 'https:' && !/^(127(\.\d+){3}|localhost|\[::1\])$/.test(site.hostname)) {
+  if (site.protocol !== 'https:' && !isLoopback(site)) {
     throw new ProviderError(
       'credentials',
       `A profile is fetched only over HTTPS, and ${site.origin} is not. ${advice}`,

@@ -1,0 +1,32 @@
+// What the two ends of a call agree on. A call is `POST /service/METHOD` with `{ args }`, and its answer is `{ result }`.
+
+import { type Json, pack, VERSION } from '../../base/index.ts';
+
+export const SERVICE_PATH = '/service';
+
+/** In both directions. On an answer, it also tells Pawl's own from a proxy's. */
+export const VERSION_HEADER = 'pawl-version';
+/** The server's clock, in milliseconds. */
+export const TIME_HEADER = 'pawl-time';
+
+/** A call that takes longer is answered with a space this often, so that no proxy takes it for dead. */
+export const HEARTBEAT_MS = 10_000;
+
+/** The cloud failed. With 502, a proxy might put a page of its own in the answer's place. */
+export const CLOUD_FAILED = 424;
+
+const PACK_ABOVE = 64 * 1024;
+
+/** A large body goes as `{ packed }`, to stay within what a function may be sent or may answer. */
+export function bodyOf(value: object, mayPack = true): string {
+  const text = JSON.stringify(value);
+  return mayPack && text.length > PACK_ABOVE ? JSON.stringify({ packed: pack(value as Json) }) : text;
+}
+
+/** Methods and the compiled form of a folder may change with each minor version. */
+export function versionMismatch(client: string, server: string = VERSION): string | undefined {
+  const minorOf = (version: string): string => version.split('.', 2).join('.');
+  if (minorOf(client) === minorOf(server)) return undefined;
+  const shown = (version: string): string => version.replace(/[^\w.+-]/g, '').slice(0, 30);
+  return `The server is Pawl ${shown(server)}, and its client is ${shown(client)}. Use a client of version ${shown(minorOf(server))}`;
+}
