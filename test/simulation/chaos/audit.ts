@@ -88,7 +88,7 @@ export class Audit {
       if (this.lost.has(asked?.id ?? '') || isAdHoc(stack)) continue;
       if (!asked || !status || !judge.heardOf(`pawl.stack.${status.phase}`, asked.id)) {
         judge.fault(`${stack} has no published verdict: ${describe(status)}`);
-      } else if (!asked.data.name) {
+      } else if (!asked.data.name && !asked.data.target) {
         // A round need not touch what it keeps.
         const isKept = (name: string) =>
           asked.data.deferred && (!asked.data.resources?.[baseOf(name)] || name.endsWith(']'));

@@ -40,6 +40,7 @@ describe('the simulation', { timeout: 300_000 }, () => {
     projects: ['boundBySender', 'boundByIntake', 'stepDeclined', 'movedOver'],
     logins: ['lockedOut', 'lockedOutForGood', 'loginRefused', 'expiryRetried', 'expiryAlert'],
     snapshots: ['snapshotPruned', 'snapshotFailed', 'snapshotAlert', 'destroyedWithSnapshots'],
+    targets: ['targetedApply', 'targetedDestroy', 'replaceAsked'],
     compiled: ['computed', 'sealed', 'createFirst', 'renamed', 'round', 'forgotten', 'destroyedWithoutKey'],
   };
 

@@ -9,10 +9,11 @@ import { ifManaged } from '../../../shared/sdk/index.ts';
 import { Ledger } from './ledger.ts';
 import type { Watcher } from './platform.ts';
 import type { Scheduler } from './scheduler.ts';
+import { afterTargets, asksToReplace } from './targets.ts';
 
 export type Resources = Record<
   string,
-  { kind: string; spec?: object; count?: number; protect?: boolean; import?: string; rollout?: { batch: number } }
+  { kind: string; spec?: object; count?: number; protect?: boolean; import?: string; depends_on?: string[]; rollout?: { batch: number } }
 >;
 
 export interface Asked {
@@ -26,6 +27,8 @@ export interface Asked {
     name?: string;
     deferred?: string[];
     forget?: string[];
+    target?: string[];
+    replace?: string[];
     [field: string]: unknown;
   };
   /** The names and the ids that its sender's plan showed as deleted or replaced. */
@@ -234,7 +237,9 @@ export class Judge implements Watcher {
     const name = baseOf(was.name);
     const isAbout = ({ asked: { data, adopts } }: Accepted) =>
       data.stack === stack && (data.name ?? name) === name && !adopts;
-    const isChangedBy = (it: Accepted) => isAbout(it) && closure(it.resources, name) !== closure(then, name);
+    // What was ready under a request is not replaced for that request again.
+    const isReplacedBy = (it: Accepted) => it !== was.under && asksToReplace(it.asked, then, name);
+    const isChangedBy = (it: Accepted) => isAbout(it) && (closure(it.resources, name) !== closure(then, name) || isReplacedBy(it));
     if (this.excuses?.(effect, isChangedBy)) return;
     const since = this.#everAccepted.filter((it) => it.asked.time >= asked.time && isAbout(it));
     const wasProtected = then[name]?.protect && since.every(({ resources }) => resources[name]?.protect !== false);
@@ -272,7 +277,7 @@ export class Judge implements Watcher {
         asked.time > was.under.asked.time &&
         asked.time <= later.time &&
         (asked.shown?.has(was.name) ?? true) &&
-        closure(resources, name) !== closure(was.under.resources, name),
+        (closure(resources, name) !== closure(was.under.resources, name) || asksToReplace(asked, resources, name)),
     );
   }
 }
@@ -288,7 +293,9 @@ function closure(resources: Resources, name: string): string {
   return text + [...text.matchAll(/\$\{(\w+)/g)].map(([, other]) => closure(resources, other ?? '')).join('');
 }
 
-function after(resources: Resources, { type, data }: Asked): Resources {
+function after(resources: Resources, asked: Asked): Resources {
+  const { type, data } = asked;
+  if (data.target) return afterTargets(resources, asked);
   if (type === 'pawl.stack.apply') return { ...(data.deferred && resources), ...data.resources };
   if (type === 'pawl.stack.destroy') return {};
   const { [data.name ?? '']: _replaced, ...others } = resources;

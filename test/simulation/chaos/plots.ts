@@ -6,7 +6,8 @@ export const PLOTS = {
   servers: 0.06,
   projects: 0.07,
   logins: 0.03,
-  plain: 0.54,
+  plain: 0.49,
+  targets: 0.05,
   snapshots: 0.03,
   compiled: 0.15,
 };

@@ -1,4 +1,5 @@
 import { createSimulator } from '../../../infra/simulator/simulator.ts';
+import { stackStatus } from '../../../shared/engine/stack/status.ts';
 import { seeded } from '../../support/memory.ts';
 import { Administrator, WITH_SERVERS } from './administrator.ts';
 import { Audit, eventAt, MAIN, SOURCE } from './audit.ts';
@@ -15,6 +16,7 @@ import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
 import { Snapshots } from './snapshots.ts';
 import { Stranger } from './stranger.ts';
+import { sendPartial, WITH_TARGETS } from './targets.ts';
 import { IN_ANY_PROJECT, SECRET_HOLDERS, Tenants } from './tenants.ts';
 import { CALM, drawWeather, MINUTE, SECOND, TIMING, type Weather } from './weather.ts';
 
@@ -50,6 +52,7 @@ export class Story {
   readonly fragments: string[];
   readonly hasVault: boolean;
   readonly hasGuest: boolean;
+  readonly hasTargets: boolean;
   /** Another installation has a stack of the same name, so each apply says `fresh`. */
   readonly hasNamesake: boolean;
   /** The share of requests that are held to a plan. */
@@ -80,8 +83,8 @@ export class Story {
     this.tenants = plot === 'projects' ? new Tenants(this) : undefined;
     this.platform = new Platform(scheduler, this.simulator, weather, this.judge, this.tenants?.seats);
     this.stranger = new Stranger(this.simulator);
-    const suited = { servers: WITH_SERVERS, projects: IN_ANY_PROJECT }[plot as string] ?? Object.keys(FRAGMENTS);
-    const choice = only && !this.tenants ? only : suited.filter((name) => only?.includes(name) ?? true);
+    const suited = { servers: WITH_SERVERS, projects: IN_ANY_PROJECT, targets: WITH_TARGETS }[plot as string] ?? Object.keys(FRAGMENTS);
+    const choice = only && !this.tenants && plot !== 'targets' ? only : suited.filter((name) => only?.includes(name) ?? true);
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);
     prepareFor(this.fragments, this.simulator.openstack);
     const outages = this.fragments.some((name) => ROLLING[name]) ? new Outages(this) : undefined;
@@ -89,6 +92,7 @@ export class Story {
     this.audit = new Audit(scheduler, this.simulator, this.platform, this.judge);
     this.hasVault = chance(0.1) && plot !== 'compiled';
     this.hasGuest = plot === 'plain' && chance(0.1);
+    this.hasTargets = plot === 'targets';
     this.hasNamesake = plot !== 'restore' && chance(0.3);
     this.planned = pick(0, 0, 0, 0.7);
     const hasCleanup = plot === 'logins' || (plot === 'plain' && (chance(0.1) || cleanup));
@@ -123,7 +127,9 @@ export class Story {
     await this.restore?.catchUp();
     await this.janitor?.lockout?.outlast();
     if (!(await this.compiler?.awaitsLaterRound())) await this.audit.checkOutcomes();
-    if (judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred)
+    const whole = judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data;
+    // Parts of two manifests may not fit together.
+    if (whole?.deferred || (whole?.target && (await stackStatus(this.audit.observer, MAIN))?.phase === 'failed'))
       await this.ask('pawl.stack.apply', { ...this.manifest(), allow_delete: true });
     const hadNoWorker = await this.tenants?.settle();
 
@@ -151,7 +157,7 @@ export class Story {
     if (this.hasGuest) await this.ask('pawl.stack.destroy', { stack: GUEST });
     // A late twin that they had put to use goes when it is next looked for.
     await this.rest(BOUND_MS / 2);
-    if (last?.asked.type === 'pawl.stack.destroy') await this.ask('pawl.stack.destroy', { stack: MAIN });
+    if (last?.asked.type === 'pawl.stack.destroy' && !last.asked.data.target) await this.ask('pawl.stack.destroy', { stack: MAIN });
     else if (last) await this.ask('pawl.stack.apply', { stack: MAIN, resources: last.resources, allow_delete: true });
   }
 
@@ -172,7 +178,7 @@ export class Story {
   async storm() {
     const { between, pick, chance } = this.scheduler;
     await this.apply();
-    const isBusy = this.hasGuest || this.janitor || this.administrator || this.compiler;
+    const isBusy = this.hasGuest || this.hasTargets || this.janitor || this.administrator || this.compiler;
     const moves = between(0, 3) + (isBusy ? 2 : 0);
     const backUpBefore = this.restore && between(0, moves);
     for (let done = 0; done <= moves; done++) {
@@ -191,6 +197,7 @@ export class Story {
         'one',
       );
       if (this.hasGuest && chance(0.5)) this.visit();
+      else if (this.hasTargets && chance(0.7)) await sendPartial(this, MAIN);
       else if (move === 'apply') await this.apply();
       else if (move === 'destroy') await this.send('pawl.stack.destroy', { stack: MAIN });
       else if (chance(0.6))
