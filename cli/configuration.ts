@@ -8,7 +8,7 @@ import type { Inputs } from '../shared/config/terraform/inputs.ts';
 import type { StackStatus } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
 import { hasTerraformFiles, isFolder } from './folder/find.ts';
-import { loadManifest } from './manifest.ts';
+import { loadManifest, stackOfManifest } from './manifest.ts';
 import type { Attend, Session } from './session.ts';
 
 export interface Configuration {
@@ -71,7 +71,7 @@ export async function stackMeant(invocation: Invocation, operand: string | undef
     return operand;
   }
   const location = locate(invocation);
-  if ('file' in location) return (await loadManifest(invocation, location.file)).stack;
+  if ('file' in location) return stackOfManifest(invocation, location.file);
   return (await import('./folder/stack.ts')).stackOfFolder(invocation, location.folder).name;
 }
 

@@ -42,8 +42,8 @@ export function untilInterrupted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener('abort', () => resolve())));
 }
 
-/** Tells the user what went wrong, and gives the exit status. */
-export function reportFailure(terminal: Terminal, error: unknown): number {
+/** Tells the user what went wrong, and gives the exit status. `more` goes into the JSON of a refusal. */
+export function reportFailure(terminal: Terminal, error: unknown, more: object = {}): number {
   if (error instanceof Interrupt) {
     terminal.say('', `Interrupted. ${error.advice}`);
     terminal.document({ error: { code: 'interrupted', message: `Interrupted. ${error.advice}` } });
@@ -52,7 +52,7 @@ export function reportFailure(terminal: Terminal, error: unknown): number {
   if (error instanceof ValidationError || error instanceof ProviderError) {
     const problems = error instanceof ValidationError ? error.problems : [error.problem];
     terminal.say(...problemLines(problems, error instanceof FileRefusal ? error.source : undefined));
-    terminal.document({ error: { ...problems[0], message: error.message }, problems });
+    terminal.document({ ...more, error: { ...problems[0], message: error.message }, problems });
     return error instanceof ValidationError || BAD_INPUT.includes(error.problem.code) ? 2 : 1;
   }
   const { message, stack = '' } = error instanceof Error ? error : new Error(String(error));

@@ -1,8 +1,12 @@
+import { existsSync, statSync } from 'node:fs';
 import { type Diagnostic, type JsonObject, refuse } from '../shared/base/index.ts';
 import { NEEDS_LANGUAGE } from '../shared/config/manifest/language.ts';
+import { childOf } from '../shared/config/manifest/plain.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
 import { readManifest } from '../shared/config/manifest/read.ts';
+import { stackName } from '../shared/config/manifest/scalars.ts';
 import { readVarFile, type VarFile } from '../shared/config/manifest/vars.ts';
+import { readYaml } from '../shared/config/manifest/yaml.ts';
 import { KINDS } from '../shared/providers/kinds.ts';
 import type { Invocation } from './command.ts';
 import type { Configuration } from './configuration.ts';
@@ -40,6 +44,17 @@ export async function loadManifest(invocation: Invocation, path: string): Promis
       return (await import('./folder/manifest.ts')).compileManifest(invocation, bytes, { file, vars, varFiles });
     }
   });
+}
+
+/** A name that is written out takes no variables to tell, and no mistake elsewhere in the file hides it. */
+export async function stackOfManifest(invocation: Invocation, path: string): Promise<string> {
+  const read = (bytes: Uint8Array, file: string): unknown => childOf(readYaml(bytes, file).data, 'stack');
+  // Standard input or a pipe can be read only once.
+  const isFile = path !== '-' && existsSync(path) && statSync(path).isFile();
+  const written = isFile
+    ? stackName.safeParse(await readInput(invocation, path, read).catch(() => undefined)).data
+    : undefined;
+  return written ?? (await loadManifest(invocation, path)).stack;
 }
 
 function sentAsWritten(stack: string, data: JsonObject): Configuration {

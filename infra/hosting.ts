@@ -5,6 +5,7 @@ import { Problems } from '../shared/config/manifest/problems.ts';
 import {
   type Action,
   Attendance,
+  awaitResult,
   bind,
   LocalValues,
   type Placed,
@@ -60,6 +61,15 @@ export type { Attendance, LocalValues };
 
 export function attendanceOn({ runtime }: Platform, stack: string, requestId: string): Attendance {
   return new Attendance(runtime, stack, requestId);
+}
+
+/** Where the functions run elsewhere, the caller may lack the right to note it. */
+export function awaitResultOn(
+  { runtime, work }: Platform,
+  stack: string,
+  requestId: string,
+): Promise<(() => Promise<void>) | undefined> {
+  return awaitResult(runtime, stack, requestId).catch((error: unknown) => (work ? Promise.reject(error) : undefined));
 }
 
 export function localValuesOn({ runtime }: Platform, stack: string): Promise<LocalValues> {

@@ -1,3 +1,4 @@
+import { awaitResultOn } from '../../infra/hosting.ts';
 import { equal, type JsonObject, refuse, ValidationError } from '../../shared/base/index.ts';
 import { type PlannedChange, type ResourceProgress, withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
@@ -43,11 +44,14 @@ async function applyRounds(session: Session, configuration: Configuration): Prom
     // No target may be a deferred block, so one round does them all.
     const isLast = round.deferred.length === 0 || flags.has('target');
     const planned: PlannedChange[] = [];
+    let noteSeen: (() => Promise<void>) | undefined;
     const outcome = await change({ ...(isLast ? session : waiting), attend: round.attend }, async () => {
       const event = await prepare(session, { ...round.data, ...applyOptions(flags) }, planned);
       configuration.remember?.();
+      if (flags.has('replace')) noteSeen = await awaitResultOn(session.platform, configuration.stack, String(event.id));
       return event;
     });
+    await noteSeen?.();
     notePlanned(outcome, planned);
     last = { round, outcome: last ? together(last.outcome, outcome) : outcome };
     if (isLast || outcome.result !== 'done') return last.outcome;

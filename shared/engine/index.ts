@@ -113,6 +113,7 @@ export { openOutputs } from './stack/outputs.ts';
 export { address } from './stack/proposal.ts';
 export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';
 export { recover, redrive, resume } from './stack/recover.ts';
+export { awaitResult } from './stack/replacing.ts';
 export { readRevision, setDesired } from './stack/revisions.ts';
 export {
   type HistoryEntry,

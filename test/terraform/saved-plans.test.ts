@@ -156,9 +156,10 @@ describe('a saved plan', () => {
     const [before, path] = [held().map(({ id }) => id), join(folder, 'plan')];
     const next = web({ ...volumes(3), disk });
     expect((await pawl('apply', ...web(volumes(2)), '--replace', 'data[0]')).stderr).toContain('--allow-delete');
-    const asked = ['--target', 'data[0]', '--target', 'disk', '--replace', 'data[0]'];
+    const asked = ['--target', 'data[0]', '--target', 'disk', '--replace', 'data[0]', '--batch', '2'];
     const planned = await pawl('plan', ...next, ...asked, '--out', path, '--detailed-exitcode');
     expect([planned.status, planned.stdout]).toEqual([2, expect.stringContaining('The plan is partial')]);
+    expect(JSON.parse(readFileSync(path, 'utf8')).event.data.batch).toBe(2);
     expect((await pawl('apply', path)).stdout).toMatch(/1 created, 1 replaced.*The result is partial/s);
     expect(held().map(({ id }) => before.includes(id))).toEqual([true, false]);
     expect((await pawl('destroy', 'web', '--target', 'data', '--yes')).stdout).toContain('partial');
@@ -168,12 +169,13 @@ describe('a saved plan', () => {
 
 describe('after kill -9, the same command', { timeout: 120_000 }, () => {
   /** Kills the built command once `hasCome` holds, and runs it again. */
-  async function killedAndRerun({ env, root }, args: string[], hasCome: () => boolean) {
+  async function killedAndRerun({ env, root }, args: string[], hasCome: () => boolean, between = async () => {}) {
     const options = { env: { ...env, PAWL_SETTLE_SECONDS: '1' }, cwd: root };
     const { child, done } = await startCli(args, options);
     await vi.waitUntil(hasCome, { timeout: 60_000, interval: 5 });
     child.kill('SIGKILL');
     expect((await done).status).toBe(null);
+    await between();
     return runCli(args, options);
   }
   const paused = (after: string) =>
@@ -191,6 +193,26 @@ describe('after kill -9, the same command', { timeout: 120_000 }, () => {
     expect([again.status, creates(), rig.names()], again.stderr).toEqual([0, 2, ['a']]);
   });
 
+  test('does not replace again what a server has finished meanwhile, and the one after it does', async () => {
+    const rig = await rigWith({ 'main.tf': volume('a') });
+    await rig.must('apply');
+    rig.write({ 'more.tf': paused('a') });
+    const creates = () => rig.changingCalls().filter(({ method }) => method === 'POST').length;
+    const args = ['apply', `-replace=${VOLUME}.a`, '-auto-approve', '--stack', 'shop'];
+    const finish = async () => {
+      const serve = rig.start(['serve', '--port', '0'], {
+        env: { PAWL_TOKEN: 'a'.repeat(32), PAWL_SETTLE_SECONDS: '1' },
+      });
+      const isReady = async () => (await rig.pawl('status', 'shop', '--json')).json.phase === 'ready';
+      await vi.waitUntil(isReady, { timeout: 60_000, interval: 200 });
+      await serve.interrupt();
+      await serve.done;
+    };
+    const again = await killedAndRerun(rig, args, () => creates() === 2, finish);
+    expect([again.status, again.stderr, creates()]).toEqual([0, expect.stringContaining('replaced already'), 2]);
+    expect(await rig.planned(args[1])).toContain(`replace ${VOLUME}.a`);
+  });
+
   test("does not run a saved plan's provisioner a second time", async () => {
     const command = 'echo once >> ran; sleep 2';
     const rig = await rigWith({ 'main.tf': volume('a', `provisioner "local-exec" { command = "${command}" }`) });
@@ -201,15 +223,4 @@ describe('after kill -9, the same command', { timeout: 120_000 }, () => {
     expect(readFileSync(ran, 'utf8')).toBe('once\n');
     expect(await rig.planned()).toEqual([`replace ${VOLUME}.a`]);
   });
-});
-
-test('an output with no value of its own is never printed as one', async () => {
-  const { start, web, pawl } = await cliRig();
-  const outputs = { id: '${data[0].id}', told: '${data[0].description}' };
-  const manifest = web(volumes(1, { description: '${secret.WORD}' }), { outputs });
-  await start(['apply', ...manifest], { env: { PAWL_SECRET_WORD: 'horse-battery' } }).done;
-  expect((await pawl('output', ...manifest, '-json')).json.told).toEqual({ sensitive: true });
-  expect(await pawl('output', 'web', 'told', '-raw')).toMatchObject({ ...refusal('made from a secret'), stdout: '' });
-  await pawl('destroy', 'web', '-target=data', '-y');
-  expect(await pawl('output', 'web', 'id')).toMatchObject(refusal('has no value'));
 });

@@ -157,7 +157,7 @@ async function planExisting(
 ): Promise<JsonObject> {
   const requested = isRequested(desired, instance) || undefined;
   if (desired.replace?.length && !requested) {
-    const message = `${desired.name} has been replaced already, by the request that this one carries on. To replace it once more, first finish that, or apply without --replace`;
+    const message = `${desired.name} has been replaced already, by the request that this one carries on. To replace it once more, ask again when this one has succeeded, or after an apply without --replace`;
     findings.warn(desired, { code: 'already_exists', message });
   }
   const lost = takenOver(instance, observed.mark, context.mark);

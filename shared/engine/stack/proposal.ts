@@ -105,7 +105,8 @@ export async function propose(
     return record.desired.revision === desired.revision && hasBegun(record) && record.phase === 'deleted';
   };
   const revision = (row?.value.revision ?? 0) + 1;
-  const before = withoutFinishedReplacements(
+  const before = await withoutFinishedReplacements(
+    runtime,
     previous.filter((desired) => !isDone(desired)),
     row?.value,
     records,

@@ -1,23 +1,47 @@
 // A request's `replace`. It is turned into the tokens of the instances that are there when the request is accepted, so
 // no successor is ever replaced for it, however often a step or the command is repeated.
 
-import { refuse } from '../../base/index.ts';
+import { DAY, digest, refuse } from '../../base/index.ts';
 import { asName, instanceAddresses, matching, refuseUnmatched } from '../model/addresses.ts';
 import { isGroup } from '../model/groups.ts';
 import { within } from '../model/names.ts';
+import type { Runtime } from '../model/ports.ts';
 import { type DesiredState, instancesOf, isTroubled, type ResourceRecord, type StackRecord } from '../model/records.ts';
 import type { Manifest } from '../model/request.ts';
+import { commands } from '../runtime/tables.ts';
 
 type Records = ReadonlyMap<string, ResourceRecord>;
 
-/** Until the last request has succeeded, with no round to follow, to ask for its replacements again is to carry on. */
-export function withoutFinishedReplacements(
+const AWAITED_MS = DAY;
+
+const awaitedKey = (stack: string, requestId: string): string => digest(stack, requestId, 'result');
+
+/**
+ * Notes that a command waits for the result of a request that replaces. Gives the function that takes the note back. A
+ * command that is killed leaves it, and so is known when it is run again, though other workers have finished meanwhile.
+ */
+export async function awaitResult(runtime: Runtime, stack: string, requestId: string): Promise<() => Promise<void>> {
+  const table = commands(runtime);
+  const until = runtime.clock.now() + AWAITED_MS;
+  const row = await table.put(awaitedKey(stack, requestId), { until }, undefined, until);
+  return async () => void (row && (await table.remove(row)));
+}
+
+/**
+ * To ask for a replacement again is to carry on, until the last request has succeeded, no round is to follow, and its
+ * command has seen that.
+ */
+export async function withoutFinishedReplacements(
+  runtime: Runtime,
   desiredStates: DesiredState[],
   stack: StackRecord | undefined,
   records: Records,
-): DesiredState[] {
-  const hasFailed = [...records.values()].some((it) => it.desired.revision === stack?.revision && isTroubled(it));
-  if (stack?.phase === 'working' || stack?.deferred || stack?.errors || hasFailed) return desiredStates;
+): Promise<DesiredState[]> {
+  if (!stack || !desiredStates.some(({ replace }) => replace)) return desiredStates;
+  const hasFailed = [...records.values()].some((it) => it.desired.revision === stack.revision && isTroubled(it));
+  if (stack.phase === 'working' || stack.deferred || stack.errors || hasFailed) return desiredStates;
+  const awaited = await commands(runtime).get(awaitedKey(stack.stack, stack.origin.id));
+  if (awaited && awaited.value.until > runtime.clock.now()) return desiredStates;
   return desiredStates.map((desired) => (desired.replace ? { ...desired, replace: undefined } : desired));
 }
 

@@ -1,6 +1,6 @@
 // A request's `target`: which resources it is about. Every other desired state stays as it is, at its old revision.
 
-import { getOrAdd, isOutput, type Json, partsOf, refuse } from '../../base/index.ts';
+import { getOrAdd, groupBy, isOutput, type Json, partsOf, refuse } from '../../base/index.ts';
 import { asName, enclosingAddresses, instanceAddresses, matching, refuseUnmatched } from '../model/addresses.ts';
 import { byBlock, isGroup, isGroupName } from '../model/groups.ts';
 import { prefixesOf, within, withoutKeys } from '../model/names.ts';
@@ -138,7 +138,18 @@ export function followersAmong(
   const seen = new Set<string>();
   const asked = live.filter((it) => it.revision === revision);
   const queue = asked.map((it): [DesiredState, boolean] => [it, goes(it)]);
-  for (const [{ name }, isGoing] of queue) {
+  // The rest of a roll that has stopped would go on once a target is mended, so the plan must show it.
+  const rolling = groupBy(
+    live.filter((it) => it.revision !== revision && it.roll && !isFinished(it)),
+    (it) => it.roll?.block,
+  );
+  for (const [{ name, logicalId }, isGoing] of queue) {
+    const block = records.get(logicalId)?.desired.roll?.block;
+    for (const other of rolling.get(block) ?? []) {
+      followers.add(other);
+      queue.push([other, goes(other)]);
+    }
+    rolling.delete(block);
     const needed = instanceAddresses(name).filter((it) => !seen.has(`${isGoing} ${it}`));
     for (const it of needed) seen.add(`${isGoing} ${it}`);
     for (const dependent of dependentsOf(needed, false).filter((it) => isGoing || !isAtRest(it))) {

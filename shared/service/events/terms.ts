@@ -63,6 +63,9 @@ export function takingTerms(terms: readonly Term[], type: EventType): EventType 
       const given: JsonObject = {};
       const rest: JsonObject = {};
       for (const [key, value] of Object.entries(data)) (Object.hasOwn(shape, key) ? given : rest)[key] = value;
+      // Elsewhere null is as good as left out, which here would mean the whole stack.
+      if (given.target === null)
+        problems.add(['data', 'target'], 'Must be a list of addresses. For the whole stack, leave it out');
       const { target, replace, if_plan, may_delete, fresh, batch, binding } = checkFields(termsSchema, given, {
         at: ['data'],
         problems,

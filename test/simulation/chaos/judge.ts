@@ -13,7 +13,15 @@ import { afterTargets, asksToReplace } from './targets.ts';
 
 export type Resources = Record<
   string,
-  { kind: string; spec?: object; count?: number; protect?: boolean; import?: string; depends_on?: string[]; rollout?: { batch: number } }
+  {
+    kind: string;
+    spec?: object;
+    count?: number;
+    protect?: boolean;
+    import?: string;
+    depends_on?: string[];
+    rollout?: { batch: number };
+  }
 >;
 
 export interface Asked {
@@ -239,7 +247,8 @@ export class Judge implements Watcher {
       data.stack === stack && (data.name ?? name) === name && !adopts;
     // What was ready under a request is not replaced for that request again.
     const isReplacedBy = (it: Accepted) => it !== was.under && asksToReplace(it.asked, then, name);
-    const isChangedBy = (it: Accepted) => isAbout(it) && (closure(it.resources, name) !== closure(then, name) || isReplacedBy(it));
+    const isChangedBy = (it: Accepted) =>
+      isAbout(it) && (closure(it.resources, name) !== closure(then, name) || isReplacedBy(it));
     if (this.excuses?.(effect, isChangedBy)) return;
     const since = this.#everAccepted.filter((it) => it.asked.time >= asked.time && isAbout(it));
     const wasProtected = then[name]?.protect && since.every(({ resources }) => resources[name]?.protect !== false);

@@ -83,8 +83,11 @@ export class Story {
     this.tenants = plot === 'projects' ? new Tenants(this) : undefined;
     this.platform = new Platform(scheduler, this.simulator, weather, this.judge, this.tenants?.seats);
     this.stranger = new Stranger(this.simulator);
-    const suited = { servers: WITH_SERVERS, projects: IN_ANY_PROJECT, targets: WITH_TARGETS }[plot as string] ?? Object.keys(FRAGMENTS);
-    const choice = only && !this.tenants && plot !== 'targets' ? only : suited.filter((name) => only?.includes(name) ?? true);
+    const suited =
+      { servers: WITH_SERVERS, projects: IN_ANY_PROJECT, targets: WITH_TARGETS }[plot as string] ??
+      Object.keys(FRAGMENTS);
+    const choice =
+      only && !this.tenants && plot !== 'targets' ? only : suited.filter((name) => only?.includes(name) ?? true);
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);
     prepareFor(this.fragments, this.simulator.openstack);
     const outages = this.fragments.some((name) => ROLLING[name]) ? new Outages(this) : undefined;
@@ -157,7 +160,8 @@ export class Story {
     if (this.hasGuest) await this.ask('pawl.stack.destroy', { stack: GUEST });
     // A late twin that they had put to use goes when it is next looked for.
     await this.rest(BOUND_MS / 2);
-    if (last?.asked.type === 'pawl.stack.destroy' && !last.asked.data.target) await this.ask('pawl.stack.destroy', { stack: MAIN });
+    if (last?.asked.type === 'pawl.stack.destroy' && !last.asked.data.target)
+      await this.ask('pawl.stack.destroy', { stack: MAIN });
     else if (last) await this.ask('pawl.stack.apply', { stack: MAIN, resources: last.resources, allow_delete: true });
   }
 

@@ -156,6 +156,28 @@ describe('target', () => {
     expect(volumes()).toHaveLength(10);
   });
 
+  it('shows the rest of a stopped roll, which goes on once its target is mended', async () => {
+    const { pawl, simulator, servers } = startKeyed();
+    const nodes = (user_data) => compiled([0, 1, 2].map((at) => box({ user_data }, { name: `node[${at}]` })));
+    await pawl.apply(nodes('one'));
+    const last = await pawl.apply(allowing({ ...only(nodes('one'), 'node[2]'), replace: ['node[2]'] }));
+    expect(last.phase).toBe('ready');
+    simulator.inject({ method: 'POST', path: /\/servers$/, status: 400, times: 1 });
+    expect((await pawl.apply(allowing(nodes('two')))).phase).toBe('failed');
+    const mending = only(nodes('two'), 'node[0]');
+    expect(actionsOf(await pawl.plan(mending))).toEqual(['create node[0]', 'replace node[1]', 'replace node[2]']);
+    expect([(await pawl.apply(mending)).phase, servers().length]).toEqual(['ready', 3]);
+    const all = await pawl.plan({ ...nodes('two'), replace: ['node[*]'] });
+    expect(all.rollouts).toMatchObject([{ block: 'node', batch: 1 }]);
+  });
+
+  it('never takes an empty or a misplaced target for the whole stack', async () => {
+    const { pawl } = startKeyed();
+    for (const target of [null, []])
+      expect(await refusalOf(pawl.plan({ stack: 'shop', target }, DESTROY))).toEqual(['invalid']);
+    expect(await refusalOf(pawl.submit(DESTROY, { stack: 'shop' }, { target: ['a'] }))).toEqual(['invalid']);
+  });
+
   it('removes only a removed block that it names, once its dependents have let go', async () => {
     const { pawl, volumes } = startKeyed();
     await pawl.apply(

@@ -13,13 +13,13 @@ describe('arguments', () => {
     ['constructor', 'unknown command'],
     ['help distroy', 'Allowed choices are plan, apply, destroy'],
     ['apply -f x --allow-delet', 'Did you mean --allow-delete?'],
-    ['apply -files x', 'A long option starts with two dashes'],
+    ['plan -files x', 'A long option starts with two dashes'],
     ['apply -f x -vars size=1', "unknown option '-vars'. A long option starts with two dashes"],
     ['destroy web --yes=no', "unknown option '--yes=no'"],
     ['apply', 'This folder has no .tf file and no pawl.yaml'],
     ['apply -f x --stack web', '--stack is for a Terraform folder'],
     ['plan --chdir nowhere', 'Cannot work in the folder "nowhere"'],
-    ['apply stack.yaml', 'Usage: pawl apply [-f PATH]'],
+    ['plan stack.yaml', 'Usage: pawl plan [-f PATH]'],
     ['import web', "missing required argument 'NAME'"],
     ['import web a --terraform-state x', 'Usage: pawl import [STACK] --terraform-state FILE'],
     ['dead-letters --redrive --discard', "'--redrive' cannot be used with option '--discard'"],
@@ -59,7 +59,7 @@ describe('arguments', () => {
   test('help in JSON describes every command, or the one that is named', async () => {
     expect((await pawl('help --json')).json.commands).toHaveLength(Object.keys(COMMANDS).length);
     for (const line of ['help apply --json', '--json apply -h'])
-      expect((await pawl(line)).json.commands).toMatchObject([{ name: 'apply', usage: 'pawl apply [-f PATH]' }]);
+      expect((await pawl(line)).json.commands).toMatchObject([{ name: 'apply', usage: 'pawl apply [PLAN] [-f PATH]' }]);
   });
 
   test.each([
