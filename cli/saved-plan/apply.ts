@@ -79,17 +79,13 @@ async function isConfirmed(session: Session, { event, plan }: SavedPlan): Promis
     if (!hasMovedOn(error)) throw error;
   });
   if (!review) return false;
+  if (review.terms.if_plan === if_plan) return true;
   const differing = differences(plan, review.plan);
-  if (differing.length > 0) {
-    const names = differing.slice(0, MOST_NAMED).join(', ') + (differing.length > MOST_NAMED ? ' and more' : '');
-    refuse(
-      'plan_mismatch',
-      `The cloud has changed since the plan was saved, and it would now differ in ${names}. ${ANEW}`,
-    );
-  }
-  if (review.terms.if_plan !== if_plan)
+  if (differing.length === 0)
     refuse('plan_mismatch', 'The plan was saved for another cloud, project, region or store than this command has');
-  return true;
+  const names = differing.slice(0, MOST_NAMED).join(', ') + (differing.length > MOST_NAMED ? ' and more' : '');
+  const why = `The cloud has changed since the plan was saved, and it would now differ in ${names}`;
+  return refuse('plan_mismatch', `${why}. ${ANEW}`);
 }
 
 /** The names of the resources and outputs about which the two say different things. */
