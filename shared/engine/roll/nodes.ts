@@ -12,7 +12,7 @@ import { resources } from '../runtime/tables.ts';
 export interface Node {
   /** The record of the server, or whatever else the node is. */
   own: ResourceRecord;
-  /** That, and the records of its parts. */
+  /** That, and the records of its parts, as far as the stack still wants them. */
   records: ResourceRecord[];
   pools: ResourceRecord[];
 }
@@ -41,7 +41,9 @@ export async function loadNode(runtime: Runtime, stack: string, pointer: Pointer
   };
   const own = await loadRecord(runtime, stack, pointer);
   const [parts, pools] = await Promise.all([loadAll(own?.desired.roll?.parts), loadAll(own?.desired.roll?.pools)]);
-  return own && parts && pools && { own, records: [own, ...parts], pools };
+  if (!own || !parts || !pools) return undefined;
+  // A request for a part of the stack may have removed it, and nobody must wait for it to come back.
+  return { own, records: own.desired.action === 'apply' ? [own, ...parts] : parts, pools };
 }
 
 function contextOf({ runtime, installation }: Reader, record: ResourceRecord, target: Instance): Context {

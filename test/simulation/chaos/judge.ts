@@ -137,7 +137,8 @@ export class Judge implements Watcher {
     if (history.some((earlier) => earlier.asked === asked)) this.fault(`${asked.id} was accepted twice`);
     const overtaken = history.find(
       ({ asked: it }) =>
-        it.time > asked.time && (!(it.data.name || it.data.target) || !asked.data.name || it.data.name === asked.data.name),
+        it.time > asked.time &&
+        (!(it.data.name || it.data.target) || !asked.data.name || it.data.name === asked.data.name),
     );
     if (overtaken) this.fault(`${asked.id} was accepted after the later ${overtaken.asked.id}`);
     this.trace(() => `accepted ${asked.id} as ${stack} revision ${revision}`);

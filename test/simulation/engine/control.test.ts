@@ -171,6 +171,25 @@ describe('target', () => {
     expect(all.rollouts).toMatchObject([{ block: 'node', batch: 1 }]);
   });
 
+  it('ends the turn of a node that is destroyed while its roll is stopped', async () => {
+    const { pawl, simulator } = startKeyed();
+    const nodes = () =>
+      compiled(
+        [0, 1]
+          .flatMap((at) => [
+            resource(`port[${at}]`, 'openstack.port', { network_id: ref('net') }),
+            box({ network: [{ port: ref(`port[${at}]`) }] }, { name: `node[${at}]` }),
+          ])
+          .concat(resource('net', 'openstack.network', { name: 'private' }, { lookup: 'one' })),
+      );
+    await pawl.apply(nodes());
+    simulator.inject({ method: 'POST', path: /\/servers$/, status: 400, times: 1 });
+    expect((await pawl.apply(allowing({ ...nodes(), replace: ['port[0]', 'node[0]'] }))).phase).toBe('failed');
+    await pawl.request(DESTROY, { stack: 'shop', target: ['node[0]'] });
+    await pawl.until(async () => (await pawl.status('shop')).phase === 'ready');
+    expect((await pawl.status('shop')).resources['port[0]'].phase).toBe('ready');
+  });
+
   it('never takes an empty or a misplaced target for the whole stack', async () => {
     const { pawl } = startKeyed();
     for (const target of [null, []])
