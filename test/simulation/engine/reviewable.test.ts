@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { render } from '../../../cli/terminal/text.ts';
+import { planMarkdown } from '../../../cli/views/markdown.ts';
+import { planLines } from '../../../cli/views/plan.ts';
 import { allowing, box, compiled, computed, disk, ref, sealed, startKeyed } from './compiled.ts';
 
 const SCRIPT = `#cloud-config\n${'# padding\n'.repeat(150)}`;
@@ -44,4 +47,18 @@ test('a plan tells which keys only the cloud has', async () => {
   const { resources } = await pawl.apply(stack({ a: '1', b: '2' }));
   pawl.simulator.openstack.cinder.volumes.get(resources.data.id).metadata.theirs = 'x';
   expect((await pawl.plan(stack({ a: '3' }))).changes[0].fields).toMatchObject([{ unmanaged: ['theirs'] }]);
+});
+
+test('both formats show what restarts in which order, what is replaced on request, and the targets', async () => {
+  const { pawl } = startKeyed();
+  const stack = (flavor_name) => {
+    const node = { kind: 'openstack.server', count: 3, spec: { ...box().spec, flavor_name } };
+    return { stack: 'shop', resources: { node } };
+  };
+  await pawl.apply(stack('tiny'));
+  const plan = await pawl.plan({ ...stack('small'), replace: ['node[2]'], target: ['node'] });
+  const text = (await planLines(plan)).map((line) => render(line, false)).join('\n');
+  for (const shown of [text, await planMarkdown(plan)])
+    for (const words of [/one at a time: node\[0\], node\[1\], node\[2\]/, /restarted/, /with --replace/, /limited to/])
+      expect(shown).toMatch(words);
 });
