@@ -165,6 +165,19 @@ describe.each(Object.entries(BOOTS))('a rebuild of %s', (_, boot) => {
     expect(state()).toEqual(['active', old, 2]);
   });
 
+  test('stops a roll when it fails, and the next apply finishes the roll', async () => {
+    const { stage, cloud } = staged();
+    const block = (image: string) => ({ box: { ...boot(stage, image).box, count: 3 } });
+    const [old, next] = [await stage.imageId(), await nextImage(stage)];
+    await stage.apply(block(old));
+    const states = () => [...cloud.nova.servers.values()].map(({ vmState }) => vmState).sort();
+    stage.simulator.fail('server_rebuild', { times: 1 });
+    await stage.attempt(block(next), ALLOW);
+    expect([states(), stage.sent('POST', '/action').length]).toEqual([['active', 'active', 'error'], 1]);
+    await stage.apply(block(next), ALLOW);
+    expect([states(), stage.sent('POST', '/action').length]).toEqual([['active', 'active', 'active'], 4]);
+  });
+
   test('is not what mends a server that failed by itself', async () => {
     const { stage, old, state } = await running();
     await stage.actByHand(
