@@ -87,12 +87,14 @@ async function slackApp(path: string) {
 
 const RULES: [RegExp, (path: string) => Promise<void>][] = [
   [/^stack:/m, manifest],
-  [/^resource "/m, project],
+  [/^output "/m, project],
   [/^policies:/m, policies],
   [/^display_information:/m, slackApp],
 ];
 
-const files = filesIn('examples', /./).filter((path) => statSync(join(ROOT, path)).isFile());
+/** A Terraform project is run once, by way of the file that has its outputs. */
+const isPartOfProject = (path: string) => /\.tf(tpl)?$/.test(path) && !/^output "/m.test(textOf(path));
+const files = filesIn('examples', /./).filter((path) => statSync(join(ROOT, path)).isFile() && !isPartOfProject(path));
 
 test.for(files)('%s works as it stands', { timeout: 5 * PATIENCE_MS }, async (path) => {
   const [, run] = RULES.find(([pattern]) => pattern.test(textOf(path))) ?? [];
