@@ -1,4 +1,4 @@
-import { byId, closed, type KindRules, naming, outOfReach, type Rule } from './rules.ts';
+import { byId, closed, isEmpty, type KindRules, naming, outOfReach, type Rule, unchecked } from './rules.ts';
 
 const ZONE = 'openstack.dns_zone';
 
@@ -14,22 +14,19 @@ const zoneName: Rule = async (reach, { value, isNew }) => {
   return undefined;
 };
 
-const isEmpty = (value: unknown): boolean => JSON.stringify(value) === '{}';
-const value_specs = closed('is passed to the cloud unchecked', isEmpty);
-
 export const DNS: Record<string, KindRules> = {
   dns_zone: {
     plain: 'email type ttl disable_status_check',
     rules: {
       name: zoneName,
-      value_specs,
+      value_specs: unchecked,
       masters: closed('has the cloud connect to any address'),
       attributes: closed("picks among the cloud's name servers", isEmpty),
     },
   },
   dns_recordset: {
     plain: 'type records ttl disable_status_check',
-    rules: { zone_id: naming(byId(ZONE), 'touch'), value_specs },
+    rules: { zone_id: naming(byId(ZONE), 'touch'), value_specs: unchecked },
     partOf: ({ fields }) => [{ kind: ZONE, id: String(fields.zone_id) }],
   },
 };

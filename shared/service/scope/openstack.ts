@@ -21,6 +21,7 @@ import {
   type Provider,
   prefixed,
   type Rule,
+  unchecked,
   unique,
 } from './rules.ts';
 
@@ -64,8 +65,6 @@ const ownProject: Rule = ({ context, limits, kind }, { path, value }) =>
     ? undefined
     : `A limited token stays in the project of its cloud, which ${quote(String(value))} is not`;
 
-const isEmpty = (value: Json): boolean => isObject(value) && Object.keys(value).length === 0;
-const unchecked = closed('is passed to the cloud unchecked', isEmpty);
 const picksHost = closed("picks among the cloud's hosts");
 /** Nova reads a zone with a colon as `zone:host:node`. */
 const zoneAlone = closed("picks among the cloud's hosts", (value) => !String(value).includes(':'));

@@ -99,6 +99,9 @@ export function closed(why: string, isHarmless = (value: Json): boolean => value
   };
 }
 
+export const isEmpty = (value: Json): boolean => isObject(value) && Object.keys(value).length === 0;
+export const unchecked = closed('is passed to the cloud unchecked', isEmpty);
+
 /** For what no stack can manage, such as a backup, a file or a service account. */
 export const listed: Rule = ({ kind, limits }, { path, value }) =>
   limits.shared.includes(`${kind}.${path}`) || isShared(limits, kind, [String(value)])

@@ -6,7 +6,7 @@ import { type CloudError, path, unlessMissing } from '../../client.ts';
 import { restMembers } from '../rest/index.ts';
 import { keptBy } from '../support/owning.ts';
 import { asList, filled, inPlace } from '../support/rules.ts';
-import { description, id, idFilter, region, timeOf } from '../support/schemas.ts';
+import { description, id, idFilter, region, timeOf, writtenTime } from '../support/schemas.ts';
 import * as designate from './designate.ts';
 import { dnsName, type Entry, entriesAt, isSameName, RECORDSET, ttl, ZONE } from './designate.ts';
 
@@ -30,10 +30,7 @@ const withoutUsualPort = (masters: Json | undefined): string[] => asList(masters
 
 const time = (meaning: string, field: string): { meaning: string; read(raw: Entry): Json } => ({
   meaning,
-  read(raw) {
-    const at = typeof raw[field] === 'string' ? timeOf(raw[field]) : undefined;
-    return at === undefined ? null : new Date(at).toISOString().replace(/\.\d+/, '');
-  },
+  read: (raw) => writtenTime(timeOf(String(raw[field]))) || null,
 });
 
 /** Designate would delete these with the zone. A secondary zone's are only copies. */

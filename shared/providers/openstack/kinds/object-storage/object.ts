@@ -5,7 +5,7 @@ import type { TextMap } from '../../../../sdk/fields.ts';
 import { type Context, defineKind, everyPage, type FieldRule, type Observed, option } from '../../../../sdk/index.ts';
 import { locate } from '../../client.ts';
 import { bothEmpty, filled, inPlace, matching } from '../support/rules.ts';
-import { region } from '../support/schemas.ts';
+import { region, writtenTime } from '../support/schemas.ts';
 import { pageOfContainers } from './container.ts';
 import { marksIn, metadataIn, metadataRule, shown } from './metadata.ts';
 import { create, idOf, md5Of, NO_SOURCE, setMark, update } from './object-changes.ts';
@@ -33,8 +33,6 @@ const filterSchema = z.strictObject({
   name: objectName().describe('The name.'),
 });
 
-const written = (time: number): string => (time ? new Date(time).toISOString().replace(/\.\d+/, '') : '');
-
 async function read(context: Context, id: string): Promise<Observed<TextMap> | undefined> {
   const raw = await headersAt(context, objectUrl(id));
   if (!raw) return undefined;
@@ -48,7 +46,7 @@ async function read(context: Context, id: string): Promise<Observed<TextMap> | u
     content_disposition: raw['content-disposition'] ?? '',
     content_encoding: raw['content-encoding'] ?? '',
     object_manifest: percentDecoded(raw['x-object-manifest'] ?? ''),
-    delete_at: written(Number(raw['x-delete-at']) * SECOND),
+    delete_at: writtenTime(Number(raw['x-delete-at']) * SECOND),
     metadata: shown(metadata),
   };
   const outputs = {
@@ -56,7 +54,7 @@ async function read(context: Context, id: string): Promise<Observed<TextMap> | u
     ...described,
     url: await swift(context).urlOf(objectUrl(id)),
     content_length: Number(raw['content-length'] ?? 0),
-    last_modified: written(Date.parse(raw['last-modified'] ?? '')),
+    last_modified: writtenTime(Date.parse(raw['last-modified'] ?? '')),
   };
   // The content is never fetched. It is compared by its MD5.
   const fields = { ...described, content: `(MD5 ${etag})`, content_base64: `(MD5 ${etag})` };
@@ -119,7 +117,7 @@ export const storedObject = defineKind<ObjectSpec, TextMap>({
     delete_at: {
       inPlace: true,
       cleared: (_, spec) => (spec.delete_after ? undefined : ''),
-      same: (change) => bothEmpty(change) || change.from === written(Date.parse(String(change.to))),
+      same: (change) => bothEmpty(change) || change.from === writtenTime(Date.parse(String(change.to))),
     },
     delete_after: { ...inPlace(0), same: bothEmpty },
     metadata: metadataRule('object'),

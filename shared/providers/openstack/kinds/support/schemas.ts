@@ -99,3 +99,8 @@ export function timeOf(written: string): number | undefined {
   const time = Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(written) ? written : `${written}Z`);
   return Number.isNaN(time) ? undefined : time;
 }
+
+/** As RFC 3339 has it, in whole seconds. Empty for no time. */
+export function writtenTime(time: number | undefined): string {
+  return time ? new Date(time).toISOString().replace(/\.\d+/, '') : '';
+}
