@@ -14,6 +14,9 @@ async function swept(rig: Rig, resources: Resources, beside: Resources = {}) {
   function order(name: string) {
     return Object.keys({ ...beside, ...resources }).indexOf(name);
   }
+  // Some of Google's kinds keep their mark when they are forgotten, and no policy would look at those.
+  for (const { body } of rig.simulator.google.resources.values())
+    body.description &&= body.description.replace(/ ?\[pawl-mark=.*/, '');
   await rig.pass(2 * HOUR);
   const kinds = new Set(Object.values(resources).map(({ kind }) => kind));
   const policies = [...kinds].map((kind) => ({ ...DELETING, name: kind, kind, match: { older_than: '1h' } }));
@@ -79,4 +82,19 @@ test("a policy leaves alone a GKE cluster's nodes, templates and disks", async (
     strayDisk: disk({}),
   };
   expect(await swept(new Rig(only(/^google\./)), parts)).toEqual(['strayInstance', 'strayDisk']);
+});
+
+test("a policy leaves alone a GKE cluster's firewall rules and addresses", async () => {
+  const google = (kind: string, spec: object) => ({ kind: `google.${kind}`, spec });
+  const rule = (spec: object) =>
+    google('firewall', { network: 'default', allow: { protocol: 'tcp' }, source_tags: 'a', ...spec });
+  const description = '{"kubernetes.io/service-name":"default/web"}';
+  const parts = {
+    pods: rule({ name: 'gke-prod-0123abcd-all' }),
+    service: rule({ description }),
+    front: google('address', { description }),
+    strayRule: rule({}),
+    strayAddress: google('address', {}),
+  };
+  expect(await swept(new Rig(only(/^google\./)), parts)).toEqual(['strayRule', 'strayAddress']);
 });
