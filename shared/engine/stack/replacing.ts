@@ -73,6 +73,9 @@ export function withReplacements(
     if (action !== 'apply' || isGroup(desired) || !isNamed(name)) return desired;
     if (lookup) refuse('invalid', `${name} is a lookup, and Pawl never replaces what it looks up`);
     const record = records.get(logicalId);
+    // A plan refuses the rest. This one would pass for a failed create now, and be refused by its step.
+    if (desired.protect && record?.current && !record.current.reached)
+      refuse('protected', `${name} is protected, and its create is unfinished. Apply without --replace`);
     return { ...desired, replace: earlier.get(logicalId) ?? (record ? instancesOf(record) : []).map((it) => it.token) };
   });
 }

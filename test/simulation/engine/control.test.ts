@@ -53,6 +53,14 @@ describe('replace', () => {
     expect(['servers', 'volumes'].map((it) => creates(changes(), it).length)).toEqual([2, 3]);
   });
 
+  it('is refused for what is protected and still being made', async () => {
+    const { pawl } = startKeyed();
+    const stack = compiled([box({}, { protect: true })]);
+    await pawl.submit('pawl.stack.apply', stack);
+    await pawl.until(async () => (await pawl.status('shop')).resources.box?.id);
+    expect(await refusalOf(pawl.apply(allowing({ ...stack, replace: ['box'] })))).toEqual(['protected']);
+  });
+
   it('is the way out of an error status, and of a change that cannot be made in place', async () => {
     const { pawl, servers } = startKeyed();
     await pawl.apply(compiled([box(), disk('data', { size: 2 })]));
