@@ -135,6 +135,22 @@ describe('a saved plan', () => {
     expect(held()).toHaveLength(1);
   });
 
+  test("runs the provisioners of a manifest's module, which must be unchanged", async () => {
+    const main = (command: string) =>
+      `variable "word" {}\n${volume('a', `provisioner "local-exec" { command = "${command} \${var.word} > ran" }`)}`;
+    const modules = { part: { source: './part', inputs: { word: '${var.word}' } } };
+    const { save, applySaved, write, root } = await rigWith({
+      'pawl.yaml': JSON.stringify({ stack: 'shop', vars: { word: null }, modules, resources: {} }),
+      'part/main.tf': main('echo'),
+    });
+    await save('--var', 'word=pelican');
+    write({ 'part/main.tf': main('printf') });
+    expect(await applySaved()).toEqual(refusal('is not as it was when the plan was saved'));
+    write({ 'part/main.tf': main('echo') });
+    expect(await applySaved()).toMatchObject({ status: 0 });
+    expect(readFileSync(join(root, 'ran'), 'utf8')).toBe('pelican\n');
+  });
+
   test('holds one round, and says so', async () => {
     const { inFolder, applySaved, path, names, must } = await rigWith({
       'main.tf': volume('a') + volume('b', `count = length(${VOLUME}.a.id) > 0 ? 1 : 0`),
