@@ -7,7 +7,7 @@ import { holdOf, pause, resume, trustOf } from '../../../shared/jobs/cleanup/hol
 import { type Batch, ownOf } from '../../../shared/providers/openstack/kinds/loadbalancer/batch.ts';
 import { adopt } from './adoption.ts';
 import { MAIN } from './audit.ts';
-import type { Resources } from './judge.ts';
+import { baseOf, type Resources } from './judge.ts';
 import type { Backup } from './platform.ts';
 import type { Story } from './run.ts';
 
@@ -127,7 +127,12 @@ export class Operator {
         generation: 0,
       };
       const raw = (await kind.read(readingContext(observer, subject, made), pool))?.raw as Batch | undefined;
-      const wanted = JSON.stringify(this.#today[desired.name] ?? '');
+      const written = this.#today[desired.name] ?? '';
+      const { resources = {} } = (await stackStatus(observer, MAIN)) ?? {};
+      const wanted = JSON.stringify(written).replace(
+        /\$\{(\S+?)\.access_ip_v4\}/g,
+        (_, name) => `${resources[name]?.outputs.access_ip_v4}`,
+      );
       for (const { id, address } of raw ? ownOf(raw, []) : []) {
         if (!wanted.includes(`"${address}"`))
           hasActed = (await this.#delete('openstack.lb_member', `${pool}/${id}`)) || hasActed;
@@ -142,7 +147,7 @@ export class Operator {
     let hasActed = false;
     for (const { desired, current } of this.#records) {
       const blocks = [current?.applied.block_device, current?.unsettled?.block_device].flat() as { uuid?: string }[];
-      const isWanted = JSON.stringify(this.#today[desired.name] ?? '').includes('block_device');
+      const isWanted = JSON.stringify(this.#today[baseOf(desired.name)] ?? '').includes('block_device');
       const disks = isWanted ? [] : (simulator.openstack.nova.servers.get(current?.id ?? '')?.disks ?? []);
       for (const { volumeId } of disks.filter((disk) => blocks.some((block) => block?.uuid === disk.volumeId))) {
         const link = { kind: 'openstack.volume_attachment', id: `${current?.id}/${volumeId}` };

@@ -182,6 +182,11 @@ export class Story {
   async storm() {
     const { between, pick, chance } = this.scheduler;
     await this.apply();
+    // Only what has come up can be rolled.
+    if (this.platform.aroundChange && chance(0.7)) {
+      await this.scheduler.run(this.scheduler.now() + 2 * MINUTE, () => this.judge.faults.length > 0);
+      await this.apply();
+    }
     const isBusy = this.hasGuest || this.hasTargets || this.janitor || this.administrator || this.compiler;
     const moves = between(0, 3) + (isBusy ? 2 : 0);
     const backUpBefore = this.restore && between(0, moves);
