@@ -22,9 +22,10 @@ export async function avoidDeadlock(
     current && progress.replacing ? useOf(desired.logicalId, current) : [],
   );
   const circular = awaited && (await mayBeAwaited(step, awaited)) ? await closingUse(step, awaited) : undefined;
+  const former = await formerUsesInRoll(step);
   for (const instance of instancesOf(record)) {
     const isLeaving = (use: string): boolean =>
-      use === circular || (instance !== record.current && direct.includes(use));
+      use === circular || former.includes(use) || (instance !== record.current && direct.includes(use));
     if (!instance.uses.some(isLeaving)) continue;
     // Nothing needs it, so it can go now. An earlier generation must stay until its own dependents have moved.
     if (instance.source === 'owned') record.progress.clearing = true;
@@ -32,6 +33,21 @@ export async function avoidDeadlock(
   }
   const isClearing = record.progress.clearing && record.deposed.some(({ source }) => source === 'owned');
   return isClearing ? proceed('seeing to what went along with it') : undefined;
+}
+
+/** Its uses of other nodes that it no longer depends on, and that are to be deleted in their turns, which come before its own. */
+async function formerUsesInRoll({ runtime, record }: Step): Promise<string[]> {
+  const { roll, dependencies } = record.desired;
+  if (!roll) return [];
+  const needed = new Set(dependencies.map(({ logicalId }) => logicalId));
+  const former = [...usesOf(record)].filter((use) => !needed.has(logicalIdOf(use)));
+  const rows = await mapSome(former, (use) => resources(runtime, record.stack).get(logicalIdOf(use)));
+  return former.filter((_, at) => {
+    const { desired, progress } = rows[at]?.value ?? {};
+    return (
+      progress?.replacing && desired?.roll?.block === roll.block && desired.roll.node.logicalId !== roll.node.logicalId
+    );
+  });
 }
 
 /** Spares the usual wait, in a long line of dependencies, from reading the whole line. */

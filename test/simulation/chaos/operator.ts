@@ -130,7 +130,7 @@ export class Operator {
       const written = this.#today[desired.name] ?? '';
       const { resources = {} } = (await stackStatus(observer, MAIN)) ?? {};
       const wanted = JSON.stringify(written).replace(
-        /\$\{(\S+?)\.access_ip_v4\}/g,
+        /\$\{([^}]+)\.access_ip_v4\}/g,
         (_, name) => `${resources[name]?.outputs.access_ip_v4}`,
       );
       for (const { id, address } of raw ? ownOf(raw, []) : []) {

@@ -11,7 +11,7 @@ import { prepareFor } from './load-balancing.ts';
 import { Platform } from './platform.ts';
 import { drawPlot, type Plot } from './plots.ts';
 import { Restore } from './restore.ts';
-import { Outages, ROLLING } from './rolling.ts';
+import { BOOTED, Outages, ROLLING } from './rolling.ts';
 import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
 import { Snapshots } from './snapshots.ts';
@@ -85,7 +85,7 @@ export class Story {
     this.stranger = new Stranger(this.simulator);
     const suited =
       { servers: WITH_SERVERS, projects: IN_ANY_PROJECT, targets: WITH_TARGETS }[plot as string] ??
-      Object.keys(FRAGMENTS);
+      Object.keys(FRAGMENTS).filter((name) => plot !== 'restore' || name !== BOOTED);
     const choice =
       only && !this.tenants && plot !== 'targets' ? only : suited.filter((name) => only?.includes(name) ?? true);
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);

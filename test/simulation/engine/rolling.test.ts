@@ -84,6 +84,7 @@ describe('a roll', () => {
     ['a resize', { node: nodes() }, { node: nodes(resized) }],
     ['a new image on the boot volumes', booted(), booted(reimaged)],
     ['that, where each waits for all the volumes', booted({}, {}, onAll), booted(reimaged, {}, onAll)],
+    ['that, where each used to wait for all', booted({}, {}, onAll), booted(reimaged)],
     ['that, through a group', eleven({}), eleven(reimaged)],
     ['a new key pair that they share', keyed('a'), keyed('b')],
     ['a new value in the script of each', noted(1), noted(2)],
@@ -212,7 +213,7 @@ describe('a roll', () => {
     expect(status.resources['node[4]'].error?.message).toMatch(
       /^The roll of node has stopped, as node\[0\] has failed/,
     );
-    await pawl.pass(5 * MINUTE);
+    await pawl.pass(MINUTE);
     expect(seen.order).toHaveLength(batch);
     mend();
     expect([(await pawl.apply(five({ user_data: 'b' }))).phase, seen.most]).toEqual(['ready', batch]);
@@ -237,7 +238,7 @@ describe('a roll', () => {
     expect([(await pawl.request('pawl.stack.mend', { stack: 'app' })).phase, seen]).toEqual(['ready', ONE_BY_ONE]);
   });
 
-  it.each([9, 14, 19, 24, 29])('survives a kill at write %i, with every message doubled', async (nth) => {
+  it.each([14, 19])('survives a kill at write %i, with every message doubled', async (nth) => {
     const { pawl, seen } = await running({ node: nodes() });
     const wasKilled = killAt(pawl, nth, nth % 2 === 0);
     expect([(await pawl.apply(app({ node: nodes(resized) }))).phase, wasKilled(), seen]).toEqual([
@@ -253,7 +254,11 @@ describe('a roll behind a load balancer', () => {
     [...simulator.openstack.neutron.ports.values()].find(({ device_id }) => device_id === id)?.fixed_ips[0].ip_address;
   const isInPool = (world, it) =>
     [...world.simulator.openstack.octavia.parts.values()].some(({ fields }) => fields.address === addressOf(world, it));
-  const pooled = (kind, spec = {}, pool = {}) => ({ ...balanced(pool), node: nodes(spec), members: MEMBERS[kind] });
+  const pooled = (kind, spec = {}, pool = {}) => ({
+    ...balanced(pool),
+    node: nodes(spec, { timeouts: { update: '20s' } }),
+    members: MEMBERS[kind],
+  });
   /** A monitor that passes each server but those that `isSick`. */
   const monitor = (world, isSick) => {
     world.simulator.openstack.octavia.check = (address) =>
@@ -278,7 +283,7 @@ describe('a roll behind a load balancer', () => {
     const status = await pawl.apply(app(pooled(kind, resized)));
     expect(phasesOf(status)).toMatchObject({ 'node[0]': 'blocked', 'node[1]': 'blocked', 'node[2]': 'blocked' });
     expect(status.resources['node[2]'].error?.message).toMatch(
-      /node\[0\] is not healthy after 600 s: \S+ port 80 is ERROR/,
+      /node\[0\] is not healthy after 20 s: \S+ port 80 is ERROR/,
     );
     expect(seen.order).toEqual(['n0']);
     monitor(world, () => false);

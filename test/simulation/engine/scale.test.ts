@@ -30,6 +30,23 @@ describe('store traffic and steps for each resource', () => {
   });
 });
 
+it('rolls a block at a cost for each node that does not grow with it', async () => {
+  const costOf = async (count: number) => {
+    const { pawl } = start();
+    const block = (at: number) =>
+      stackOf({
+        node: { kind: 'builtin.terraform_data', spec: { triggers_replace: at }, count, rollout: { batch: 1 } },
+      });
+    await pawl.apply(block(1));
+    const used = meter(pawl.runtime);
+    await pawl.publish(JSON.stringify(pawl.event('pawl.stack.apply', block(2))));
+    await pawl.until(() => pawl.events.filter(({ type }) => type === 'pawl.stack.ready').length === 2);
+    return new Map(Object.entries(used).map(([what, amount]) => [what, amount / count]));
+  };
+  const few = await costOf(30);
+  for (const [what, cost] of await costOf(240)) expect(cost / Number(few.get(what)), what).toBeLessThan(1.15);
+});
+
 describe('calls to the cloud', () => {
   it('are at most four for the whole life of each of 50 volumes', async () => {
     const { pawl, simulator } = start({ delays: { volume_create: 5000, volume_delete: 4000 } });
