@@ -8,6 +8,7 @@ import type { Inputs } from '../shared/config/terraform/inputs.ts';
 import type { StackStatus } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
 import { hasTerraformFiles, isFolder } from './folder/find.ts';
+import { refuseLogins } from './logins.ts';
 import { loadManifest, stackOfManifest } from './manifest.ts';
 import type { Attend, Session } from './session.ts';
 
@@ -90,7 +91,8 @@ export async function stackToDestroy(invocation: Invocation, operand: string | u
   if ('file' in location) {
     const { stack, env, attend, inputs } = await loadManifest(invocation, location.file);
     Object.assign(invocation.env, env);
-    return { stack, attend, inputs };
+    const logIn: Doomed['logIn'] = async (session) => (session.platform ? undefined : refuseLogins(session, env));
+    return { stack, attend, inputs, logIn };
   }
   return (await import('./folder/configuration.ts')).loadToDestroy(invocation, location.folder);
 }

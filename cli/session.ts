@@ -1,28 +1,28 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { bound, inProcess } from '../infra/hosting.ts';
 import { jsonLog } from '../infra/log.ts';
 import { openPlatform, type Platform } from '../infra/platform.ts';
-import { didYouMean, type Log, ProviderError, refuse, SECOND, timingOf } from '../shared/base/index.ts';
+import { didYouMean, type Log, ProviderError, refuse, timingOf } from '../shared/base/index.ts';
 import { quote } from '../shared/config/manifest/problems.ts';
 import {
   EVERYTHING,
+  type Origin,
   type PawlService,
-  type Repeat,
+  patiently,
   type StackInfo,
   type StackStatus,
 } from '../shared/service/index.ts';
 import type { Invocation } from './command.ts';
 import { unlessInterrupted } from './failure.ts';
+import { isRemote } from './remote/url.ts';
 import { dim, warning } from './terminal/text.ts';
 
-const WAITS_MS = [SECOND / 4, SECOND];
-const LONGEST_RETRY_AFTER_MS = 30 * SECOND;
-
-/** A command with its platform open. */
+/** A command with its way to the service. */
 export interface Session extends Invocation {
   service: PawlService;
-  /** Only to run the functions in this process, and to say where they run. */
-  platform: Platform;
+  /** Only to run the functions in this process. A command that talks to a server has none. */
+  platform?: Platform;
+  /** The platform's name, or the server's address. */
+  name: string;
   now(): number;
   attend?: Attend;
 }
@@ -30,13 +30,28 @@ export interface Session extends Invocation {
 /** Stands by for the provisioners and local files of a request that is about to be sent. */
 export type Attend = (
   session: Session,
-  requestId: string,
+  request: Origin,
 ) => Promise<{ start(revision: number): void; stop(): Promise<void> }>;
 
+/** With the server in `PAWL_URL`, or else with this machine's platform. */
 export async function withSession<T>(
   invocation: Invocation,
   access: 'read' | 'write',
   work: (session: Session) => Promise<T>,
+): Promise<T> {
+  if (!isRemote(invocation.env)) return withPlatform(invocation, access, work);
+  try {
+    return await work(await (await import('./remote/session.ts')).remoteSession(invocation));
+  } finally {
+    invocation.terminal.erase();
+  }
+}
+
+/** For a command that needs the platform itself, whatever `PAWL_URL` says. */
+export async function withPlatform<T>(
+  invocation: Invocation,
+  access: 'read' | 'write',
+  work: (session: Session & { platform: Platform }) => Promise<T>,
   log: Log = quietLog(invocation),
 ): Promise<T> {
   // A wrong setting is told now, and not by each step that meets it.
@@ -47,6 +62,7 @@ export async function withSession<T>(
     return await work({
       ...invocation,
       platform,
+      name: platform.name,
       service: serviceOn(platform, invocation, access),
       now: () => platform.runtime.clock.now(),
     });
@@ -60,10 +76,15 @@ export async function withSession<T>(
 function serviceOn(platform: Platform, invocation: Invocation, access: 'read' | 'write'): PawlService {
   return inProcess(platform, {
     scope: EVERYTHING,
+    patience: (isOptional) =>
+      patiently({
+        // Where the functions run elsewhere, a cloud that does not answer is usually one that this machine never sees.
+        ifUnreachable: !isOptional || platform.work !== undefined,
+        onRetry: (message) => invocation.terminal.say(dim(`Trying again after this: ${message}`)),
+        signal: invocation.signal,
+      }),
     shell: {
       bind: (event, action) => unlessInterrupted(invocation.signal, bound(platform.runtime, event, action)),
-      // Where the functions run elsewhere, a cloud that does not answer is usually one that this machine never sees.
-      patience: (isOptional) => patienceOf(invocation, { ifUnreachable: !isOptional || platform.work !== undefined }),
       isUnattended: () => access === 'read' && platform.isAlone?.() === true,
     },
   });
@@ -102,26 +123,6 @@ function gone(name: string): never {
   throw new ProviderError('store', `The record of stack ${name} has gone from the store`);
 }
 
-export function whereStateIs({ platform, env }: Session): string {
-  return platform.name === 'local' ? `in the state folder ${env.PAWL_STATE || '.pawl'}` : `on ${platform.name}`;
-}
-
-/** Gives a read that was slow, cut or throttled two more tries. The first such failure is told. */
-function patienceOf({ terminal, signal }: Invocation, { ifUnreachable = true } = {}): Repeat {
-  let hasTold = false;
-  return async (work) => {
-    for (const waitMs of WAITS_MS) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof ProviderError) || error.handling !== 'retry') throw error;
-        const { retryAfterMs = 0, problem } = error;
-        if (retryAfterMs > LONGEST_RETRY_AFTER_MS || (problem.code === 'unreachable' && !ifUnreachable)) throw error;
-        if (!hasTold) terminal.say(dim(`Trying again after this: ${problem.message}`));
-        hasTold = true;
-        await sleep(waitMs + retryAfterMs, undefined, { signal });
-      }
-    }
-    return work();
-  };
+export function whereStateIs({ name, env }: Session): string {
+  return name === 'local' ? `in the state folder ${env.PAWL_STATE || '.pawl'}` : `on ${name}`;
 }

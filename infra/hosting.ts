@@ -1,21 +1,8 @@
 // What a command needs beyond the service when the engine runs in its own process.
 
-import type { Diagnostic, Host, JsonObject, ProviderError } from '../shared/base/index.ts';
+import type { Host, JsonObject, ProviderError } from '../shared/base/index.ts';
 import { Problems } from '../shared/config/manifest/problems.ts';
-import {
-  type Action,
-  Attendance,
-  awaitResult,
-  bind,
-  LocalValues,
-  type Placed,
-  providerOf,
-  type Runtime,
-  resources,
-  resume,
-  stacks,
-} from '../shared/engine/index.ts';
-import { disagreement } from '../shared/jobs/cleanup/agreement.ts';
+import { type Action, bind, type Placed, providerOf, type Runtime, resume, stacks } from '../shared/engine/index.ts';
 import { Contradiction, NoDefault, type Place } from '../shared/sdk/index.ts';
 import { readEnvelope } from '../shared/service/events/envelope.ts';
 import type { Platform } from './platform.ts';
@@ -56,26 +43,6 @@ export async function wake({ runtime, work }: Platform, name: string, started: n
   }
 }
 
-export type { LocalResult, LocalTask } from '../shared/engine/index.ts';
-export type { Attendance, LocalValues };
-
-export function attendanceOn({ runtime }: Platform, stack: string, requestId: string): Attendance {
-  return new Attendance(runtime, stack, requestId);
-}
-
-/** Where the functions run elsewhere, the caller may lack the right to note it. */
-export function awaitResultOn(
-  { runtime, work }: Platform,
-  stack: string,
-  requestId: string,
-): Promise<(() => Promise<void>) | undefined> {
-  return awaitResult(runtime, stack, requestId).catch((error: unknown) => (work ? Promise.reject(error) : undefined));
-}
-
-export function localValuesOn({ runtime }: Platform, stack: string): Promise<LocalValues> {
-  return LocalValues.read(runtime, stack);
-}
-
 export async function resumeAll({ runtime }: Platform): Promise<void> {
   for await (const { value } of stacks(runtime).scan()) {
     if (value.phase !== 'working' && value.due === undefined && !value.outbox) continue;
@@ -88,22 +55,6 @@ export async function resumeAll({ runtime }: Platform): Promise<void> {
 export async function hasEventsToSend(platform: Platform, name: string): Promise<boolean> {
   if (!platform.hasNotices) return false;
   return Boolean((await stacks(platform.runtime).get(name))?.value.outbox) || platform.hasNotices(name);
-}
-
-/** Each resource that a stack has made or found, with its outputs as they are stored. */
-export async function storedResources(
-  { runtime }: Platform,
-  stack: string,
-): Promise<{ name: string; cloud?: string; outputs: JsonObject }[]> {
-  const records = await resources(runtime, stack).all();
-  return records.flatMap(({ desired: { name }, current }) =>
-    current ? [{ name, cloud: current.place.cloud, outputs: current.outputs }] : [],
-  );
-}
-
-/** What the cloud has of a stack, and the store lacks. */
-export function unknownPart({ runtime }: Platform, name: string): Promise<Diagnostic | undefined> {
-  return disagreement(runtime, name, true);
 }
 
 /** Only a sweep needs it, so it is loaded on demand. */

@@ -1,4 +1,3 @@
-import { awaitResultOn } from '../../infra/hosting.ts';
 import { equal, type JsonObject, refuse, ValidationError } from '../../shared/base/index.ts';
 import { type PlannedChange, type ResourceProgress, withTerms } from '../../shared/service/index.ts';
 import type { Invocation } from '../command.ts';
@@ -44,18 +43,26 @@ async function applyRounds(session: Session, configuration: Configuration): Prom
     // No target may be a deferred block, so one round does them all.
     const isLast = round.deferred.length === 0 || flags.has('target');
     const planned: PlannedChange[] = [];
-    let noteSeen: (() => Promise<void>) | undefined;
+    let awaited: string | undefined;
     const outcome = await change({ ...(isLast ? session : waiting), attend: round.attend }, async () => {
       const event = await prepare(session, { ...round.data, ...applyOptions(flags) }, planned);
       configuration.remember?.();
-      if (flags.has('replace')) noteSeen = await awaitResultOn(session.platform, configuration.stack, String(event.id));
+      awaited = flags.has('replace') ? String(event.id) : undefined;
+      if (awaited) await noteWaiting(session, configuration.stack, awaited, true);
       return event;
     });
-    await noteSeen?.();
+    if (awaited) await noteWaiting(session, configuration.stack, awaited, false);
     notePlanned(outcome, planned);
     last = { round, outcome: last ? together(last.outcome, outcome) : outcome };
     if (isLast || outcome.result !== 'done') return last.outcome;
   }
+}
+
+function noteWaiting({ service, platform }: Session, stack: string, requestId: string, waits: boolean): Promise<void> {
+  return service.awaitResult(stack, requestId, waits).catch((error: unknown) => {
+    // With a deployment's own store, the caller may lack the right to note it.
+    if (!platform || platform.work) throw error;
+  });
 }
 
 function together(earlier: Outcome, later: Outcome): Outcome {

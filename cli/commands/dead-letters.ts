@@ -73,7 +73,7 @@ async function act(session: Session, verb: 'redrive' | 'discard', letters: DeadL
     error ? red(`kept: ${error}`) : green(done),
   ]);
   terminal.result({ letters: results }, () => (rows.length > 0 ? columns(rows, '') : ['There are no dead letters.']));
-  if (verb === 'redrive' && platform.work && results.some(({ error }) => !error)) {
+  if (verb === 'redrive' && platform?.work && results.some(({ error }) => !error)) {
     terminal.say(dim('"pawl serve" takes them from here, or the next command on their stack.'));
   }
   return results.some(({ error }) => error) ? 1 : 0;

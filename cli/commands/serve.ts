@@ -2,6 +2,7 @@ import { resumeAll } from '../../infra/hosting.ts';
 import { serveHttp } from '../../infra/local/http.ts';
 import { startSchedule } from '../../infra/local/schedule.ts';
 import { jsonLog } from '../../infra/log.ts';
+import type { Platform } from '../../infra/platform.ts';
 import { replyOrigins } from '../../shared/chat/settings.ts';
 import { readTemplates } from '../../shared/chat/templates.ts';
 import { sinksOf } from '../../shared/notify/sinks.ts';
@@ -10,7 +11,7 @@ import type { Invocation } from '../command.ts';
 import { untilInterrupted } from '../failure.ts';
 import { portOf } from '../operands.ts';
 import { withPolicies } from '../policies.ts';
-import { type Session, whereStateIs, withSession } from '../session.ts';
+import { type Session, whereStateIs, withPlatform } from '../session.ts';
 import { bold, dim } from '../terminal/text.ts';
 
 const DEFAULT_PORT = 8080;
@@ -19,10 +20,10 @@ export async function run(invocation: Invocation): Promise<number> {
   const port = portOf(invocation.flags, DEFAULT_PORT);
   invocation.terminal.stopAsking();
   const log = jsonLog(invocation.env, { write: invocation.terminal.log });
-  return withSession(await withPolicies(invocation), 'write', (session) => serve(session, port), log);
+  return withPlatform(await withPolicies(invocation), 'write', (session) => serve(session, port), log);
 }
 
-async function serve(session: Session, port: number): Promise<number> {
+async function serve(session: Session & { platform: Platform }, port: number): Promise<number> {
   const { platform, terminal, flags, env, signal } = session;
   const { runtime } = platform;
   const tokens = tokensOf(env);

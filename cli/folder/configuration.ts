@@ -4,6 +4,7 @@ import type { Project } from '../../shared/config/terraform/project.ts';
 import { referencesIn } from '../../shared/language/syntax/static.ts';
 import type { Invocation } from '../command.ts';
 import type { Configuration, Doomed } from '../configuration.ts';
+import { refuseLogins } from '../logins.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
 import { allowImageSources } from './images.ts';
@@ -51,7 +52,10 @@ export async function loadToDestroy(invocation: Invocation, folder: string): Pro
     for (const name of unsetInProviders(project))
       terminal.say(warning(`A provider block is not used, as var.${name} has no value. Set it if the login fails`));
     Object.assign(env, compiled.env);
-    const logIn: Doomed['logIn'] = (session) => useMadeLogins(session, project, stack);
+    const logIn: Doomed['logIn'] = async (session) => {
+      if (!session.platform) refuseLogins(session, compiled.env);
+      await useMadeLogins(session, project, stack);
+    };
     return { stack, attend: attendFor(stack, compiled.local, inherited), logIn, inputs: project.inputs };
   } catch (error) {
     if (!(error instanceof ValidationError)) throw error;

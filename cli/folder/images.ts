@@ -5,7 +5,7 @@ import type { Session } from '../session.ts';
 
 /** A folder's images are read from where it says, as in Terraform, but only by the command that has the folder. */
 export function allowImageSources({ platform }: Session, { manifest, local }: Compiled): void {
-  if (!platform.work) return;
+  if (!platform?.work) return;
   const sources = new Map<string, string>();
   for (const { kind, spec } of manifest.resources) {
     if (kind !== 'openstack.image') continue;

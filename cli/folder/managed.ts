@@ -76,7 +76,7 @@ async function madeSince(
     return isWanted && (builtinKindOf(entry) || !isHeld(textOf(entry, 'id')));
   });
   if (suspects.length === 0) return [];
-  if (session.platform.work) Object.assign(session.env, compiled.env);
+  if (session.platform?.work) Object.assign(session.env, compiled.env);
   const sought = suspects.map(({ entry, cloud }) => ({ entry, cloud }));
   const answers = await readingIfAble(session, session.service.locateState({ stack, sought }));
   return suspects.flatMap(({ entry, name, resource }, at) => {

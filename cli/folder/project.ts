@@ -5,10 +5,8 @@ import type { VariableArgument } from '../../shared/config/terraform/variables/r
 import { KINDS } from '../../shared/providers/kinds.ts';
 import type { Invocation } from '../command.ts';
 import { readInput } from '../files.ts';
+import { NOT_SEALED } from './sealing.ts';
 import { appliedFrom, workspaceOf } from './stack.ts';
-
-/** It has the form of a sealed value, for a compilation that is only checked. */
-const NOT_SEALED = `v0.0.${'0'.repeat(22)}`;
 
 export async function variableArguments(invocation: Invocation): Promise<VariableArgument[]> {
   const given = invocation.flags.inOrder(['var', 'var-file']);

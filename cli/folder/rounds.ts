@@ -1,20 +1,12 @@
 // Compiles a folder as far as the cloud allows today. A `count` or `for_each` may need a lookup, or an output of a
 // resource that exists, so what a plan shows of those is filled in until no more blocks come of it.
 
-import { storedResources } from '../../infra/hosting.ts';
 import {
   equal,
-  fill,
   HIDDEN,
   type Input,
-  isSealed,
-  type Json,
   type JsonObject,
-  opener,
-  partsOf,
-  refuse,
   SENSITIVE,
-  sealer,
   ValidationError,
   valueAt,
 } from '../../shared/base/index.ts';
@@ -26,12 +18,14 @@ import type { Value } from '../../shared/language/values/value.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { definitionOf, isLoginName } from '../../shared/providers/logins.ts';
 import type { StackStatus } from '../../shared/service/index.ts';
+import { useLogins } from '../logins.ts';
 import { outgoing } from '../request/event.ts';
 import { applyOptions } from '../request/options.ts';
 import { readingIfAble } from '../request/review.ts';
 import type { Session } from '../session.ts';
 import { sayWarnings } from '../views/problems.ts';
 import { noteLostFiles } from './local/files.ts';
+import { type Sealing, sealingFor } from './sealing.ts';
 
 type Known = Record<string, JsonObject>;
 type Result = ReturnType<Project['compile']>;
@@ -39,37 +33,17 @@ type Result = ReturnType<Project['compile']>;
 /** What a status has in place of an output that it may not show. */
 const MASKS: unknown[] = [HIDDEN, SENSITIVE];
 
-/** Thrown by a compilation that meets a sensitive value before the key has been asked for. */
-const NO_KEY = new Error('There is no key yet');
-
 function compiler(
   session: Session,
   project: Pick<Project, 'compile'>,
   stack: string,
 ): (known: Known) => Promise<Result> {
-  let key: string | undefined;
-  const compileWith = async (known: Known): Promise<Result> => {
-    const keyed = <T>(make: (key: string, stack: string) => T): T | undefined => (key ? make(key, stack) : undefined);
-    const lacking = (): never => {
-      throw NO_KEY;
-    };
-    const [seal, open] = [keyed(sealer) ?? lacking, keyed(opener) ?? lacking];
-    const skipsProvisioners = session.flags.has('skip-provisioners');
-    try {
-      return project.compile({
-        stack,
-        kinds: KINDS,
-        seal,
-        skipsProvisioners,
-        known: (it) => outputIn(known, it, open),
-      });
-    } catch (error) {
-      if (error !== NO_KEY) throw error;
-      key = await session.platform.key();
-      return compileWith(known);
-    }
-  };
-  return compileWith;
+  const { seal, open, settle } = sealingFor(session, stack);
+  const skipsProvisioners = session.flags.has('skip-provisioners');
+  return (known) =>
+    settle(() =>
+      project.compile({ stack, kinds: KINDS, seal, skipsProvisioners, known: (it) => outputIn(known, it, open) }),
+    );
 }
 
 /**
@@ -77,14 +51,14 @@ function compiler(
  * made with that login until it has the login, so this takes the block's values from the store.
  */
 export async function useMadeLogins(session: Session, project: Pick<Project, 'compile'>, stack: string): Promise<void> {
-  const { runtime, work } = session.platform;
-  if (!work) return;
-  const all = await storedResources(session.platform, stack);
+  if (!session.platform?.work) return;
+  const { runtime } = session.platform;
+  const all = await session.service.storedResources(stack);
   const isMissing = (cloud: string | undefined): boolean => isLoginName(cloud) && !definitionOf(runtime, cloud);
   if (!all.some(({ cloud }) => isMissing(cloud))) return;
   const stored = all.map(({ name, outputs }) => [name, outputs]);
   try {
-    useLogins(session, await compiler(session, project, stack)(Object.fromEntries(stored)));
+    useLogins(session, (await compiler(session, project, stack)(Object.fromEntries(stored))).env);
   } catch (error) {
     // Yesterday's outputs may not fit today's folder. The command says what is wrong, if it needs the login.
     if (!(error instanceof ValidationError)) throw error;
@@ -101,10 +75,10 @@ export async function compileRound(
   const compileWith = compiler(session, project, stack);
   let compiled = first ?? (await compileWith({}));
   await noteLostFiles(session, stack, compiled);
-  useLogins(session, compiled);
+  useLogins(session, compiled.env);
   if (compiled.manifest.deferred) await useMadeLogins(session, project, stack);
   for (let known: Known = {}; ; ) {
-    useLogins(session, compiled);
+    useLogins(session, compiled.env);
     const shown = compiled.manifest.deferred ? ((await planned(session, compiled)) ?? outputsIn(status)) : known;
     if (equal(shown, known)) break;
     const before = compiled.manifest.deferred;
@@ -116,14 +90,6 @@ export async function compileRound(
   sayWarnings(session.terminal, compiled.warnings);
   if (compiled.refusal) throw compiled.refusal;
   return compiled;
-}
-
-function useLogins({ env, platform }: Session, compiled: Compiled): void {
-  if (Object.keys(compiled.env).length > 0 && !platform.work) {
-    const advice = `Give the deployment those credentials, and leave only "cloud" and "region" in the block`;
-    refuse('unsupported', `A provider block has a login, which is never sent to ${platform.name}. ${advice}`);
-  }
-  Object.assign(env, compiled.env);
 }
 
 /** Undefined if this machine cannot see the cloud. */
@@ -146,11 +112,9 @@ function outputsIn(status: StackStatus | undefined): Known {
 }
 
 /** An output that a plan has shown, with the marks of its sensitive parts. */
-export function outputIn(known: Known, input: Input, open: (sealed: string) => Json): Value | undefined {
+export function outputIn(known: Known, input: Input, open: Sealing['open']): Value | undefined {
   if (!('resource' in input)) return undefined;
   const stored = valueAt(known, [input.resource, ...input.path]);
-  const parts = partsOf(stored);
-  if (stored === undefined || !parts.every(isSealed)) return undefined;
-  const { value } = fill({ value: stored }, (part) => (isSealed(part) ? open(part.sealed) : undefined));
-  return fromOpened(value, stored);
+  const value = open(stored);
+  return stored === undefined || value === undefined ? undefined : fromOpened(value, stored);
 }

@@ -18,6 +18,7 @@ import { printable, quote } from '../../shared/config/manifest/problems.ts';
 import { stackName } from '../../shared/config/manifest/scalars.ts';
 import type { Invocation } from '../command.ts';
 import { checkOperand } from '../operands.ts';
+import { isRemote } from '../remote/url.ts';
 
 export interface FolderStack {
   name: string;
@@ -96,7 +97,8 @@ export function appliedFrom(
   };
 }
 
-const isShared = (env: Invocation['env']): boolean => (env.PAWL_PLATFORM?.trim().toLowerCase() || 'local') !== 'local';
+const isShared = (env: Invocation['env']): boolean =>
+  isRemote(env) || (env.PAWL_PLATFORM?.trim().toLowerCase() || 'local') !== 'local';
 
 /** Where the store notes its folders, and the folder that their paths start from. */
 function notesOf(env: Invocation['env']): { base: string; notes: string } {

@@ -1,15 +1,6 @@
 // Works out the request that adopts a state under the addresses of its folder.
 
-import {
-  equal,
-  groupBy,
-  type Json,
-  type JsonObject,
-  opener,
-  refuse,
-  sealer,
-  ValidationError,
-} from '../../shared/base/index.ts';
+import { equal, groupBy, type JsonObject, refuse, ValidationError } from '../../shared/base/index.ts';
 import { eventDataOf } from '../../shared/config/compiled/write.ts';
 import type { Compiled } from '../../shared/config/terraform/compile/compile.ts';
 import type { Project } from '../../shared/config/terraform/project.ts';
@@ -27,11 +18,13 @@ import {
 } from '../../shared/config/terraform/state/user-data.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import type { Plan } from '../../shared/service/index.ts';
+import { useLogins } from '../logins.ts';
 import { outgoing } from '../request/event.ts';
 import { reading } from '../request/review.ts';
 import type { Session } from '../session.ts';
 import { projectIn } from './project.ts';
 import { outputIn } from './rounds.ts';
+import { sealingFor } from './sealing.ts';
 import { terraformCommand } from './states.ts';
 
 export interface Subject {
@@ -62,25 +55,28 @@ export function planOf(session: Session, manifest: Manifest): Promise<Plan> {
 /** Refuses unless all that exists can be adopted, as the next apply would make the rest a second time. */
 export async function takeoverOf(session: Session, subject: Subject): Promise<Takeover> {
   const { folder, stack, project, entries } = subject;
-  const { seal, open } = await keysOf(session, stack);
+  const { seal, open, settle } = sealingFor(session, stack);
   const skipsProvisioners = session.flags.has('skip-provisioners');
   let outputs: Outputs = {};
   const known: Known = (input) => outputIn(outputs, input, open);
-  const compile = (it: Project): Compiled => it.compile({ stack, kinds: KINDS, seal, skipsProvisioners, known });
-  const outputsOf = async (adopted: Adopted[], { manifest }: Compiled): Promise<Outputs> => {
+  const compile = (it: Project): Promise<Compiled> =>
+    settle(() => it.compile({ stack, kinds: KINDS, seal, skipsProvisioners, known }));
+  const adoption = (adopted: Adopted[], { manifest }: Compiled): Promise<Manifest> =>
+    settle(() => adoptionOf(adopted, manifest, KINDS, seal));
+  const outputsOf = async (adopted: Adopted[], compiled: Compiled): Promise<Outputs> => {
     // A plan shows outputs only to a request with a later round.
-    const asking = { ...adoptionOf(adopted, manifest, KINDS, seal), deferred: ['import'] };
+    const asking = { ...(await adoption(adopted, compiled)), deferred: ['import'] };
     return (await planOf(session, asking)).known ?? {};
   };
   const locate = locator(session, stack);
 
-  let compiled = compile(project);
-  for (useLogins(session, compiled); compiled.manifest.deferred; useLogins(session, compiled)) {
+  let compiled = await compile(project);
+  for (useLogins(session, compiled.env); compiled.manifest.deferred; useLogins(session, compiled.env)) {
     const placed = match(entries, compiled).matches.filter(({ resource }) => resource && !resource.isDeferred);
     const shown = await outputsOf(presentAmong(await locate(placed)), compiled);
     if (equal(shown, outputs)) break;
     outputs = shown;
-    compiled = compile(project);
+    compiled = await compile(project);
   }
 
   const { matches, leftOut } = match(entries, compiled);
@@ -92,20 +88,23 @@ export async function takeoverOf(session: Session, subject: Subject): Promise<Ta
 
   let unsure = adopted.filter(({ entry, resource }) => resource && hashIn(entry));
   if (unsure.length > 0) outputs = await outputsOf(adopted, compiled);
-  const recognise = ({ resources }: Compiled): void => {
-    for (const it of unsure) {
-      const [text, read] = [it.resource, resources.get(it.name)].map((one) => userDataOf(one, known, session.now()));
+  const recognise = async ({ resources }: Compiled): Promise<void> => {
+    const texts = await settle(() =>
+      unsure.map((it) => [it.resource, resources.get(it.name)].map((one) => userDataOf(one, known, session.now()))),
+    );
+    for (const [at, it] of unsure.entries()) {
+      const [text, read] = texts[at] ?? [];
       const forms = read === undefined ? [] : [read, read.replace(/\r?\n/g, '\r\n')];
       if (forms.some((form) => hashOf(form) === hashIn(it.entry))) it.userData = text;
     }
     unsure = unsure.filter(({ userData }) => userData === undefined);
   };
-  recognise(compiled);
+  await recognise(compiled);
   // Standard input can be read only once.
   if (unsure.length > 0 && !session.flags.all('var-file').includes('-')) {
     const withCrlf = await projectIn(session, folder);
     try {
-      if (giveHeredocsCrlf(withCrlf.module)) recognise(compile(withCrlf));
+      if (giveHeredocsCrlf(withCrlf.module)) await recognise(await compile(withCrlf));
     } catch (error) {
       // Then that is not how Terraform read it.
       if (!(error instanceof ValidationError)) throw error;
@@ -117,31 +116,7 @@ export async function takeoverOf(session: Session, subject: Subject): Promise<Ta
     'missing' in located && it.entry.standing !== 'deposed' ? { ...it, place: located.missing } : [],
   );
   for (const { entry, place } of gone) leftOut.push({ address: entry.address, reason: `It is gone from ${place}` });
-  return { manifest: adoptionOf(adopted, compiled.manifest, KINDS, seal), compiled, adopted, gone, leftOut };
-}
-
-/** A platform that has no key says so only if something is sensitive. */
-async function keysOf(
-  { platform }: Session,
-  stack: string,
-): Promise<{ seal(value: Json): string; open(sealed: string): Json }> {
-  try {
-    const key = await platform.key();
-    return { seal: sealer(key, stack), open: opener(key, stack) };
-  } catch (error) {
-    const lacking = (): never => {
-      throw error;
-    };
-    return { seal: lacking, open: lacking };
-  }
-}
-
-function useLogins({ env, platform }: Session, compiled: Compiled): void {
-  if (Object.keys(compiled.env).length > 0 && !platform.work) {
-    const advice = `Give the deployment those credentials, and leave only "cloud" and "region" in the block`;
-    refuse('unsupported', `A provider block has a login, which is never sent to ${platform.name}. ${advice}`);
-  }
-  Object.assign(env, compiled.env);
+  return { manifest: await adoption(adopted, compiled), compiled, adopted, gone, leftOut };
 }
 
 /** Asks about each entry once, however many rounds there are. */

@@ -1,6 +1,12 @@
 import { wake } from '../../infra/hosting.ts';
 import { type JsonObject, ProviderError, refuse, ValidationError } from '../../shared/base/index.ts';
-import type { PlannedChange, RequestOutcome, ResourceProgress, StackStatus } from '../../shared/service/index.ts';
+import {
+  type PlannedChange,
+  type RequestOutcome,
+  type ResourceProgress,
+  ServerError,
+  type StackStatus,
+} from '../../shared/service/index.ts';
 import { Interrupt } from '../failure.ts';
 import { type Session, stackNamed, statusNamed } from '../session.ts';
 import { dim } from '../terminal/text.ts';
@@ -32,13 +38,15 @@ export async function change(session: Session, prepare: () => Promise<JsonObject
     const event = outgoing(session, await prepare());
     session.signal.throwIfAborted();
     const started = session.now();
-    const attending = await session.attend?.(session, String(event.id));
+    const attending = await session.attend?.(session, { source: String(event.source), id: String(event.id) });
     try {
       const accepted = await submit(session, event);
       attending?.start(accepted.revision);
       return await awaitOutcome(session, event, accepted, started);
     } catch (error) {
       if (error instanceof Interrupt) error.advice = adviceFor(session);
+      if (error instanceof ServerError)
+        session.terminal.say(dim('If the server has taken the request, the work goes on there.'));
       if (!hasMovedOn(error) || !mayRepeat || round === ROUNDS) throw error;
       session.terminal.say(dim('Another request came first, so Pawl looks again.'));
     } finally {
@@ -72,7 +80,7 @@ async function awaitOutcome(
 ): Promise<Outcome> {
   const { service, platform, flags } = session;
   const { request, stack, revision } = accepted;
-  await wake(platform, stack, started);
+  if (platform) await wake(platform, stack, started);
   const known = { ...accepted, isById: (await stackNamed(session, stack)).by_id };
   if (flags.has('no-wait'))
     return { ...known, result: 'accepted', status: await statusNamed(session, stack), parts: [], tookMs: 0 };

@@ -28,7 +28,7 @@ export async function checkBy(session: Session, event: JsonObject): Promise<numb
     terminal.result({ id }, () => [`Accepted as check ${id}`]);
     return 0;
   }
-  const goesOn = platform.work ? 'It goes on under "pawl serve", or with the next check of a stack.' : 'It goes on.';
+  const goesOn = platform?.work ? 'It goes on under "pawl serve", or with the next check of a stack.' : 'It goes on.';
   const report = await follow(session, request).catch((error: unknown) => {
     if (error instanceof Interrupt) error.advice = goesOn;
     throw error;
@@ -54,7 +54,7 @@ function follow(session: Session, request: Origin): Promise<CheckReport> {
       }
       const waitedMs = now() - since;
       if (phase === 'cleaning' && waitedMs > CLEANING_MS) return report;
-      if (phase === 'done' && (waitedMs > DRAIN_MS || !(await platform.hasNotices?.(CHECK_STACK)))) return report;
+      if (phase === 'done' && (waitedMs > DRAIN_MS || !(await platform?.hasNotices?.(CHECK_STACK)))) return report;
     }
   });
 }

@@ -1,4 +1,3 @@
-import { unknownPart } from '../../infra/hosting.ts';
 import { type Diagnostic, type JsonObject, ProviderError } from '../../shared/base/index.ts';
 import { unlessInterrupted } from '../failure.ts';
 import type { Session } from '../session.ts';
@@ -28,11 +27,11 @@ export async function destroy(
   throw new ProviderError('store', `What the store knew of ${stack} ${fate}, and more is left. ${left.message}`);
 }
 
-async function unknownPartOf({ platform, terminal }: Session, stack: string): Promise<Diagnostic | undefined> {
+async function unknownPartOf({ platform, service, terminal }: Session, stack: string): Promise<Diagnostic | undefined> {
   // A deployment's intake and schedule find them, and this machine may not see its cloud.
-  if (!platform.work) return undefined;
+  if (platform && !platform.work) return undefined;
   try {
-    return await unknownPart(platform, stack);
+    return await service.unknownPart(stack);
   } catch (error) {
     terminal.say(warning(`Pawl could not look for parts that the store lacks: ${(error as Error).message}`));
     return undefined;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEventsToSend } from '../../infra/hosting.ts';
 import type { WorkOptions } from '../../infra/platform.ts';
-import { type JsonObject, objectIn, ProviderError, SECOND, ValidationError } from '../../shared/base/index.ts';
-import type { Origin, RequestOutcome, ResourceProgress } from '../../shared/service/index.ts';
+import { type JsonObject, ProviderError, SECOND, ValidationError } from '../../shared/base/index.ts';
+import type { Origin, ResourceProgress, Taken } from '../../shared/service/index.ts';
 import { Interrupt } from '../failure.ts';
 import { type Session, stackNamed } from '../session.ts';
 import { dim } from '../terminal/text.ts';
@@ -37,30 +37,32 @@ export async function submit(session: Session, event: JsonObject): Promise<Accep
 }
 
 /** Waits until intake has accepted or rejected the request. Throws if it has become a dead letter. */
-export function takenIn(session: Session, request: Origin, stack: string | undefined): Promise<RequestOutcome> {
-  const { service, platform, terminal, now } = session;
+export function takenIn(
+  session: Session,
+  request: Origin,
+  stack: string | undefined,
+  ask = (): Promise<Taken | undefined> => session.service.result(request),
+): Promise<Taken> {
+  const { name, terminal, now } = session;
   const began = now();
   let slowLooks = 0;
   return working(session, { stacks: stack ? [stack] : [], intakeOnly: true }, async (pause) => {
     for (; ; await pause()) {
-      const outcome = await service.result(request);
+      const outcome = await ask();
       if (outcome) return outcome;
       if (now() <= began + (slowLooks + 1) * SLOW_INTAKE_MS) continue;
       await throwIfDead(session, request, began);
-      if (slowLooks++ === 0)
-        terminal.say(dim(`The event is queued, and intake on ${platform.name} has yet to take it.`));
+      if (slowLooks++ === 0) terminal.say(dim(`The event is queued, and intake on ${name} has yet to take it.`));
     }
   });
 }
 
 /** A request that failed on every delivery gets no receipt. */
 async function throwIfDead({ service }: Session, request: Origin, since: number): Promise<void> {
-  for (const { id, queue, time, reason } of await service.deadLetters()) {
-    if (!['intake', 'unknown'].includes(queue) || Date.parse(time) < since) continue;
-    if (objectIn((await service.deadLetter(id)).body)?.id !== request.id) continue;
-    const message = `Intake gave up on the request: ${reason}. Run the command again, and discard this try with "pawl dead-letters ${id} --discard"`;
-    throw new ProviderError('dead_letter', message);
-  }
+  const { id, reason } = (await service.letterOf(request, since)) ?? {};
+  if (id === undefined) return;
+  const message = `Intake gave up on the request: ${reason}. Run the command again, and discard this try with "pawl dead-letters ${id} --discard"`;
+  throw new ProviderError('dead_letter', message);
 }
 
 /** Works on the stack and shows its progress, until its phase is no longer `working`. Gives each resource's part in that. */
@@ -99,7 +101,7 @@ export function follow(session: Session, name: string, revision: number, started
 /** Gives the stack's outbound events a moment to leave. Any that are left go with the next command. */
 export async function drain({ platform, now }: Session, name: string, pause: () => Promise<void>): Promise<void> {
   const deadline = now() + DRAIN_MS;
-  while (now() < deadline && (await hasEventsToSend(platform, name))) await pause();
+  while (platform && now() < deadline && (await hasEventsToSend(platform, name))) await pause();
 }
 
 /** Runs the functions beside `watch`, where they run in this process. `pause` throws on Ctrl-C, or if they fail. */
@@ -109,7 +111,7 @@ export async function working<T>(
   watch: (pause: () => Promise<void>) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
-  const work = session.platform.work?.(stop.signal, options).catch((error: unknown) => stop.abort(error));
+  const work = session.platform?.work?.(stop.signal, options).catch((error: unknown) => stop.abort(error));
   try {
     return await watch(async () => {
       await sleep(paceOf(session).lookMs);
@@ -124,12 +126,12 @@ export async function working<T>(
   }
 }
 
-export function adviceFor({ platform }: Session): string {
-  return platform.work
+export function adviceFor({ platform, name }: Session): string {
+  return platform?.work
     ? 'Nothing is lost. To carry on, run the same command again, or "pawl serve".'
-    : `The work goes on, on ${platform.name}. To follow it, run "pawl status" or the same command again.`;
+    : `The work goes on, on ${name}. To follow it, run "pawl status" or the same command again.`;
 }
 
 function paceOf({ platform }: Session): { lookMs: number; scanMs: number } {
-  return platform.work ? PACE.here : PACE.elsewhere;
+  return platform?.work ? PACE.here : PACE.elsewhere;
 }

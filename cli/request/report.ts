@@ -46,9 +46,9 @@ function linesOf({ now }: Session, outcome: Outcome, done: string | undefined): 
   ];
 }
 
-function whoWorks({ platform }: Session, { stack, isById }: Outcome): string {
+function whoWorks({ platform, name }: Session, { stack, isById }: Outcome): string {
   const watch = isById ? '' : ` "pawl status ${stack}" shows how far it is.`;
-  return platform.work
+  return platform?.work
     ? `The work is done by "pawl serve" on this state folder, or by this command without --no-wait.${watch}`
-    : `The functions on ${platform.name} do the work.${watch}`;
+    : `The functions on ${name} do the work.${watch}`;
 }

@@ -22,7 +22,8 @@ export async function readingIfAble<T>(session: Session, work: Promise<T>): Prom
   } catch (error) {
     const isBlind =
       error instanceof ProviderError && ['credentials', 'wrong_project', 'unreachable'].includes(error.problem.code);
-    if (!isBlind || error instanceof Contradiction || session.platform.work) throw error;
+    // A server sees what the steps will see, as does a command that takes them itself.
+    if (!isBlind || error instanceof Contradiction || !session.platform || session.platform.work) throw error;
     return undefined;
   }
 }
@@ -30,10 +31,10 @@ export async function readingIfAble<T>(session: Session, work: Promise<T>): Prom
 /** Without sight of the cloud, it is the review that the records alone give. */
 export async function reviewOf(session: Session, given: JsonObject, options?: ReviewOptions): Promise<Review> {
   const event = outgoing(session, given);
-  const { service, terminal, platform } = session;
+  const { service, terminal, name } = session;
   const whole = await readingIfAble(session, service.review(event, options));
   if (whole) return whole;
-  terminal.say(dim(`This machine cannot read the cloud, so the functions on ${platform.name} will.`));
+  terminal.say(dim(`This machine cannot read the cloud, so the functions on ${name} will.`));
   return reading(session, service.review(event, { thorough: false }));
 }
 

@@ -11,7 +11,7 @@ export type Schedules = Record<string, NonNullable<StackSummary['snapshots']>>;
 /** Makes the snapshots that are due, and prunes. A deployment does that by itself. */
 export async function makeDueSnapshots(session: Session): Promise<Schedules | undefined> {
   const { platform, service, terminal } = session;
-  if (!platform.work) return undefined;
+  if (!platform?.work) return undefined;
   const { advanceSchedules, dueSchedules } = await schedulesOnDemand();
   let left = await dueSchedules(platform.runtime);
   const stacks = [...new Set(left.map(({ stack }) => stack))];

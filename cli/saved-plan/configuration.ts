@@ -3,7 +3,7 @@
 // command, or name another folder.
 
 import * as z from 'zod';
-import { equal, type Json, type JsonObject, opener, refuse, sealer } from '../../shared/base/index.ts';
+import { equal, type Json, type JsonObject, refuse } from '../../shared/base/index.ts';
 import { quote } from '../../shared/config/manifest/problems.ts';
 import type { Inputs } from '../../shared/config/terraform/inputs.ts';
 import { loginsOf } from '../../shared/providers/logins.ts';
@@ -38,13 +38,12 @@ const schema = z.object({
   }),
 });
 
-/** No stack has such a name, so no request can have it opened. */
-const purposeFor = (stack: string): string => `${stack} (saved plan)`;
+const purpose = 'saved plan';
 
 /** Undefined if the request is all that an apply needs. */
 export async function sealConfiguration(session: Session, loaded: Loaded): Promise<string | undefined> {
-  const { flags, platform } = session;
-  const logins = [...loginsOf(platform.runtime, 'openstack'), ...loginsOf(platform.runtime, 'google')];
+  const { flags, platform, service } = session;
+  const logins = platform ? [...loginsOf(platform.runtime, 'openstack'), ...loginsOf(platform.runtime, 'google')] : [];
   if (!loaded.inputs || !(loaded.attend || logins.length > 0)) return undefined;
   const credentials = logins
     .flatMap(({ settings }) => Object.entries(settings))
@@ -55,7 +54,7 @@ export async function sealConfiguration(session: Session, loaded: Loaded): Promi
     workspace: workspaceOf(session, flags.get('file') ?? '.'),
     inputs: { ...without(credentials, loaded.inputs()) },
   };
-  return sealer(await platform.key(), purposeFor(loaded.stack))(content);
+  return (await service.seal({ stack: loaded.stack, purpose }, [content]))[0];
 }
 
 function without(credentials: string[], inputs: Inputs): Inputs {
@@ -82,7 +81,7 @@ export async function reopenConfiguration(
   { event, plan: { stack } }: SavedPlan,
   sealed: string,
 ): Promise<Reopened> {
-  const opened = opener(await session.platform.key(), purposeFor(stack))(sealed);
+  const [opened] = await session.service.open({ stack, purpose }, [sealed]);
   const { flags: kept, workspace, inputs } = schema.parse(opened);
   const replay: Invocation['replay'] = { stack, workspace, inputs };
   const again: Session = { ...session, flags: withKept(session.flags, kept), replay };

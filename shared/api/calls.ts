@@ -14,6 +14,7 @@ import {
   ValidationError,
   VERSION,
 } from '../base/index.ts';
+import { inProcess } from '../service/host.ts';
 import { METHODS, type MethodName } from '../service/http/methods.ts';
 import {
   bodyOf,
@@ -23,6 +24,7 @@ import {
   VERSION_HEADER,
   versionMismatch,
 } from '../service/http/protocol.ts';
+import { patiently } from '../service/index.ts';
 import type { ApiContext, ApiEnv } from './context.ts';
 import { JSON_HEADERS, json, refused, unavailable } from './responses.ts';
 
@@ -38,11 +40,12 @@ export const stamp: MiddlewareHandler<ApiEnv> = async (c, next) => {
 };
 
 export async function postCall(name: MethodName, c: ApiContext): Promise<Response> {
-  const { backend, service, body } = c.var;
+  const { backend, caller, body } = c.var;
   const version = c.req.header(VERSION_HEADER);
   const mismatch = version && versionMismatch(version);
   if (mismatch) refuse('unsupported', mismatch);
   const args = argumentsIn(name, body);
+  const service = inProcess(backend, { ...caller, patience: () => patiently() });
   const answer = (service[name] as (...args: unknown[]) => Promise<unknown>)(...args).then(
     // Only Pawl's own client unpacks.
     (result) => new Response(bodyOf({ result }, version !== undefined), { headers: JSON_HEADERS }),
@@ -57,7 +60,6 @@ export async function postCall(name: MethodName, c: ApiContext): Promise<Respons
     'deadline',
     `The server did not finish "${name}" in ${LONGEST_CALL_MS / MINUTE} minutes`,
   );
-  backend.runtime.log('debug', 'A call is slow', { step: 'http', method: name });
   return withHeartbeat(answer, () => failure(c, late));
 }
 

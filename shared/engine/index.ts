@@ -30,6 +30,7 @@ export {
   isTroubled,
   isWorking,
   type KeptLetter,
+  type LocalActivity,
   type ResourceRecord,
   type StackPhase,
   type StackRecord,
@@ -108,7 +109,14 @@ export {
   overdueNow,
   overdueOf,
 } from './stack/expiry.ts';
-export { LocalValues } from './stack/local-values.ts';
+export {
+  type InstanceKey,
+  type LocalInstance,
+  type LocalValue,
+  localInstances,
+  localValues,
+  type WantedValue,
+} from './stack/local-values.ts';
 export { openOutputs } from './stack/outputs.ts';
 export { address } from './stack/proposal.ts';
 export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';

@@ -7,14 +7,14 @@ export interface Backend {
   runtime: Runtime;
   /** Resolves once the event is stored on the intake queue. */
   publish(eventText: string): Promise<void>;
+  /** The key for sensitive values, where there is more to that than reading `PAWL_KEY`. */
+  key?(): Promise<string>;
 }
 
 /** What a command adds when it calls from the user's own shell. */
 export interface Shell {
   /** Adds to an event what the shell's credentials and secrets stand for. */
   bind(event: JsonObject, action: Action): Promise<JsonObject>;
-  /** How a read of the cloud is tried again. With `isOptional`, the command can do without its answer. */
-  patience(isOptional: boolean): Repeat;
   /** Whether it is certain that no process is running that could expire a stack. */
   isUnattended(): boolean;
 }
@@ -25,8 +25,10 @@ export interface CallContext extends Backend {
   name?: string;
   scope: Scope;
   shell?: Shell;
+  /** How a read of the cloud is tried again, if the caller waits. With `isOptional`, it can do without the answer. */
+  patience?(isOptional: boolean): Repeat;
 }
 
-export function patienceOf({ shell }: CallContext, isOptional = false): Repeat {
-  return shell?.patience(isOptional) ?? ((work) => work());
+export function patienceOf({ patience }: CallContext, isOptional = false): Repeat {
+  return patience?.(isOptional) ?? ((work) => work());
 }

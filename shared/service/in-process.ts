@@ -16,11 +16,12 @@ import { readReport, spareFindings, unspare } from '../jobs/cleanup/api.ts';
 import { holdOf, pause, resume, trustOf } from '../jobs/cleanup/hold.ts';
 import { withSchedules, withSnapshots } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
-import { actorFor, requireWriting } from './caller.ts';
+import { actorFor, isLimited, requireWriting } from './caller.ts';
 import { clusterName, kubeconfigs } from './checks.ts';
 import { type Backend, type CallContext, patienceOf } from './context.ts';
+import { forFolders } from './folders.ts';
 import { orphansIn, planAdoption, planImport } from './imports.ts';
-import { discardLetter, listLetters, redriveLetter, wholeLetter } from './kept-letters.ts';
+import { discardLetter, letterOf, listLetters, redriveLetter, wholeLetter } from './kept-letters.ts';
 import { manifestWith } from './manifest.ts';
 import { storeMetrics } from './metrics.ts';
 import { outcomeOf } from './outcome.ts';
@@ -31,6 +32,7 @@ import { find, inspect, resourcesOf } from './resources.ts';
 import { planOf, review } from './review.ts';
 import { covers, requireStack, requireUnlimited } from './rights.ts';
 import type { DeadLetter, PawlService, StackInfo } from './service.ts';
+import { watchedProgress } from './watching.ts';
 
 // What a refusal calls each.
 const SWEEP = 'A sweep';
@@ -41,13 +43,14 @@ const LETTERS = 'Handling dead letters';
  * The service over a platform's own store and queue. It keeps no state, so one may be made for each call.
  * @example await inProcess(platform, { name: 'ci', scope }).submit({ type: 'pawl.stack.destroy', data })
  */
-export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallContext, keyof Backend>): PawlService {
+export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Backend>): PawlService {
   const { runtime } = backend;
-  const call: CallContext = { runtime, publish: (text) => backend.publish(text), name, scope, shell };
+  const { name, scope, shell } = caller;
+  const call: CallContext = { ...caller, runtime, publish: (text) => backend.publish(text), key: backend.key };
   const actorOf = (given: string): string => (name === undefined ? given : actorFor({ name }, given));
 
   const ofStack = async <T>(stack: string, read: () => Promise<T>): Promise<T | undefined> => {
-    requireStack(scope, stack);
+    if (!(await isOwnById(call, stack))) requireStack(scope, stack);
     return isPossibleName(stack) ? read() : undefined;
   };
   const reading = async <T>(what: string, work: () => Promise<T>): Promise<T> => {
@@ -60,6 +63,7 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
   };
 
   return {
+    ...forFolders(call),
     validate: async (event) => void (await requestOf(call, event)),
     plan: (event) => planOf(call, event),
     review: (event, options) => review(call, event, options),
@@ -70,8 +74,17 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
         { id, source: sourceFor(name, source) },
         sent && { at: sent.at, request: () => requestOf(call, sent.event) },
       ),
+    letterOf: async ({ id, source }, since) => {
+      const letter = await letterOf(runtime, { id, source: sourceFor(name, source) }, since);
+      // The reason may name paths or addresses.
+      return letter && described(isLimited(scope) ? { ...letter, reason: "the server's log says why" } : letter);
+    },
     progress: async (stack, revision) =>
-      progressIn((await ofStack(stack, () => resources(runtime, stack).all())) ?? [], revision),
+      (await ofStack(stack, async () =>
+        name === undefined
+          ? progressIn(await resources(runtime, stack).all(), revision)
+          : watchedProgress(runtime, stack, revision),
+      )) ?? [],
 
     stacks: async () => {
       const all = await listStacks(runtime, shell?.isUnattended());
@@ -93,6 +106,12 @@ export function inProcess(backend: Backend, { name, scope, shell }: Omit<CallCon
     },
 
     resources: async (stack) => (await ofStack(stack, () => resourcesOf(runtime, stack))) ?? [],
+    unknownPart: async (stack) => {
+      requireWriting(scope);
+      return ofStack(stack, async () =>
+        (await import('../jobs/cleanup/agreement.ts')).disagreement(runtime, stack, true),
+      );
+    },
     find: (kind, idOrName) => find(call, kind, idOrName),
     inspect: (event) => inspect(call, event),
 
@@ -145,8 +164,15 @@ function isPossibleName(stack: string): boolean {
   return stack !== '' && stack.length <= LIMITS.stackNameLength && !/\p{Cc}/u.test(stack);
 }
 
-async function stackInfo({ runtime, scope }: CallContext, name: string): Promise<StackInfo | undefined> {
-  const record = isPossibleName(name) && covers(scope, name) ? (await stacks(runtime).get(name))?.value : undefined;
+/** The stack that Pawl makes for a request by cloud id has no token's prefix, and is its sender's all the same. */
+async function isOwnById({ runtime, name, scope }: CallContext, stack: string): Promise<boolean> {
+  if (name === undefined || !scope.prefix || !isAdHoc(stack) || !isPossibleName(stack)) return false;
+  return (await stacks(runtime).get(stack))?.value.origin.source.startsWith(sourceFor(name, '')) === true;
+}
+
+async function stackInfo(call: CallContext, name: string): Promise<StackInfo | undefined> {
+  const isVisible = isPossibleName(name) && (covers(call.scope, name) || (await isOwnById(call, name)));
+  const record = isVisible ? (await stacks(call.runtime).get(name))?.value : undefined;
   return record && { ...summaryOf(record), by_id: isAdHoc(name), due: record.due };
 }
 

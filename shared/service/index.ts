@@ -3,6 +3,10 @@
 export type {
   FieldChange,
   HistoryEntry,
+  LocalInstance,
+  LocalResult,
+  LocalTask,
+  LocalValue,
   Origin,
   Plan,
   PlannedChange,
@@ -11,9 +15,13 @@ export type {
   ResourceStatus,
   StackStatus,
   StackSummary,
+  WantedValue,
 } from '../engine/index.ts';
 export type { CheckReport } from '../jobs/check/records.ts';
 export type { Candidate, Report } from '../jobs/cleanup/report.ts';
 export { Contradiction, isManaged } from '../sdk/index.ts';
 export { ADMIN, actorFor, type Caller, EVERYTHING, isLimited, requireWriting, type Scope } from './caller.ts';
+export type { Attending } from './folders.ts';
+export { ServerError } from './http/protocol.ts';
+export { patiently } from './patience.ts';
 export * from './service.ts';

@@ -5,6 +5,7 @@ import {
   forgetRejection,
   type KeptLetter,
   messageIn,
+  type Origin,
   QUEUES,
   type Runtime,
   redrive,
@@ -48,6 +49,20 @@ export async function listLetters(runtime: Runtime): Promise<KeptLetter[]> {
     if (!value.part) letters.push({ ...value, body: value.body.slice(0, 200) });
   }
   return letters.sort((a, b) => a.at - b.at);
+}
+
+/** The letter that a request has become since that time. */
+export async function letterOf(
+  runtime: Runtime,
+  { source, id }: Origin,
+  since: number,
+): Promise<KeptLetter | undefined> {
+  for (const listed of await listLetters(runtime)) {
+    if ((listed.queue ?? 'intake') !== 'intake' || listed.at < since) continue;
+    const { origin } = originOf({ id: '', body: (await wholeLetter(runtime, listed)).body, queuedAt: 0 }) ?? {};
+    if (origin?.id === id && origin.source === source) return listed;
+  }
+  return undefined;
 }
 
 export async function wholeLetter(runtime: Runtime, letter: KeptLetter): Promise<KeptLetter> {

@@ -1,4 +1,4 @@
-import { refuse } from '../base/index.ts';
+import { mapSome, refuse } from '../base/index.ts';
 import {
   hasBegun,
   isShown,
@@ -7,6 +7,7 @@ import {
   namesAmong,
   type Origin,
   type ResourceRecord,
+  receiptOf,
 } from '../engine/index.ts';
 import { sweepIdOf } from '../jobs/cleanup/api.ts';
 import { runs } from '../jobs/cleanup/records.ts';
@@ -69,5 +70,15 @@ export async function sweepProgress({ runtime, name }: CallContext, request: Ori
     (await runs(runtime).get(id))?.value ?? refuse('not_found', `The report of sweep ${id} is no longer kept`);
   const { stage, startedAt, copying = [], asked, tallies } = run;
   const findings = Object.values(tallies).reduce((sum, tally) => sum + tally.matches, 0);
-  return { id, stage, started: startedAt, findings, copying, requests: asked };
+  // They are the sweep's own, so no token could ask for their `result`.
+  const requests = await mapSome(asked, async (it): Promise<SweepProgress['requests'][number]> => {
+    const receipt = stage === 'done' ? await receiptOf(runtime, it.origin) : undefined;
+    if (!receipt) return it;
+    const { accepted, stack } = receipt;
+    return {
+      ...it,
+      taken: { accepted, stack, ...(accepted ? { revision: receipt.revision } : { errors: receipt.problems }) },
+    };
+  });
+  return { id, stage, started: startedAt, findings, copying, requests };
 }

@@ -1,4 +1,5 @@
 import { isGroup, type Runtime, readRevision, resources, stacks } from '../engine/index.ts';
+import { givenSource } from './requests.ts';
 import type { Provenance } from './service.ts';
 
 /** It goes by the revision, which may have yet to reach the records. */
@@ -16,7 +17,7 @@ export async function provenanceOf(runtime: Runtime, stack: string): Promise<Pro
         name,
         ids: [current?.id, imported].filter((it) => it !== undefined),
         is_fresh: fresh === true,
-        ...(id !== undefined && id !== imported && !current && { awaits_import_by: origin.source }),
+        ...(id !== undefined && id !== imported && !current && { awaits_import_by: givenSource(origin.source) }),
       };
     });
 }

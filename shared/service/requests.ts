@@ -48,6 +48,11 @@ export function sourceFor(name: string | undefined, given: string): string {
   return isPlain ? given : `pawl:token:${name}/${given}`;
 }
 
+/** The source as its sender gave it. */
+export function givenSource(stored: string): string {
+  return stored.replace(/^pawl:token:[^/]*\//, '');
+}
+
 /** The attributes that a token does not choose freely. */
 function senderOf(name: string, { origin, time }: Request, now: number): JsonObject {
   const source = sourceFor(name, origin.source);

@@ -17,13 +17,14 @@ import type { CheckReport } from '../jobs/check/records.ts';
 import type { Asked } from '../jobs/check/request.ts';
 import type { Run } from '../jobs/cleanup/records.ts';
 import type { Report } from '../jobs/cleanup/report.ts';
+import type { FolderService } from './folders.ts';
 
 /**
  * Pawl, as one caller may use it. Arguments and results are plain JSON. An `event` is a CloudEvent or a bare
  * `{ type, data }`. A method throws a `ValidationError` for bad input, with the code `forbidden` for what is beyond the
  * caller's scope, and a `ProviderError` if the store or a cloud fails.
  */
-export interface PawlService {
+export interface PawlService extends FolderService {
   /** Throws what `submit` would, and queues nothing. */
   validate(event: JsonObject): Promise<void>;
   /** What the event would do. It reads the store and the cloud, and changes neither. */
@@ -40,6 +41,8 @@ export interface PawlService {
    * followed to its end, and supersedes this one only if the stack is then not as this one asked.
    */
   result(request: Origin, sent?: Sent): Promise<RequestOutcome | undefined>;
+  /** The dead letter that one of the caller's requests has become, if it was sent at `since` and intake gave up. */
+  letterOf(request: Origin, since: number): Promise<DeadLetter | undefined>;
   /** How far each resource has come that this revision, or a later one, asked for. */
   progress(stack: string, revision: number): Promise<ResourceProgress[]>;
 
@@ -56,6 +59,8 @@ export interface PawlService {
 
   /** What a stack wants, or still has. */
   resources(stack: string): Promise<Resource[]>;
+  /** Names something in the cloud that has the stack's mark, and that the store lacks. It lists every kind. */
+  unknownPart(stack: string): Promise<Diagnostic | undefined>;
   /** A resource of the default cloud, by its id or its name. Refuses unless exactly one matches. */
   find(kind: string, idOrName: string): Promise<Resource>;
   /** What a delete or a detach would act on. Refuses an id that the cloud does not have. */
@@ -156,6 +161,8 @@ export interface RequestOutcome {
   verdict?: CheckReport;
 }
 
+export type Taken = Pick<RequestOutcome, 'accepted' | 'stack' | 'revision' | 'errors'>;
+
 /** One resource's part in a request. */
 export interface ResourceProgress {
   name: string;
@@ -254,8 +261,8 @@ export interface SweepProgress {
   findings: number;
   /** The stacks whose work it waits for. */
   copying: string[];
-  /** The destroys and mends that it has asked for. */
-  requests: { stack: string; origin: Origin }[];
+  /** The destroys and mends that it has asked for. Once it is done, each has what intake made of it, if anything yet. */
+  requests: { stack: string; origin: Origin; taken?: Taken }[];
 }
 
 export interface DeadLetter {

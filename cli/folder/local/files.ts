@@ -5,17 +5,15 @@ import { rmSync } from 'node:fs';
 import { chmod, lstat, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { type LocalTask, type LocalValues, localValuesOn } from '../../../infra/hosting.ts';
 import { type JsonObject, ProviderError, ValidationError } from '../../../shared/base/index.ts';
 import { quote } from '../../../shared/config/manifest/problems.ts';
 import type { Compiled } from '../../../shared/config/terraform/compile/compile.ts';
 import type { Filled, LocalWork } from '../../../shared/config/terraform/compile/local-work.ts';
 import { checksumsOf } from '../../../shared/providers/builtin/local-files.ts';
+import type { LocalInstance, LocalTask } from '../../../shared/service/index.ts';
 import type { Session } from '../../session.ts';
-import { valueIn } from './values.ts';
+import { LocalValues, valueIn } from './values.ts';
 import { dropNote, noteWritten, writerOf } from './written.ts';
-
-type Instance = LocalTask['instance'];
 
 const mode = z.string().transform((octal) => Number.parseInt(octal, 8));
 const schema = z.object({
@@ -68,14 +66,17 @@ export async function removeLocalFile(
   const { folder } = work;
   const { stack, name, instance, isDeposed } = task;
   try {
-    const stored = values.fieldOf(instance, 'filename')?.value;
+    const [stored, configured] = await values.settle(() => [
+      values.fieldOf(instance, 'filename').value,
+      pathOf(work, values, name, instance),
+    ]);
     const path = typeof stored === 'string' ? resolve(folder, stored) : undefined;
-    if (path === undefined || (!writerOf(folder, stack, path) && path !== pathOf(work, values, name, instance))) {
-      const { filename } = instance.applied;
+    if (path === undefined || (!writerOf(folder, stack, path) && path !== configured)) {
+      const { filename } = instance;
       const which = typeof filename === 'string' ? `The file ${quote(filename)}` : 'Its file';
       return `${which} is left where it is, as the configuration no longer names it and it was not written here`;
     }
-    const isUnchanged = await holds(path, values, instance);
+    const isUnchanged = (await isFile(path)) && (await holds(path, await values.settle(() => idOf(values, instance))));
     // Nothing is awaited from here on, as another resource may be about to write the same path.
     const writer = writerOf(folder, stack, path);
     if (writer ? writer !== instance.token : isDeposed) return undefined;
@@ -88,36 +89,53 @@ export async function removeLocalFile(
 }
 
 /** Says in the request which files are missing or have changed, as no step can look. */
-export async function noteLostFiles(
-  { platform }: Session,
-  stack: string,
-  { manifest, local }: Compiled,
-): Promise<void> {
+export async function noteLostFiles(session: Session, stack: string, { manifest, local }: Compiled): Promise<void> {
   if (local.files.size === 0) return;
-  const values = await localValuesOn(platform, stack);
-  for (const resource of manifest.resources.filter(({ name }) => local.files.has(name))) {
-    const instance = [resource.name, ...(resource.renames ?? [])].map((it) => values.instanceOf(it)).find(Boolean);
-    const path = instance && !instance.local?.create ? pathOf(local, values, resource.name, instance) : undefined;
-    const isLost = instance && path !== undefined && !(await holds(path, values, instance).catch(() => false));
-    resource.local = { ...resource.local, lost: isLost ? instance.token : undefined };
+  const files = manifest.resources.filter(({ name }) => local.files.has(name));
+  const namesOf = ({ name, renames = [] }: (typeof files)[number]): string[] => [name, ...renames];
+  const found = await session.service.localInstances(stack, files.flatMap(namesOf));
+  const instances = new Map(found.map((it) => [it.name, it]));
+  const values = new LocalValues(session, stack);
+  const written = await values.settle(() =>
+    files.map((resource) => {
+      const instance = namesOf(resource)
+        .map((it) => instances.get(it))
+        .find(Boolean);
+      if (!instance || instance.create) return { resource };
+      const [path, id] = [pathOf(local, values, resource.name, instance), unlessRefused(() => idOf(values, instance))];
+      return { resource, token: instance.token, path, id };
+    }),
+  );
+  for (const { resource, token, path, id } of written) {
+    const isLost = path !== undefined && !((await isFile(path)) && (await holds(path, id).catch(() => false)));
+    resource.local = { ...resource.local, lost: isLost ? token : undefined };
   }
 }
 
 /** The path that the configuration gives, if that is where the instance was written. */
-function pathOf(work: LocalWork, values: LocalValues, name: string, instance: Instance): string | undefined {
-  try {
+function pathOf(work: LocalWork, values: LocalValues, name: string, instance: LocalInstance): string | undefined {
+  return unlessRefused(() => {
+    const stored = values.fieldOf(instance, 'filename').value;
     const filename = work.files.get(name)?.(valueIn(values), 'filename').values.filename;
-    const isSame = typeof filename === 'string' && filename === values.fieldOf(instance, 'filename')?.value;
-    return isSame ? resolve(work.folder, filename) : undefined;
+    return typeof filename === 'string' && filename === stored ? resolve(work.folder, filename) : undefined;
+  });
+}
+
+function unlessRefused<T>(read: () => T): T | undefined {
+  try {
+    return read();
   } catch (error) {
     if (error instanceof ValidationError || error instanceof ProviderError) return undefined;
     throw error;
   }
 }
 
-async function holds(path: string, values: LocalValues, instance: Instance): Promise<boolean> {
-  if (!(await isFile(path))) return false;
-  const id = values.valueOf({ resource: '', path: ['id'] }, instance)?.value;
+/** The checksum of what was written. */
+function idOf(values: LocalValues, instance: LocalInstance): unknown {
+  return values.inputOf({ resource: '', path: ['id'] }, instance).value;
+}
+
+async function holds(path: string, id: unknown): Promise<boolean> {
   const content = await readFile(path);
   return createHash('sha1').update(content).digest('hex') === id;
 }

@@ -1,14 +1,14 @@
 // Does what one resource waits for. The task gives a name, and the configuration gives every command and path.
 
-import type { LocalResult, LocalTask, LocalValues } from '../../../infra/hosting.ts';
-import { ValidationError } from '../../../shared/base/index.ts';
+import { ValidationError, valueAt } from '../../../shared/base/index.ts';
 import type { LocalWork, Provisioner, ValueFor } from '../../../shared/config/terraform/compile/local-work.ts';
+import { type LocalResult, type LocalTask, ServerError } from '../../../shared/service/index.ts';
 import type { Session } from '../../session.ts';
 import { dim } from '../../terminal/text.ts';
 import { removeLocalFile, writeLocalFile } from './files.ts';
 import { localExec } from './local-exec.ts';
 import { hiding, type Run, reasonOf } from './run.ts';
-import { asValue, valueIn } from './values.ts';
+import { asValue, type LocalValues, valueIn } from './values.ts';
 
 interface Task extends LocalTask {
   values: LocalValues;
@@ -28,18 +28,21 @@ async function create(session: Session, work: LocalWork, task: Task): Promise<Lo
   // A round keeps what it leaves out, and a later one sees to that.
   if (!file && !provisioners) return { error: 'It is not in the configuration that this command has so far' };
   // A saved plan's request is carried on by a later command, which must not run a provisioner a second time.
-  if (task.instance.local?.create === 'running')
-    return { error: 'A provisioner was cut off, and its outcome is unknown' };
+  if (task.instance.create === 'running') return { error: 'A provisioner was cut off, and its outcome is unknown' };
   let outputs: LocalResult['outputs'];
   let hide = hiding([]);
   try {
-    const spec = file?.(valueIn(values));
+    const spec = await values.settle(() => file?.(valueIn(values)));
     hide = hiding(spec ? [spec] : []);
     outputs = spec && (await writeLocalFile(work.folder, task, spec));
   } catch (error) {
+    if (error instanceof ServerError) throw error;
     return { error: `The file cannot be written: ${hide(reasonOf(error))}` };
   }
-  const self = valueIn(values, { ...task.instance, ...(outputs && { outputs }) });
+  const self: ValueFor = (input) =>
+    outputs && 'path' in input
+      ? asValue({ value: valueAt(outputs, input.path) ?? null })
+      : valueIn(values, task.instance)(input);
   const valueFor: ValueFor = (input) =>
     ('resource' in input && input.resource === name ? self : valueIn(values))(input);
   const result = await provision(session, work, task, provisioners ?? [], valueFor);
@@ -52,7 +55,7 @@ async function destroy(session: Session, work: LocalWork, task: Task): Promise<L
   const own = found?.kind === instance.kind ? found : undefined;
   const warnings: string[] = [];
   // As in Terraform, none runs for what is tainted, or was replaced by `create_before_destroy`.
-  const isDue = !instance.local?.create && !isDeposed;
+  const isDue = !instance.create && !isDeposed;
   if (isDue && own && isConfirmed) {
     const provisioners = own.of(name, (field) => asValue(values.fieldOf(instance, field)));
     const result = await provision(session, work, task, provisioners, valueIn(values, instance));
@@ -62,7 +65,7 @@ async function destroy(session: Session, work: LocalWork, task: Task): Promise<L
     const why = own ? 'no pawl command applied it as it is now' : 'they are skipped, or no longer in the configuration';
     warnings.push(`Its destroy-time provisioners did not run, as ${why}`);
   }
-  const left = isFile && instance.local?.create !== 'due' ? await removeLocalFile(work, values, task) : undefined;
+  const left = isFile && instance.create !== 'due' ? await removeLocalFile(work, values, task) : undefined;
   return { warnings: left ? [...warnings, left] : warnings };
 }
 
@@ -70,17 +73,28 @@ async function destroy(session: Session, work: LocalWork, task: Task): Promise<L
 async function provision(
   { terminal, signal, env }: Session,
   { folder }: LocalWork,
-  { name, begin }: Task,
+  { name, begin, values }: Task,
   provisioners: Provisioner[],
   valueFor: ValueFor,
 ): Promise<LocalResult | undefined> {
   const warnings: string[] = [];
+  // Another request may come once the first has begun, and the others must still have their values.
+  await values.settle(() => {
+    for (const { evaluate } of provisioners.slice(1)) {
+      try {
+        evaluate(valueFor);
+      } catch {
+        // It is told in its turn, unless an earlier one writes the file that it lacks.
+      }
+    }
+  });
   for (const [index, { type, at, continues, evaluate }] of provisioners.entries()) {
     const which = `The ${type} provisioner at ${at}`;
     let filled: ReturnType<typeof evaluate>;
     try {
-      filled = evaluate(valueFor);
+      filled = await values.settle(() => evaluate(valueFor));
     } catch (error) {
+      if (error instanceof ServerError) throw error;
       const place = error instanceof ValidationError && error.problems[0]?.at;
       return { warnings, error: `${which} cannot be evaluated: ${reasonOf(error)}${place ? ` (${place})` : ''}` };
     }

@@ -73,6 +73,8 @@ export interface LocalState {
   create?: 'due' | 'running' | 'failed';
   /** The revision in which they began. */
   revision?: number;
+  /** The run of the command that began them, so that it may say so twice. */
+  command?: string;
   skipped?: boolean;
   /** It has steps to take before it is deleted. */
   destroy?: boolean;

@@ -19,7 +19,7 @@ import { concealBuiltin, hasSensitiveContent } from '../resource/outputs.ts';
 import { managedKind } from '../runtime/context.ts';
 import { enqueueResource, save } from '../runtime/outbox.ts';
 import { commands, resources, untilWon } from '../runtime/tables.ts';
-import { LocalValues } from './local-values.ts';
+import { type InstanceKey, type LocalInstance, localInstanceOf } from './local-values.ts';
 
 /** How long a command that was killed is still waited for. */
 const PRESENCE_MS = MINUTE;
@@ -30,8 +30,7 @@ export interface LocalTask {
   name: string;
   /** Its name with no keys. */
   block: string;
-  logicalId: string;
-  instance: Instance;
+  instance: LocalInstance;
   isFile: boolean;
   /** Its successor is there already, by `create_before_destroy`. */
   isDeposed: boolean;
@@ -46,18 +45,21 @@ export interface LocalResult {
   outputs?: JsonObject;
 }
 
-/** One command's part in one request. */
+type TaskKey = InstanceKey & { activity: LocalActivity };
+
+/** One command's part in one request. Each call may be repeated. */
 export class Attendance {
   readonly #runtime: Runtime;
   readonly #stack: string;
   readonly #key: string;
-  /** Set once the request is accepted. No task is given out for any other revision. */
-  revision: number | undefined;
+  readonly #command: { id?: string; revision?: number };
 
-  constructor(runtime: Runtime, stack: string, requestId: string) {
+  /** `revision` is that of the request, once it is accepted. No task is given out for any other. */
+  constructor(runtime: Runtime, stack: string, requestId: string, command: { id?: string; revision?: number } = {}) {
     this.#runtime = runtime;
     this.#stack = stack;
     this.#key = presenceKey(stack, requestId);
+    this.#command = command;
   }
 
   /** Says that the command is at hand. It must be said before the request is sent, and several times a minute. */
@@ -65,7 +67,7 @@ export class Attendance {
     const table = commands(this.#runtime);
     const until = this.#runtime.clock.now() + PRESENCE_MS;
     await untilWon(async () =>
-      table.put(this.#key, { until, revision: this.revision }, (await table.get(this.#key))?.version, until),
+      table.put(this.#key, { until, revision: this.#command.revision }, (await table.get(this.#key))?.version, until),
     );
   }
 
@@ -79,29 +81,34 @@ export class Attendance {
     return (await resources(this.#runtime, this.#stack).all()).flatMap((record) => this.#taskOf(record) ?? []);
   }
 
-  /** To be read after `tasks`, so that it has all that they have waited for. */
-  values(): Promise<LocalValues> {
-    return LocalValues.read(this.#runtime, this.#stack, this.revision);
-  }
-
   /** Called before the first provisioner runs. False if none may, as another request or command has come. */
-  begin(task: LocalTask): Promise<boolean> {
+  begin(task: TaskKey): Promise<boolean> {
+    const { id, revision } = this.#command;
     return this.#write(task, (record, local) => {
-      if (!this.#isOwn(record) || (task.activity === 'create' && local.create !== 'due')) return false;
-      if (task.activity === 'create') Object.assign(local, { create: 'running', revision: this.revision });
+      if (!this.#isOwn(record)) return false;
+      if (task.activity !== 'create' || (local.create === 'running' && id !== undefined && local.command === id))
+        return true;
+      if (local.create !== 'due') return false;
+      Object.assign(local, { create: 'running', revision, command: id });
       return true;
     });
   }
 
-  async finish(task: LocalTask, { error, warnings = [], outputs }: LocalResult): Promise<void> {
-    const { kind, applied } = task.instance;
-    // Its checksums may be the store's first sensitive value.
-    if (outputs && hasSensitiveContent(managedKind(this.#runtime, kind), applied)) await this.#runtime.makeKey?.();
+  async finish(task: TaskKey, { error, warnings = [], outputs }: LocalResult): Promise<void> {
+    if (outputs) {
+      const record = (await resources(this.#runtime, this.#stack).get(task.logicalId))?.value;
+      const instance = record && instancesOf(record).find((it) => it.token === task.token);
+      // Its checksums may be the store's first sensitive value.
+      if (instance && hasSensitiveContent(managedKind(this.#runtime, instance.kind), instance.applied))
+        await this.#runtime.makeKey?.();
+    }
     await this.#write(task, (record, local, instance) => {
+      const { activity, token } = record.progress.awaitsCommand ?? {};
       const isOwn = this.#isOwn(record);
-      const hasRun = local.create === 'running' && local.revision === this.revision;
-      if (!isOwn && !hasRun) return false;
-      if (outputs) this.#store(instance, outputs);
+      const hasRun = local.create === 'running' && local.revision === this.#command.revision;
+      if (!hasRun && !(isOwn && activity === task.activity && token === task.token)) return false;
+      local.command = undefined;
+      if (outputs && managedKind(this.#runtime, instance.kind).builtin?.isLocal) this.#store(instance, outputs);
       if (error !== undefined) local.create = hasRun ? 'failed' : local.create;
       else if (task.activity === 'destroy') local.destroy = undefined;
       else Object.assign(local, { create: undefined, revision: undefined });
@@ -124,7 +131,7 @@ export class Attendance {
   }
 
   #isOwn(record: ResourceRecord): boolean {
-    return record.desired.revision === this.revision && hasBegun(record) && !record.progress.finished;
+    return record.desired.revision === this.#command.revision && hasBegun(record) && !record.progress.finished;
   }
 
   #taskOf(record: ResourceRecord): LocalTask | undefined {
@@ -136,8 +143,7 @@ export class Attendance {
       activity,
       stack: this.#stack,
       name: desired.name,
-      logicalId: desired.logicalId,
-      instance,
+      instance: localInstanceOf(desired.logicalId, instance),
       block: withoutKeys(desired.name),
       isFile: managedKind(this.#runtime, instance.kind).builtin?.isLocal === true,
       isDeposed: instance !== current && desired.createFirst === true,
@@ -146,7 +152,7 @@ export class Attendance {
   }
 
   async #write(
-    { logicalId, instance: { token } }: LocalTask,
+    { logicalId, token }: InstanceKey,
     change: (record: ResourceRecord, local: LocalState, instance: Instance) => boolean,
   ): Promise<boolean> {
     const table = resources(this.#runtime, this.#stack);

@@ -17,14 +17,15 @@ const AWAITED_MS = DAY;
 const awaitedKey = (stack: string, requestId: string): string => digest(stack, requestId, 'result');
 
 /**
- * Notes that a command waits for the result of a request that replaces. Gives the function that takes the note back. A
- * command that is killed leaves it, and so is known when it is run again, though other workers have finished meanwhile.
+ * Notes that a command waits for the result of a request that replaces, or takes the note back. A command that is killed
+ * leaves it, and so is known when it is run again, though other workers have finished meanwhile.
  */
-export async function awaitResult(runtime: Runtime, stack: string, requestId: string): Promise<() => Promise<void>> {
-  const table = commands(runtime);
+export async function awaitResult(runtime: Runtime, stack: string, requestId: string, waits: boolean): Promise<void> {
+  const [table, key] = [commands(runtime), awaitedKey(stack, requestId)];
   const until = runtime.clock.now() + AWAITED_MS;
-  const row = await table.put(awaitedKey(stack, requestId), { until }, undefined, until);
-  return async () => void (row && (await table.remove(row)));
+  const row = await table.get(key);
+  if (waits) await table.put(key, { until }, row?.version, until);
+  else if (row) await table.remove(row);
 }
 
 /**

@@ -23,13 +23,23 @@ import {
   VERSION,
 } from '../../base/index.ts';
 import { METHODS, type MethodName } from './methods.ts';
-import { bodyOf, CLOUD_FAILED, SERVICE_PATH, TIME_HEADER, VERSION_HEADER, versionMismatch } from './protocol.ts';
+import {
+  bodyOf,
+  CLOUD_FAILED,
+  SERVICE_PATH,
+  ServerError,
+  TIME_HEADER,
+  VERSION_HEADER,
+  versionMismatch,
+} from './protocol.ts';
 
 /** How long a call is tried again: through a restart or a failover, and when more likely something is set wrongly. */
 const PATIENCE_MS = { outage: 5 * MINUTE, mistake: 10 * SECOND };
 const LONGEST_PAUSE_MS = 4 * SECOND;
 /** Several heartbeats, and more than a function may take. */
 const SILENCE_MS = 75 * SECOND;
+/** For a command that is interrupted to say how far it came. */
+const GRACE_MS = 2 * SECOND;
 const LARGEST_RESULT = 256 * 2 ** 20;
 /** A gateway that has given up on a call after this long will do so again. */
 const SLOW_MS = 20 * SECOND;
@@ -41,16 +51,13 @@ export interface Server {
   bearer(): Promise<string>;
   /** For the proxy's settings. */
   env: Host['env'];
-  /** Ends every wait, with its reason. */
+  /** From then on no call is tried again, and each has only a moment. One that fails throws its reason. */
   signal?: AbortSignal;
   /** Told once for each call that has to wait for the server. */
   onWait?(reason: string): void;
   /** Stands in for the network and for time in a simulation. */
   simulated?: Required<Pick<Host, 'transport'>> & { now(): number; sleep(ms: number): Promise<void> };
 }
-
-/** The server could not be asked. Any other `ProviderError` is one that it answered with. */
-export class ServerError extends ProviderError {}
 
 /** A try that may go better later. With `mayHaveActed`, the server may have carried it out. */
 type Setback = { reason: string; patienceMs: number; mayHaveActed: boolean; waitMs?: number; isGateway?: boolean };
@@ -81,7 +88,9 @@ export class Connection {
   readonly #server: Server;
   readonly #network = new Network({}, SILENCE_MS, 'silence');
   #hasAnswered = false;
-  #skewMs = 0;
+  #skewMs: number | undefined;
+  /** Shared by all calls, so that one outage is waited for once. */
+  #outage: { since: number; last: number } | undefined;
 
   constructor(server: Server) {
     this.#server = server;
@@ -89,7 +98,7 @@ export class Connection {
 
   /** By the server's clock, once it has answered. */
   now(): number {
-    return this.#ownTime() + this.#skewMs;
+    return this.#ownTime() + (this.#skewMs ?? 0);
   }
 
   async call(name: MethodName, args: unknown[]): Promise<unknown> {
@@ -100,21 +109,26 @@ export class Connection {
     const doubt = (): string =>
       mayHaveActed && access === 'write' ? '. An earlier try got no answer, and may have taken effect' : '';
     for (let tries = 0; ; tries++) {
-      signal?.throwIfAborted();
       const began = this.#ownTime();
       let setback: Setback;
       try {
         const answer = await this.#try(name, body);
-        if ('result' in answer) return answer.result;
+        if ('result' in answer) {
+          this.#outage = undefined;
+          return answer.result;
+        }
         setback = answer;
       } catch (error) {
         if (!(error instanceof ValidationError) || !doubt()) throw error;
         if (removes && error.problems[0]?.code === 'not_found') return undefined;
         throw new ValidationError(error.problems.map((it) => ({ ...it, message: it.message + doubt() })));
       }
+      signal?.throwIfAborted();
       const now = this.#ownTime();
       mayHaveActed ||= setback.mayHaveActed;
-      since = Math.min(since, now);
+      const goesOn = this.#outage && began - this.#outage.last < 2 * LONGEST_PAUSE_MS;
+      this.#outage = { since: goesOn && this.#outage ? this.#outage.since : now, last: now };
+      since = Math.min(since, this.#outage.since);
       if (setback.isGateway && now - began > SLOW_MS && ++slowTries === MOST_SLOW_TRIES) {
         const slow = `${url} did not finish "${name}" in the ${Math.round((now - began) / SECOND)} s that it gives a call`;
         throw new ServerError('deadline', `${slow}${doubt()}. Use --target or a smaller stack, or "pawl serve"`);
@@ -128,6 +142,7 @@ export class Connection {
       const backoffMs = Math.min(100 * 2 ** tries, LONGEST_PAUSE_MS) * (1 + Math.random() / 4);
       const pauseMs = Math.max(backoffMs, Math.min(setback.waitMs ?? 0, tries * SECOND, LONGEST_PAUSE_MS));
       await (simulated?.sleep(pauseMs) ?? sleep(pauseMs, undefined, { signal }).catch(() => {}));
+      signal?.throwIfAborted();
     }
   }
 
@@ -142,7 +157,11 @@ export class Connection {
     const target = new URL(`${url}${SERVICE_PATH}/${name}`);
     // A proxy would read a plain call, and its loopback is another machine's.
     const proxy = isLoopback(target) ? undefined : proxyFor(target, env)?.url;
-    const exchange = simulated?.transport ?? (await this.#network.route(proxy, undefined, signal));
+    const cut = new AbortController();
+    const exchange = simulated?.transport ?? (await this.#network.route(proxy, undefined, cut.signal));
+    const cutSoon = (): void => void setTimeout(() => cut.abort(), GRACE_MS).unref();
+    if (signal?.aborted) cutSoon();
+    signal?.addEventListener('abort', cutSoon);
     const headers = {
       authorization: `Bearer ${token}`,
       'content-type': 'application/json',
@@ -153,8 +172,9 @@ export class Connection {
     try {
       answer = await exchange({ method: 'POST', url: target.href, headers, body });
     } catch (error) {
-      signal?.throwIfAborted();
       return this.#noAnswer(error instanceof NoAnswer ? error : new NoAnswer(true, 'BROKEN', 'the connection broke'));
+    } finally {
+      signal?.removeEventListener('abort', cutSoon);
     }
     return this.#read(answer, body.length);
   }
@@ -182,9 +202,9 @@ export class Connection {
     this.#hasAnswered = true;
     const mismatch = versionMismatch(VERSION, version);
     if (mismatch) throw new ServerError('unsupported', mismatch);
-    // Each answer is older than it seems, by the time that it took.
+    // Each answer is late by some time, so the one that seems latest is closest, and this clock never goes back.
     const skewMs = Number(headers[TIME_HEADER]) - this.#ownTime();
-    if (Number.isFinite(skewMs) && answer.body[0] !== ' ') this.#skewMs = Math.abs(skewMs) < SECOND ? 0 : skewMs;
+    if (Number.isFinite(skewMs)) this.#skewMs = Math.max(skewMs, this.#skewMs ?? skewMs);
     if (!data)
       return { reason: `The answer of ${url} was cut short`, mayHaveActed: true, patienceMs: PATIENCE_MS.outage };
     const { error, problems, status = answer.status } = data;

@@ -1,7 +1,7 @@
 // Every method of `PawlService`, as HTTP carries it. One line here gives its route, its description and its client.
 
 import * as z from 'zod';
-import { isObject, type JsonObject } from '../../base/index.ts';
+import { isObject, type Json, type JsonObject } from '../../base/index.ts';
 import { checkSchema } from '../../jobs/check/request.ts';
 import { EVENT_BYTES } from '../events/envelope.ts';
 import type { PawlService } from '../service.ts';
@@ -69,6 +69,27 @@ const entry = z.object({
   sensitive: z.array(z.array(step)),
   dependencies: z.array(z.string()),
 });
+const sealing = z.strictObject({ stack: text, purpose: z.literal('saved plan').optional() });
+const attending = z.strictObject({ id: text.max(64), stack: text, request: origin });
+const instance = z.strictObject({ logicalId: text.min(1).max(400), token: text });
+const task = instance.extend({ activity: z.enum(['create', 'confirm', 'destroy']) });
+const note = z.string().transform((it) => it.slice(0, 1000));
+const taskResult = z.strictObject({
+  error: note.optional(),
+  warnings: z.array(note).max(100).optional(),
+  outputs: z
+    .record(z.string().regex(/^(id|content_\w{1,20})$/), z.string().max(200))
+    .refine((it) => Object.keys(it).length <= 20)
+    .optional(),
+});
+const input = z.union([
+  z.strictObject({ secret: text }),
+  z.strictObject({ resource: z.string(), path: z.array(step) }),
+]);
+const wanted = z.union([
+  z.strictObject({ input, of: instance.optional() }),
+  z.strictObject({ field: text, of: instance }),
+]);
 
 export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name]>> } = {
   validate: read('Check an event, and queue nothing', [event], EVENT),
@@ -80,6 +101,7 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   ),
   submit: write('Queue an event', [event], EVENT),
   result: read('What became of a request', [origin, z.strictObject({ event, at: z.number() }).optional()], EVENT),
+  letterOf: read('The dead letter that a request has become', [origin, z.number()]),
   progress: read('How far each resource of a revision has come', [name, z.int()]),
 
   stacks: read('The stacks that the token may see', []),
@@ -89,6 +111,7 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   outputs: read("A stack's outputs", [name, z.strictObject({ reveal: flag }).optional()]),
 
   resources: read('What a stack wants, or still has', [name]),
+  unknownPart: read('What the cloud has of a stack, and the store lacks', [name]),
   find: read('A resource of a kind, by its id or its name', [text, text]),
   inspect: read('What a delete or a detach would act on', [event]),
 
@@ -107,6 +130,18 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   orphans: read("The orphans in a sweep's report", [z.strictObject({ report: text, stack: text.optional() })]),
   planAdoption: read('The event that adopts an orphan', [adoption]),
   manifest: read("A stack's manifest, or one resource's entry", [name, text]),
+
+  seal: read("Seal a stack's sensitive values", [sealing, z.array(z.custom<Json>())], STATE),
+  open: read("Open a stack's sealed values", [sealing, z.array(z.string())], STATE),
+  storedResources: read("A stack's resources as they are stored", [text]),
+  awaitResult: write('Say whether a command waits for a request that replaces', [text, text, z.boolean()]),
+  attend: write('Say that a command is at hand for provisioners and local files', [attending]),
+  leave: write('Say that the command has left', [attending]),
+  localTasks: read('What waits for the command', [attending]),
+  beginTask: write('Say that provisioners are about to run', [attending, task]),
+  finishTask: write('Say how a task ended', [attending, task, taskResult]),
+  localInstances: read('The instances that names have', [text, z.array(z.string())], EVENT),
+  localValues: read('The values that a task refers to', [text, z.array(wanted), z.int().optional()], EVENT),
 
   kubeconfigs: read('The kubeconfigs that the token may check', []),
   cluster: read('What a check would call its cluster', [checkSchema]),

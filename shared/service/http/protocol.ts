@@ -1,6 +1,6 @@
 // What the two ends of a call agree on. A call is `POST /service/METHOD` with `{ args }`, and its answer is `{ result }`.
 
-import { type Json, pack, VERSION } from '../../base/index.ts';
+import { type Json, ProviderError, pack, VERSION } from '../../base/index.ts';
 
 export const SERVICE_PATH = '/service';
 
@@ -14,6 +14,9 @@ export const HEARTBEAT_MS = 10_000;
 
 /** The cloud failed. With 502, a proxy might put a page of its own in the answer's place. */
 export const CLOUD_FAILED = 424;
+
+/** The server could not be asked. Any other `ProviderError` is one that it answered with. */
+export class ServerError extends ProviderError {}
 
 const PACK_ABOVE = 64 * 1024;
 
