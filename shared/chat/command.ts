@@ -1,5 +1,5 @@
 import { digest } from '../base/index.ts';
-import { type Backend, type InboundEvent, inProcess, type Runtime } from '../service/host.ts';
+import { type Backend, CALLER_ATTRIBUTE, type InboundEvent, inProcess, type Runtime } from '../service/host.ts';
 import { type PawlService, type Review, withTerms } from '../service/index.ts';
 import { CHAT_SOURCE, type ChatEvent, type Decision, type Job } from './records.ts';
 import { planLines } from './views.ts';
@@ -42,8 +42,15 @@ export function noWords(work: Work): Command['read'] {
   return (words) => (words.length === 0 ? work : undefined);
 }
 
-export function cloudEventOf({ id, at, actor }: Job, event: ChatEvent): InboundEvent {
-  return { specversion: '1.0', source: CHAT_SOURCE, id, time: new Date(at).toISOString(), actor, ...event };
+/** The bot's token, or the user whom the chat server vouches for. */
+export function callerOf({ conversation: { system, channel }, user }: Job): string {
+  return system === 'bot' ? channel : `${system}:${user}`;
+}
+
+export function cloudEventOf(job: Job, event: ChatEvent): InboundEvent {
+  const { id, at, actor } = job;
+  const sender = { actor, [CALLER_ATTRIBUTE]: callerOf(job) };
+  return { specversion: '1.0', source: CHAT_SOURCE, id, time: new Date(at).toISOString(), ...sender, ...event };
 }
 
 /** Throws a `ValidationError` if the event is wrong, or beyond the asker's rights. */

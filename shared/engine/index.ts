@@ -1,5 +1,9 @@
 // The engine as the layers above it and the platforms see it. Only the steps in functions/ reach further in.
 
+export { changeOf, storeChanges } from './audit/changes.ts';
+export { aboutRequest, audit, auditKeyAt, reasonOf, whoIs } from './audit/log.ts';
+export { withEntry } from './audit/requests.ts';
+export type { AuditChange, AuditEntry, AuditFacts, Who } from './model/audit.ts';
 export { FORMAT } from './model/format.ts';
 export { byBlock, groupName, isGroup, isGroupName, isShown, SMALL_BLOCK } from './model/groups.ts';
 export { shownOutputs } from './model/hidden.ts';
@@ -89,6 +93,10 @@ export { idleDelay, retryDelay } from './runtime/pace.ts';
 export { readAlone } from './runtime/reader.ts';
 export {
   alarms,
+  auditByActor,
+  auditByStack,
+  auditChanges,
+  auditLog,
   deadLetters,
   forgotten,
   type Row,

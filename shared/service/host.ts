@@ -1,6 +1,7 @@
 // For code that runs in the engine's process: the service itself, and the store, in which chat keeps tables of its own.
 
 export {
+  audit,
   FORMAT,
   type InboundEvent,
   messageSchema,
@@ -12,5 +13,6 @@ export {
 export { isAdHoc } from '../sdk/index.ts';
 export { admit } from './backlog.ts';
 export type { Backend } from './context.ts';
+export { CALLER_ATTRIBUTE } from './events/envelope.ts';
 export { inProcess } from './in-process.ts';
 export { scopeSchema, withScope } from './rights.ts';

@@ -4,7 +4,7 @@ import { type Request, receiptOf } from '../engine/index.ts';
 import { admit } from './backlog.ts';
 import { ADMIN, actorFor, requireWriting } from './caller.ts';
 import type { CallContext } from './context.ts';
-import { BARE_SOURCE, EVENT_BYTES, envelopeSchema, SCOPE_ATTRIBUTE } from './events/envelope.ts';
+import { BARE_SOURCE, CALLER_ATTRIBUTE, EVENT_BYTES, envelopeSchema, SCOPE_ATTRIBUTE } from './events/envelope.ts';
 import { type ParsedEvent, readEvent } from './events/incoming.ts';
 import { limitsOf, permit, stackNamedBy, withScope } from './rights.ts';
 import type { Submitted } from './service.ts';
@@ -28,7 +28,10 @@ export async function submit(call: CallContext, event: JsonObject): Promise<Subm
   const request = await requestOf(call, event);
   const { id, source } = request.origin;
   const bound = (await call.shell?.bind(event, request.action)) ?? event;
-  const sender: JsonObject = name === undefined ? {} : senderOf(name, request, runtime.clock.now());
+  const sender: JsonObject = {
+    ...(name !== undefined && senderOf(name, request, runtime.clock.now())),
+    [CALLER_ATTRIBUTE]: name,
+  };
   const fixed = request.isEvaluated && { time: event.time ?? new Date(request.time).toISOString() };
   const text = JSON.stringify(withScope({ ...bound, id: event.id ?? id, ...fixed, ...sender }, scope, runtime.env));
   if (Buffer.byteLength(text) > EVENT_BYTES)

@@ -1,5 +1,6 @@
 import { copy, type Diagnostic, type Json, type JsonObject } from '../../base/index.ts';
 import type { Place, Reference } from '../../sdk/index.ts';
+import type { AuditEntry, Logged } from './audit.ts';
 import type { OutboundEvent } from './message.ts';
 import type { Phase } from './phases.ts';
 import type { Sending } from './ports.ts';
@@ -208,6 +209,7 @@ interface Progress extends RollProgress {
 /** What must be sent because of a write. It is stored with that write, and cleared once sent. */
 interface Outbox {
   events: OutboundEvent[];
+  audit?: AuditEntry[];
   /** Records to enqueue: these logical ids, every dependent, and the stack. */
   logicalIds?: string[];
   dependents?: boolean;
@@ -297,6 +299,14 @@ export interface StackRecord extends Reconciled {
   outputErrors?: Record<string, string>;
   errors?: Diagnostic[];
   warnings?: string[];
+  /** Who made it, and the time of that request's entry in the audit log. */
+  made?: { by: string; at: number };
+  /** How many resources it manages, and why it has failed. */
+  size?: number;
+  failure?: string;
+  /** What the audit log last said of its request, and the time of its last entry. */
+  logged?: Logged;
+  loggedAt?: number;
   phase: StackPhase;
   /** Every resource before this logical id has settled. */
   cursor: string;
@@ -305,7 +315,7 @@ export interface StackRecord extends Reconciled {
 /** What became of a request. It makes a repeat harmless, and tells a publisher the result. */
 export type Receipt = { origin: Origin; at: number } & (
   | { accepted: true; stack: string; revision: number }
-  | { accepted: false; stack?: string; problems: Diagnostic[] }
+  | { accepted: false; stack?: string; problems: Diagnostic[]; type?: string; caller?: string }
 );
 
 /** Which record a cloud id belongs to. */

@@ -139,6 +139,8 @@ export interface Request {
   origin: Origin;
   time: number;
   action: Action;
+  /** The token or person that sent it, if a front end has verified that. */
+  caller?: string;
   /** Nobody asked for this, as with an expiry, so a stranger's attachment blocks a delete. */
   unattended?: boolean;
   /** What its sender may reach, if that is limited. The engine only keeps it with each desired state. */

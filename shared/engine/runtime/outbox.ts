@@ -1,4 +1,5 @@
 import { digest, type JsonObject, timingOf } from '../../base/index.ts';
+import { append } from '../audit/log.ts';
 import { FORMAT } from '../model/format.ts';
 import type { Messages, OutboundEvent, StepName, Wake } from '../model/message.ts';
 import type { Runtime, Sending } from '../model/ports.ts';
@@ -74,6 +75,8 @@ export async function flush<T extends Reconciled>(
   if (outbox.dependents) for await (const { id } of dependents(runtime, stack, row.id).scan()) logicalIds.add(id);
   const sendings: Sending[] = [...logicalIds].map((logicalId) => wake('poll', { stack, logicalId }));
   if (outbox.stack) sendings.push(enqueueStack(stack, outbox.stack));
-  await runtime.queue.send([...sendings, ...outbox.events.map((event) => notice(event))]);
+  sendings.push(...outbox.events.map((event) => notice(event)));
+  await append(runtime, outbox.audit);
+  if (sendings.length > 0) await runtime.queue.send(sendings);
   return save(runtime, table, row, { ...row.value, outbox: undefined });
 }

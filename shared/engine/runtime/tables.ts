@@ -1,5 +1,6 @@
-import { type Json, ProviderError } from '../../base/index.ts';
+import { digest, type Json, ProviderError } from '../../base/index.ts';
 import type { Place } from '../../sdk/index.ts';
+import type { AuditChange, AuditEntry, AuditIntent } from '../model/audit.ts';
 import { convertItem, FORMAT } from '../model/format.ts';
 import type { Item, Key, Store } from '../model/ports.ts';
 import type {
@@ -118,6 +119,13 @@ export const parentLocks = ({ store }: Stored): Table<ParentLock> => new Table(s
 export const rolls = ({ store }: Stored): Table<Turns> => new Table(store, 'rolls');
 /** By a digest of the stack and the request's id. */
 export const commands = ({ store }: Stored): Table<Presence> => new Table(store, 'commands');
+export const auditLog = ({ store }: Stored): Table<AuditEntry> => new Table(store, 'audit');
+export const auditByStack = ({ store }: Stored, stack: string): Table<AuditEntry> =>
+  new Table(store, `audit-stacks/${stack}`);
+export const auditByActor = ({ store }: Stored, name: string): Table<AuditEntry> =>
+  new Table(store, `audit-actors/${digest(name)}`);
+export const auditChanges = ({ store }: Stored): Table<AuditChange[]> => new Table(store, 'audit-changes');
+export const auditIntents = ({ store }: Stored): Table<AuditIntent> => new Table(store, 'audit-intents');
 export const deadLetters = ({ store }: Stored): Table<KeptLetter> => new Table(store, 'dead-letters');
 export const alarms = ({ store }: Stored): Table<Alarm> => new Table(store, 'alarms');
 export const settings = ({ store }: Stored): Table<string> => new Table(store, 'settings');

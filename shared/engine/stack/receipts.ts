@@ -1,7 +1,9 @@
 import { DAY, type Diagnostic, digest } from '../../base/index.ts';
+import { aboutRequest, append, entryOf, reasonOf } from '../audit/log.ts';
+import { detailsOf } from '../audit/requests.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { Receipt, StackRecord } from '../model/records.ts';
-import type { Origin } from '../model/request.ts';
+import type { Origin, Request } from '../model/request.ts';
 import { installationOf } from '../runtime/identity.ts';
 import { notice, outboundEvent } from '../runtime/outbox.ts';
 import { receipts, untilWon } from '../runtime/tables.ts';
@@ -40,12 +42,14 @@ export async function reject(
   origin: Origin,
   stack: string | undefined,
   all: Diagnostic[],
+  { type, caller }: { type?: string; caller?: string },
 ): Promise<void> {
   const at = runtime.clock.now();
   const problems = all
     .slice(0, MOST_PROBLEMS)
     .map((problem) => ({ ...problem, message: problem.message.slice(0, 800) }));
-  await receipts(runtime).put(keyOf(origin), { origin, at, accepted: false, stack, problems }, undefined, at + KEEP_MS);
+  const receipt = { origin, at, accepted: false, stack, problems, type, caller } as const;
+  await receipts(runtime).put(keyOf(origin), receipt, undefined, at + KEEP_MS);
   await publishRejection(runtime, origin);
 }
 
@@ -53,6 +57,7 @@ export async function reject(
 export async function publishRejection(runtime: Runtime, origin: Origin): Promise<void> {
   const receipt = await receiptOf(runtime, origin);
   if (receipt?.accepted !== false) return;
+  await logRejection(runtime, receipt);
   const { stack } = receipt;
   const errors = receipt.problems.map((problem) => ({ ...problem }));
   const data = { stack, error: errors[0], errors };
@@ -64,5 +69,21 @@ export async function publishRejection(runtime: Runtime, origin: Origin): Promis
 /** Lets an operator have a rejected request judged again. */
 export async function forgetRejection(runtime: Runtime, origin: Origin): Promise<void> {
   const row = await receipts(runtime).get(keyOf(origin));
-  if (row && !row.value.accepted) await receipts(runtime).remove(row);
+  if (!row || row.value.accepted) return;
+  await logRejection(runtime, row.value);
+  await receipts(runtime).remove(row);
+}
+
+function logRejection(runtime: Runtime, receipt: Extract<Receipt, { accepted: false }>): Promise<void> {
+  const { origin, at, stack, problems, type = 'unknown', caller } = receipt;
+  const facts = { type, stack, ...aboutRequest(origin, caller), reason: reasonOf(problems) };
+  return append(runtime, [entryOf(at, `rejected ${keyOf(origin)}`, { ...facts, outcome: 'rejected' })]);
+}
+
+/** Logs a sweep or a check, which has no stack's record to do that. */
+export async function logStarted(runtime: Runtime, { origin, caller, action }: Request, stack?: string): Promise<void> {
+  const receipt = await receiptOf(runtime, origin);
+  if (!receipt?.accepted) return;
+  const facts = { type: `pawl.${action.type}`, stack, ...aboutRequest(origin, caller), details: detailsOf(action) };
+  await append(runtime, [entryOf(receipt.at, keyOf(origin), { ...facts, outcome: 'accepted' })]);
 }

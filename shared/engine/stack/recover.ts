@@ -1,11 +1,22 @@
 import { MINUTE, mapSome, ProviderError, timingOf } from '../../base/index.ts';
+import { finishIntent } from '../audit/log.ts';
 import type { Key, Runtime, Sending } from '../model/ports.ts';
 import { hasBegun, type Reconciled, type ResourceRecord } from '../model/records.ts';
 import { reopen } from '../resource/lifecycle.ts';
 import { SWEEP_STACK } from '../runtime/identity.ts';
 import { enqueueStack, nextStep, save, wakeStack } from '../runtime/outbox.ts';
 import { idleDelay } from '../runtime/pace.ts';
-import { alarms, dependents, type Row, resources, revisions, stacks, Table, untilWon } from '../runtime/tables.ts';
+import {
+  alarms,
+  auditIntents,
+  dependents,
+  type Row,
+  resources,
+  revisions,
+  stacks,
+  Table,
+  untilWon,
+} from '../runtime/tables.ts';
 import { dropDestroyedStates } from './revisions.ts';
 
 const AT_ONCE = 1000;
@@ -47,6 +58,8 @@ async function attend(runtime: Runtime, { partition, id }: Key): Promise<Sending
     return row && (await postpone(runtime, table, row)) ? nextStep(row.value) : undefined;
   }
   if (partition === 'alarms') return fireAlarm(runtime, id);
+  const intent = partition === 'audit-intents' ? await auditIntents(runtime).get(id) : undefined;
+  if (intent?.value.entry) return void (await finishIntent(runtime, intent));
   // Any other item is due only to expire.
   const table = new Table<{ until?: number }>(runtime.store, partition);
   const row = await table.get(id);

@@ -1,5 +1,6 @@
 import { type JsonObject, timingOf } from '../../base/index.ts';
 import { isAdHoc } from '../../sdk/index.ts';
+import { withResult } from '../audit/requests.ts';
 import type { Wake } from '../model/message.ts';
 import type { Runtime } from '../model/ports.ts';
 import {
@@ -19,6 +20,7 @@ import { idleDelay } from '../runtime/pace.ts';
 import { resources, stacks } from '../runtime/tables.ts';
 import { conditionAfter, type ObservedStack } from './condition.ts';
 import { expiryOf } from './expiry.ts';
+import { overviewOf } from './overview.ts';
 import { noteAccepted } from './receipts.ts';
 import { resultsOf } from './results.ts';
 import { pruneRevisions, rollOutChunk } from './revisions.ts';
@@ -90,6 +92,7 @@ async function sumUp(
     phase,
     cursor: '',
     ...fields,
+    ...overviewOf(records, fields.errors),
     updatedAt: now,
   };
   if (phase === 'destroyed' || !stack.destroy) summed.expiresAt = expiryOf(stack);
@@ -109,7 +112,7 @@ async function sumUp(
     };
     summed.outbox = { events: [outboundEvent(runtime, await installationOf(runtime), event)] };
   }
-  return { record: summed };
+  return { record: withResult(summed, records) };
 }
 
 function stillDue(runtime: Runtime, stack: StackRecord): StackRecord {

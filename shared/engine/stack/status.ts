@@ -43,6 +43,13 @@ export type StackSummary = {
   stack: string;
   phase: StackPhase;
   revision: number;
+  /** Who made it, and when. A stack that an earlier release made has neither. */
+  owner?: string;
+  created_at?: string;
+  /** How many resources it manages. */
+  size?: number;
+  /** Why it has failed, in one line. */
+  failure?: string;
   outputs: JsonObject;
   /** The manifest's outputs that have no value. */
   missing_outputs?: string[];
@@ -92,6 +99,9 @@ export function summaryOf(record: ObservedStack): StackSummary {
   const outputs = shownOutputs(record.outputs);
   const expiresAt = expiryOf(record);
   const summary: StackSummary = { stack, phase, revision, outputs };
+  if (record.made)
+    Object.assign(summary, { owner: record.made.by, created_at: new Date(record.made.at).toISOString() });
+  if (record.size !== undefined) summary.size = record.size;
   if (expiresAt) summary.expires_at = new Date(expiresAt).toISOString();
   if (record.targets && !record.destroy) summary.targets = record.targets;
   if (record.deferred?.length && !record.destroy) summary.deferred = record.deferred;
@@ -100,6 +110,7 @@ export function summaryOf(record: ObservedStack): StackSummary {
   const missing = Object.keys(record.desiredOutputs).filter((name) => !Object.hasOwn(outputs, name));
   if (missing.length > 0) summary.missing_outputs = missing;
   if (record.outputErrors) summary.output_errors = record.outputErrors;
+  if (record.failure) summary.failure = record.failure;
   if (record.errors) summary.errors = record.errors;
   if (record.warnings) summary.warnings = record.warnings;
   if (record.manifest?.lacks.length) summary.incomplete = record.manifest.lacks;

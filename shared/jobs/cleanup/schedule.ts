@@ -25,7 +25,7 @@ export async function keepSchedule(runtime: Runtime): Promise<void> {
     const origin = { source: SCHEDULE, id: `after ${last?.value ?? 'none'}` };
     await startSweep(runtime, origin).catch((error: unknown) => {
       if (!(error instanceof ValidationError)) throw error;
-      return reject(runtime, origin, undefined, error.problems);
+      return reject(runtime, origin, undefined, error.problems, { type: 'pawl.sweep' });
     });
   }
   await notes(runtime).put('scheduled', String(now), last?.version);

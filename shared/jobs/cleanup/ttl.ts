@@ -1,5 +1,6 @@
 import { DAY, digest, equal, HOUR, type JsonObject, refuse, ValidationError } from '../../base/index.ts';
 import {
+  aboutRequest,
   addToHistory,
   alarms,
   type Expiry,
@@ -22,6 +23,7 @@ import {
   stacks,
   summaryOf,
   untilWon,
+  withEntry,
 } from '../../engine/index.ts';
 
 const LONGEST_LIFE_MS = 3650 * DAY;
@@ -50,7 +52,7 @@ export async function watchExpiry(runtime: Runtime, stack: StackRecord): Promise
 /** Moves the expiry on, and makes no revision. Throws a `ValidationError` if there is none to move. */
 export async function extend(
   runtime: Runtime,
-  { origin, time }: Request,
+  { origin, time, caller }: Request,
   { stack: name, ttlMs }: { stack: string; ttlMs: number },
 ): Promise<void> {
   const stack = await untilWon(async () => {
@@ -79,7 +81,9 @@ export async function extend(
     const note = `pawl.stack.extend, until ${new Date(expiresAt).toISOString()}`;
     addToHistory(next, { at: now, revision, phase: 'extended', note, actor: origin.actor ?? origin.source });
     const outbox = { events: [await stackEvent(runtime, 'extended', next, origin)] };
-    const saved = await save(runtime, stacks(runtime), row, { ...next, outbox });
+    const details = { expires_at: new Date(expiresAt).toISOString() };
+    const facts = { type: 'pawl.stack.extend', outcome: 'done', ...aboutRequest(origin, caller), details } as const;
+    const saved = await save(runtime, stacks(runtime), row, withEntry({ ...next, outbox }, now, facts));
     if (saved) await flush(runtime, stacks(runtime), saved);
     return saved?.value;
   });

@@ -16,6 +16,9 @@ export const EVENT_BYTES = LIMITS.manifestBytes * 1.5;
 /** The extension in which a front end notes the limits of the sender's token, as JSON. No caller may set it. */
 export const SCOPE_ATTRIBUTE = 'pawlscope';
 
+/** The extension in which a front end notes the token or person that it has verified. It replaces what a caller set. */
+export const CALLER_ATTRIBUTE = 'pawlcaller';
+
 const MOST_ATTRIBUTES = 1000;
 
 export const NO_BATCH = 'A batch of events is not accepted. Send each event on its own';

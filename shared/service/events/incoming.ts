@@ -15,7 +15,15 @@ import { type Kinds, startReading } from '../../config/manifest/reading.ts';
 import { stackName } from '../../config/manifest/scalars.ts';
 import type { Action, Delivery, Origin, Request } from '../../engine/index.ts';
 import { type Limits, limitsSchema } from '../scope/limits.ts';
-import { BARE_SOURCE, EVENT_BYTES, envelopeSchema, parseObject, readEnvelope, SCOPE_ATTRIBUTE } from './envelope.ts';
+import {
+  BARE_SOURCE,
+  CALLER_ATTRIBUTE,
+  EVENT_BYTES,
+  envelopeSchema,
+  parseObject,
+  readEnvelope,
+  SCOPE_ATTRIBUTE,
+} from './envelope.ts';
 import { EVENT_TYPES } from './types.ts';
 
 /** `isEvaluated` if it has expressions, whose values may depend on its id and its time. */
@@ -47,7 +55,7 @@ export function parseEvent(delivery: Delivery, kinds: Kinds, language?: Language
   const action = type.read(data, reading);
   const scope = scopeIn(event, problems);
   problems.throwIfAny();
-  const request: ParsedEvent = { origin, time: now, action, ...(scope && { scope }) };
+  const request: ParsedEvent = { origin, time: now, action, ...callerIn(event), ...(scope && { scope }) };
   if (reading.isEvaluated()) request.isEvaluated = true;
   return isUnattended(action) ? { ...request, unattended: true } : request;
 }
@@ -76,13 +84,20 @@ function isUnattended(action: Action): boolean {
 }
 
 /** What can be known of an event however wrong it is, so that its rejection can name it. */
-export function originOf(delivery: Delivery): { origin: Origin; stack?: string } | undefined {
+export function originOf(
+  delivery: Delivery,
+): { origin: Origin; stack?: string; type?: string; caller?: string } | undefined {
   const { body } = delivery;
   const event = Buffer.byteLength(body) <= EVENT_BYTES && objectIn(body.replace(/^\uFEFF/, ''));
   if (!event) return undefined;
   const data = event.data ?? unlessRefused(() => readEnvelope(event, new Problems()).data);
   const stack = stackName.safeParse(asText(childOf(data, 'stack'))).data;
-  return { origin: originIn(event, delivery), ...(stack ? { stack } : {}) };
+  const type = typeof event.type === 'string' && EVENT_TYPES.has(event.type) ? { type: event.type } : {};
+  return { origin: originIn(event, delivery), ...(stack ? { stack } : {}), ...type, ...callerIn(event) };
+}
+
+function callerIn({ [CALLER_ATTRIBUTE]: caller }: JsonObject): { caller?: string } {
+  return typeof caller === 'string' && caller ? { caller: caller.slice(0, 200) } : {};
 }
 
 function originIn(event: JsonObject, delivery: Delivery): Origin {
