@@ -14,7 +14,11 @@ export function rolloutLines({ rollouts = [] }: Plan): Line[] {
   const lines = rollouts.map(({ block, batch, order }): Line => {
     const pace = batch >= order.length ? red('all at once') : `${batch === 1 ? 'one' : batch} at a time`;
     const more = order.length > MOST_NAMED ? ` and ${order.length - MOST_NAMED} more` : '';
-    return ['  ', bold(block), ', ', pace, ': ', order.slice(0, MOST_NAMED).join(', '), dim(more)];
+    // A long address is said once.
+    const names = order
+      .slice(0, MOST_NAMED)
+      .map((name) => (block.includes('.') && name.startsWith(`${block}[`) ? name.slice(block.length) : name));
+    return ['  ', bold(block), ', ', pace, ': ', names.join(', '), dim(more)];
   });
   return lines.length > 0 ? [bold('These go down, in this order'), ...lines, ''] : [];
 }

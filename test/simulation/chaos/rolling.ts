@@ -28,8 +28,8 @@ export const ROLLING: Record<string, Fragment> = {
   }),
   quorum: (pick, stack) => ({
     root: os('volume', { size: 1, image_id: pick(FIRST_IMAGE, NEXT_IMAGE) }, { count: 2 }),
-    peer: node(
-      'peer',
+    voter: node(
+      'voter',
       stack,
       {
         block_device: [
@@ -41,8 +41,8 @@ export const ROLLING: Record<string, Fragment> = {
   }),
   served: (pick, stack) => ({
     lobby: os('network', {}),
-    floor: os('subnet', { network_id: '${lobby.id}', cidr: '10.71.0.0/24' }),
-    desk: os('loadbalancer', { vip_subnet_id: '${floor.id}' }),
+    hallway: os('subnet', { network_id: '${lobby.id}', cidr: '10.71.0.0/24' }),
+    desk: os('loadbalancer', { vip_subnet_id: '${hallway.id}' }),
     staff: os('lb_pool', { loadbalancer_id: '${desk.id}', protocol: 'TCP', lb_method: 'ROUND_ROBIN' }),
     clerk: node('clerk', stack, { image_name: 'tiny', user_data: pick('one', 'two') }, { count: 2 }),
     rota: os('lb_members', {
@@ -55,7 +55,7 @@ export const ROLLING: Record<string, Fragment> = {
 /** A server that is adopted by its mark does not say which volume it boots from, so no restore has this fragment. */
 export const BOOTED = 'quorum';
 
-const NODE = /^main-(ship|peer|clerk)-(\d+)$/;
+const NODE = /^main-(ship|voter|clerk)-(\d+)$/;
 
 /** Sees from the cloud alone when a call of Pawl's takes a node down while too many of its block are down for Pawl. */
 export class Outages {

@@ -81,6 +81,7 @@ describe('a roll', () => {
 
   it.each<[string, object, object, typeof hasDisk?]>([
     ['a replacement', { node: nodes() }, { node: nodes({ user_data: 'b' }) }],
+    ['a rebuild', { node: nodes() }, { node: nodes({ image_name: 'next' }) }],
     ['a resize', { node: nodes() }, { node: nodes(resized) }],
     ['a new image on the boot volumes', booted(), booted(reimaged)],
     ['that, where each waits for all the volumes', booted({}, {}, onAll), booted(reimaged, {}, onAll)],
@@ -230,6 +231,19 @@ describe('a roll', () => {
     });
     expect((await pawl.apply(app(booted(reimaged, resized)))).phase).toBe('ready');
     expect(seen).toEqual({ order: ['n0', 'n1', 'n0', 'n2'], most: 1 });
+  });
+
+  it('holds for the instances that a request names for replacing', async () => {
+    const { pawl, seen } = await running({ node: nodes() });
+    const status = await pawl.apply(app({ node: nodes() }, { replace: ['node[2]', 'node[0]'] }));
+    expect([status.phase, seen]).toEqual(['ready', { order: ['n0', 'n2'], most: 1 }]);
+  });
+
+  it('holds for requests that each change one instance', async () => {
+    const { pawl, seen } = await running({ node: nodes() });
+    for (const target of ['node[2]', 'node[0]'])
+      await pawl.submit('pawl.stack.apply', app({ node: nodes(resized) }, { target: [target] }));
+    expect([(await pawl.settle('app')).phase, seen.order.sort(), seen.most]).toEqual(['ready', ['n0', 'n2'], 1]);
   });
 
   it('holds when drift is mended', async () => {
