@@ -62,6 +62,7 @@ export function clusters({ scenario, adminScenario }: Scenarios) {
       dependencies: { shape: template(stage, { labels: { kube_tag: 'v1.30.1' } }) },
       spec: cluster({ node_count: 2, labels: { team: 'a' }, merge_labels: true }).spec,
       read: (id) => readCluster(stage, id),
+      lacks: ['kubeconfig'],
       shows: {
         name: `${stack}-it`,
         status: 'CREATE_COMPLETE',

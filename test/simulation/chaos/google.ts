@@ -59,7 +59,7 @@ export const GOOGLE: Record<string, Fragment> = {
     }),
   }),
   google_network: (pick) => {
-    const [network, subnetwork] = ['${vpc.id}', '${range.id}'];
+    const [network, subnetwork] = ['${vpc.id}', '${span.id}'];
     const pods = (ip_cidr_range: string) => [{ range_name: 'pods', ip_cidr_range }];
     const reached = {
       outer: google('address', { description: pick('a', 'a', 'b'), labels: pick({ a: '1' }, undefined) }),
@@ -71,18 +71,18 @@ export const GOOGLE: Record<string, Fragment> = {
         description: pick('a', 'a', 'a', 'b'),
         mtu: pick(1460, 1500),
       }),
-      range: google('subnetwork', {
+      span: google('subnetwork', {
         network,
         ip_cidr_range: pick('10.0.0.0/24', '10.0.0.0/24', '10.0.0.0/23'),
         secondary_ip_range: pick(pods('10.1.0.0/24'), pods('10.2.0.0/24'), []),
       }),
-      gate: google('firewall', {
+      wall: google('firewall', {
         network,
         [pick('allow', 'allow', 'deny')]: { protocol: 'tcp', ports: pick('22', '443') },
         ...pick<object>({ source_ranges: '192.0.2.0/24' }, { source_tags: 'web' }),
         description: pick('a', undefined),
       }),
-      ...pick({ inner: google('address', { address_type: 'INTERNAL', subnetwork }) }, {}),
+      ...pick({ private_ip: google('address', { address_type: 'INTERNAL', subnetwork }) }, {}),
       ...pick<object>(reached, reached, { node: vm({ network_interface: { subnetwork, access_config: {} } }) }),
     };
   },

@@ -51,7 +51,7 @@ export const NETWORK_EXTENSIONS: Record<string, Fragment> = {
         max_kbps: 2 * rate,
         direction: pick('egress', 'ingress'),
       }),
-      floor: rule('minimum_bandwidth', { min_kbps: rate }),
+      least: rule('minimum_bandwidth', { min_kbps: rate }),
       ...pick({ tint: rule('dscp_marking', { dscp_mark: pick(8, 26) }) }, {}),
       metered: os('network', { qos_policy_id: pick(id('tariff'), undefined) }),
     };
