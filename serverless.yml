@@ -9,6 +9,11 @@ custom:
   name: pawl-${sls:stage}
   # How many copies of each step may run at once, each with up to 10 messages. At least 2.
   concurrency: ${param:concurrency, 5}
+  # To take commands, the function that faces the internet needs an operator's rights and every setting.
+  http: ${self:custom.httpWithCommands.${param:commands, 'no'}}
+  httpWithCommands:
+    "no": { settings: http, policies: [] }
+    "yes": { settings: all, policies: [!Ref OperatorPolicy, !Ref SettingsPolicy] }
 
 provider:
   name: aws
@@ -165,7 +170,7 @@ functions:
     memorySize: 1024
     timeout: 28 # API Gateway waits for 30 s.
     environment:
-      PAWL_AWS_SETTINGS: http
+      PAWL_AWS_SETTINGS: ${self:custom.http.settings}
     events:
       - httpApi: "*"
 

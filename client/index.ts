@@ -26,6 +26,7 @@ export type {
   Module,
   Outcome,
   PawlEvent,
+  PawlService,
   Problem,
   Resource,
   Status,
@@ -54,6 +55,7 @@ export function validateEvent(event: unknown): Problem[] {
 export async function connect(destination: Destination): Promise<Client> {
   const route = 'url' in destination ? httpRoute(destination) : await platformRoute(destination);
   return {
+    service: route.service,
     async publish(event) {
       const problems = validateEvent(event);
       if (problems.length > 0) throw new PawlError(problems);

@@ -1,11 +1,15 @@
 import { ErrorBody, RequestResult } from '../shared/api/schemas.ts';
-import { type JsonObject, ProviderError, USER_AGENT, ValidationError } from '../shared/base/index.ts';
-import { EVERYTHING, type Origin, type RequestOutcome } from '../shared/service/index.ts';
+import { type JsonObject, lazily, ProviderError, USER_AGENT, ValidationError } from '../shared/base/index.ts';
+import { overHttp } from '../shared/service/http/client.ts';
+import { Connection, serverUrl } from '../shared/service/http/connection.ts';
+import { METHOD_NAMES, type MethodName } from '../shared/service/http/methods.ts';
+import { EVERYTHING, type Origin, type PawlService, type RequestOutcome } from '../shared/service/index.ts';
 import { PawlError } from './error.ts';
 import type { Destination } from './types.ts';
 
-/** The part of `PawlService` that a publisher needs, over one way to reach it. Failures are `PawlError`s. */
+/** One way to reach Pawl. `submit` and `result` work with a server of any version. Failures are `PawlError`s. */
 export interface Route {
+  service: PawlService;
   submit(event: JsonObject): Promise<unknown>;
   /** Undefined until intake has taken the event. */
   result(origin: Origin, signal: AbortSignal): Promise<RequestOutcome | undefined>;
@@ -51,7 +55,11 @@ export function httpRoute({ url, token }: Extract<Destination, { url: string }>)
       problems ?? [error ?? { code, message: `${origin} answered ${status}, and not as Pawl does` }],
     );
   };
+  const remote = lazily(() =>
+    overHttp(new Connection({ url: serverUrl(url, 'url'), bearer: async () => token, env: process.env })),
+  );
   return {
+    service: translated(remote),
     async submit(event) {
       const answer = await call('/events', JSON.stringify(event));
       if (answer.status !== 202) throw failure(answer);
@@ -86,10 +94,18 @@ export async function platformRoute({
   // The cloud's own access control decides what this caller may do.
   const service = inProcess(platform, { scope: EVERYTHING });
   return {
+    service: translated(() => service),
     submit: (event) => service.submit(event).catch(translate),
     result: (origin) => service.result(origin).catch(translate),
     close: () => platform.close(),
   };
+}
+
+function translated(serviceOf: () => PawlService): PawlService {
+  const call = async (name: MethodName, args: unknown[]): Promise<unknown> =>
+    Reflect.apply(serviceOf()[name], undefined, args);
+  const methods = METHOD_NAMES.map((name) => [name, (...args: unknown[]) => call(name, args).catch(translate)]);
+  return Object.fromEntries(methods);
 }
 
 function translate(cause: unknown): never {

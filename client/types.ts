@@ -1,4 +1,8 @@
-// The package ships these declarations alone, so they import nothing. `wait` holds `Outcome` to the service's type.
+// The package's own types. `wait` holds `Outcome` to the service's type.
+
+import type { PawlService } from '../shared/service/index.ts';
+
+export type { PawlService };
 
 /** One resource of a manifest. docs/manifest.md describes the fields, and docs/reference each kind's `spec`. */
 export interface Resource {
@@ -150,6 +154,8 @@ export interface WaitOptions {
 }
 
 export interface Client {
+  /** All that the command line can ask: plans, status, history, outputs and more. */
+  service: PawlService;
   /** Validates the event, and resolves once it is stored. After an error it is safe to publish the same event again. */
   publish(event: PawlEvent): Promise<void>;
   wait(event: Pick<PawlEvent, 'id' | 'source'>, options?: WaitOptions): Promise<Outcome>;

@@ -7,6 +7,7 @@ import type { QueueName, Runtime } from '../../shared/engine/index.ts';
 import { TICK } from '../../shared/jobs/cleanup/messages.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { realClock, realHost } from '../host.ts';
+import { deployedKey } from '../key.ts';
 import { jsonLog } from '../log.ts';
 import { SETTINGS_OF } from '../setting-groups.ts';
 import { runBatch } from './batch.ts';
@@ -92,7 +93,13 @@ export async function sweep(event: SQSEvent | ScheduledEvent, context: Context):
 /** The routes are loaded here, so that the other functions start without them. */
 const routes = lazily(async () => {
   const publish = (text: string): Promise<void> => queue.sendText('intake', text);
-  return (await import('./http.ts')).httpHandler(async () => ({ runtime: await currentRuntime(), publish }), log);
+  const confined = process.env.PAWL_AWS_SETTINGS === 'http' ? 'Deploy it with "--param commands=yes"' : undefined;
+  return (await import('./http.ts')).httpHandler(async () => {
+    const runtime = await currentRuntime();
+    const key = async (): Promise<string> =>
+      deployedKey(runtime.env.PAWL_KEY, `write it to the parameter /${deployment.name}/PAWL_KEY`);
+    return { runtime, publish, key, confined };
+  }, log);
 });
 
 export const http: HttpHandler = async (event) => (await routes())(event);

@@ -3,6 +3,7 @@ import type { ApiBackend } from '../../shared/api/context.ts';
 import { type Clock, equal, type Host, type Log, MINUTE, SECOND } from '../../shared/base/index.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { realClock, realHost } from '../host.ts';
+import { deployedKey } from '../key.ts';
 import { type Connection, connect } from './connect.ts';
 import { cloudLog } from './log.ts';
 import { readSecrets, type Secret, settingsIn } from './settings.ts';
@@ -60,7 +61,9 @@ export class Instance {
       const host = realHost({ ...settings, ...this.#env }, this.log, this.#clock);
       const outlets = { pubsub: queue.announce.bind(queue) };
       const runtime = { ...host, store, queue, outlets, kinds: KINDS, worker: this.#worker };
-      this.#started = { ...connection, runtime };
+      const key = async (): Promise<string> => deployedKey(host.env.PAWL_KEY, "add it to the deployment's settings");
+      const confined = this.#env.PAWL_GCP_SETTINGS ? undefined : 'Deploy it with "-var commands=true"';
+      this.#started = { ...connection, runtime, key, confined };
     }
     this.#secrets = secrets;
     this.#freshUntil = this.#clock.now() + (isEmpty ? FIRST_READ_MS : REREAD_MS);

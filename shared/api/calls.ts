@@ -32,6 +32,13 @@ const LONGEST_CALL_MS = 15 * MINUTE;
 /** Far past what an event may have, and far short of what would overflow the stack. */
 const DEEPEST = 200;
 
+/** All that needs no cloud, no key and no write to the store. */
+const WHEN_CONFINED: MethodName[] = [
+  ...(['health', 'validate', 'submit', 'result', 'letterOf', 'progress', 'sweepProgress', 'report'] as const),
+  ...(['stacks', 'stack', 'status', 'history', 'outputs', 'resources', 'provenance'] as const),
+  ...(['deadLetters', 'deadLetter', 'metrics'] as const),
+];
+
 /** Marks each answer as Pawl's, whatever it says. */
 export const stamp: MiddlewareHandler<ApiEnv> = async (c, next) => {
   await next();
@@ -44,6 +51,11 @@ export async function postCall(name: MethodName, c: ApiContext): Promise<Respons
   const version = c.req.header(VERSION_HEADER);
   const mismatch = version && versionMismatch(version);
   if (mismatch) refuse('unsupported', mismatch);
+  if (backend.confined && !WHEN_CONFINED.includes(name))
+    refuse(
+      'unsupported',
+      `This deployment takes events and shows stacks, and runs no other command. ${backend.confined}`,
+    );
   const args = argumentsIn(name, body);
   const service = inProcess(backend, { ...caller, patience: () => patiently() });
   const answer = (service[name] as (...args: unknown[]) => Promise<unknown>)(...args).then(

@@ -14,7 +14,6 @@ import type {
   StepEntry,
 } from '../engine/index.ts';
 import type { CheckReport } from '../jobs/check/records.ts';
-import type { Asked } from '../jobs/check/request.ts';
 import type { Run } from '../jobs/cleanup/records.ts';
 import type { Report } from '../jobs/cleanup/report.ts';
 import type { FolderService } from './folders.ts';
@@ -84,7 +83,7 @@ export interface PawlService extends FolderService {
   /** The names of the operator's kubeconfigs that the caller may check. */
   kubeconfigs(): Promise<string[]>;
   /** What a check would call its cluster. Refuses unless it names exactly one. */
-  cluster(check: Asked): Promise<string>;
+  cluster(check: { stack?: string; name?: string; kubeconfig?: string }): Promise<string>;
 
   sweepProgress(request: Origin): Promise<SweepProgress>;
   /** A sweep's report, by default the latest, with all its findings or the first `limit`. */

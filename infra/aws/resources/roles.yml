@@ -341,6 +341,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      ManagedPolicyArns: ${self:custom.http.policies}
       Policies:
         - PolicyName: http
           PolicyDocument:
@@ -392,3 +393,13 @@ Resources:
           - *cleanup
           - *check
           - *chat
+
+  SettingsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      ManagedPolicyName: !Sub ${self:custom.name}-settings-${AWS::Region}
+      Description: Reads every setting of Pawl, with the clouds' credentials and the key
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - *settings

@@ -69,7 +69,7 @@ resource "google_cloudfunctions2_function" "pawl" {
     available_memory                 = each.value.memory
     max_instance_request_concurrency = each.value.concurrency
     max_instance_count               = each.value.instances
-    timeout_seconds                  = each.key == "http" ? 60 : local.timeout_seconds
+    timeout_seconds                  = each.key == "http" && !var.commands ? 60 : local.timeout_seconds
     ingress_settings                 = each.key == "http" ? "ALLOW_ALL" : "ALLOW_INTERNAL_ONLY"
     vpc_connector                    = each.value.clouds || each.key == "notify" ? var.vpc_connector : null
 

@@ -32,7 +32,12 @@ locals {
     chat        = merge(local.step, { publishes = ["chat", "intake", "notify"], secrets = ["settings", "http"], memory = "1Gi", concurrency = 8, instances = 2 })
     notify      = merge(local.step, { publishes = ["notify", "check"], secrets = ["notify", "http"], clouds = false })
     dead-letter = merge(local.step, { secrets = [], clouds = false, concurrency = 8, instances = 2 })
-    http        = merge(local.step, { publishes = ["intake", "chat"], store = "viewer", secrets = ["http"], clouds = false, memory = "1Gi", concurrency = 16 })
+    http        = merge(local.step, { memory = "1Gi", concurrency = 16 }, local.http[var.commands ? "commands" : "events"])
+  }
+  # To take commands, the function that faces the internet needs an operator's rights and the clouds' credentials.
+  http = {
+    events   = { publishes = ["intake", "chat"], store = "viewer", secrets = ["http"], clouds = false }
+    commands = { publishes = concat(local.work, ["sweep", "check", "chat", "intake"]), store = "user", secrets = ["settings", "http"], clouds = true }
   }
   queues = toset([for name, _ in local.functions : name if name != "http"])
 

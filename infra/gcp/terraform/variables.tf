@@ -55,6 +55,12 @@ variable "public_http" {
   default     = true
 }
 
+variable "commands" {
+  description = "Whether the HTTP function takes every command of a pawl with PAWL_URL. It then reads every setting."
+  type        = bool
+  default     = false
+}
+
 variable "cloud_roles" {
   description = "Roles in this project for the functions that call clouds, such as roles/compute.storageAdmin."
   type        = set(string)

@@ -129,11 +129,12 @@ export class Connection {
       const goesOn = this.#outage && began - this.#outage.last < 2 * LONGEST_PAUSE_MS;
       this.#outage = { since: goesOn && this.#outage ? this.#outage.since : now, last: now };
       since = Math.min(since, this.#outage.since);
-      if (setback.isGateway && now - began > SLOW_MS && ++slowTries === MOST_SLOW_TRIES) {
+      const isSlow = setback.isGateway && now - began > SLOW_MS;
+      if (isSlow && ++slowTries === MOST_SLOW_TRIES) {
         const slow = `${url} did not finish "${name}" in the ${Math.round((now - began) / SECOND)} s that it gives a call`;
         throw new ServerError('deadline', `${slow}${doubt()}. Use --target or a smaller stack, or "pawl serve"`);
       }
-      if (now - since >= setback.patienceMs) {
+      if (!isSlow && now - since >= setback.patienceMs) {
         const waited = `Pawl tried for ${durationText(setback.patienceMs)}`;
         throw new ServerError('unreachable', `${setback.reason}. ${waited}${doubt()}`);
       }
@@ -246,7 +247,7 @@ export class Connection {
       return {
         reason: `${url} answered ${status}`,
         mayHaveActed: isGateway,
-        patienceMs: PATIENCE_MS.outage,
+        patienceMs: status === 500 ? PATIENCE_MS.mistake : PATIENCE_MS.outage,
         waitMs,
         isGateway,
       };
