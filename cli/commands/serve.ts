@@ -6,6 +6,7 @@ import type { Platform } from '../../infra/platform.ts';
 import { replyOrigins } from '../../shared/chat/settings.ts';
 import { readTemplates } from '../../shared/chat/templates.ts';
 import { sinksOf } from '../../shared/notify/sinks.ts';
+import { signInOf } from '../../shared/service/sign-in/settings.ts';
 import { tokensOf } from '../../shared/service/token.ts';
 import type { Invocation } from '../command.ts';
 import { untilInterrupted } from '../failure.ts';
@@ -28,6 +29,7 @@ async function serve(session: Session & { platform: Platform }, port: number): P
   const { runtime } = platform;
   const tokens = tokensOf(env);
   // A mistake in a setting is told now, and not when the first event or command meets it.
+  const signIn = signInOf(env);
   sinksOf(env);
   replyOrigins(env);
   await readTemplates(env);
@@ -38,7 +40,7 @@ async function serve(session: Session & { platform: Platform }, port: number): P
     terminal.result({ url: server.url }, () => [
       ['Pawl is listening on ', bold(server.url), dim(` with the stacks ${whereStateIs(session)}`)],
     ]);
-    if (tokens.length === 0) runtime.log('warn', 'PAWL_TOKEN is not set, so HTTP takes no events');
+    if (tokens.length === 0 && !signIn) runtime.log('warn', 'PAWL_TOKEN is not set, so HTTP takes no events');
     if (platform.work) await resumeAll(platform);
     await (platform.work?.(signal) ?? untilInterrupted(signal));
     runtime.log('info', 'Stopped. Unfinished work goes on at the next start');

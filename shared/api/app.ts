@@ -9,6 +9,7 @@ import type { ApiBackend, ApiEnv } from './context.ts';
 import { CHAT_BYTES, readBody, requireToken } from './middleware.ts';
 import { json, problem, refused, unavailable } from './responses.ts';
 import { getHealth, getMetrics, getRequest, getStack, getStacks, postEvent } from './routes.ts';
+import { getCaller, getSignIn, requireBot } from './sign-in.ts';
 
 // Chat's routes build schemas as they load, which a cold start's first event or status need not wait for.
 const slash = () => import('./slash.ts');
@@ -38,11 +39,15 @@ export function createApp(load: () => Promise<ApiBackend>, log: Log): Hono<ApiEn
   app.get('/stacks/:name', requireToken, getStack);
   app.get('/metrics', requireToken, getMetrics);
   app.get('/health', getHealth);
+  app.get('/sign-in', getSignIn);
+  app.get('/whoami', requireToken, getCaller);
   app.get('/openapi.json', async () => json(200, (await import('./openapi.ts')).openApi()));
   app.post('/chat/slack', readBody(CHAT_BYTES), async (c) => (await slash()).postSlack(c));
   app.post('/chat/mattermost', readBody(CHAT_BYTES), async (c) => (await slash()).postMattermost(c));
-  app.post('/chat/commands', requireToken, readBody(CHAT_BYTES), async (c) => (await bot()).postCommand(c));
-  app.on('GET', ['/chat/commands', '/chat/commands/:id'], requireToken, async (c) => (await bot()).getCommand(c));
+  app.post('/chat/commands', requireToken, requireBot, readBody(CHAT_BYTES), async (c) => (await bot()).postCommand(c));
+  app.on('GET', ['/chat/commands', '/chat/commands/:id'], requireToken, requireBot, async (c) =>
+    (await bot()).getCommand(c),
+  );
   for (const name of METHOD_NAMES)
     app.post(`${SERVICE_PATH}/${name}`, requireToken, readBody(METHODS[name].bytes), (c) => postCall(name, c));
 

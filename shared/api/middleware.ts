@@ -3,8 +3,8 @@ import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { Limiter } from '../base/http/limiter.ts';
 import { cachePer, getOrAdd, refuse } from '../base/index.ts';
-import { inProcess, type Runtime } from '../service/host.ts';
-import { identify } from '../service/token.ts';
+import { identify, inProcess, type Runtime } from '../service/host.ts';
+import { GROUP_HEADER } from '../service/http/protocol.ts';
 import type { ApiEnv } from './context.ts';
 import { problem } from './responses.ts';
 
@@ -17,7 +17,7 @@ export const CHAT_BYTES = 64 * 1024;
 /** Goes before `readBody`, so that no body is read for a stranger, or while its request waits for a turn. */
 export const requireToken: MiddlewareHandler<ApiEnv> = async (c, next) => {
   const { runtime } = c.var.backend;
-  const caller = identify(runtime.env, c.req.header('authorization'));
+  const caller = await identify(runtime, c.req.header('authorization'), c.req.header(GROUP_HEADER));
   if ('refused' in caller)
     return problem(401, 'credentials', caller.refused, { 'www-authenticate': 'Bearer realm="pawl"' });
   c.env?.onToken?.(caller.name);

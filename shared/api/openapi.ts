@@ -28,7 +28,7 @@ const ERRORS = {
   413: 'The body is larger than `x-max-bytes`.',
   [CLOUD_FAILED]: 'A cloud failed, or could not be reached.',
   429: 'The token has too many requests waiting. Send it again after `Retry-After`.',
-  503: 'The store failed, or a setting is wrong.',
+  503: 'The store or the identity provider failed, or a setting is wrong.',
 };
 
 const events = [...EVENT_TYPES].map(([type, { schema }]) =>
@@ -90,6 +90,14 @@ const OPERATIONS: Record<string, Operation> = {
     open: true,
     answers: { 200: 'Health' },
   },
+  'get /sign-in': {
+    operationId: 'getSignIn',
+    summary: 'Where people sign in',
+    open: true,
+    answers: { 200: 'SignIn' },
+    errors: [404],
+  },
+  'get /whoami': { operationId: 'getCaller', summary: 'Whose token this is', answers: { 200: 'Caller' } },
   'get /openapi.json': {
     operationId: 'describe',
     summary: 'This document',
@@ -163,7 +171,12 @@ function describe(path: string, { open, query = [], body, answers, errors = [], 
     required: name !== 'source',
     schema: { type: 'string' },
   });
-  const failures = [...errors, ...(open ? [] : [401 as const]), ...(body ? ([400, 413] as const) : []), 503 as const];
+  const failures = [
+    ...errors,
+    ...(open ? [] : ([401, 403] as const)),
+    ...(body ? ([400, 413] as const) : []),
+    503 as const,
+  ];
   return {
     ...about,
     security: open ? [] : [{ token: [] }],

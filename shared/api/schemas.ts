@@ -87,3 +87,15 @@ export const CommandReply = z.object({
   confirm: z.string().optional().describe('The code to send in `confirm CODE`, if the command needs that.'),
   request: RequestResult.optional().describe('What became of the event that the command published.'),
 });
+
+export const SignIn = z.object({
+  issuer: z.string(),
+  client_id: z.string(),
+  scope: z.string().optional().describe('What to ask the provider for, if the operator has set it.'),
+});
+
+export const Caller = z.object({
+  name: z.string().describe("As a stack's history shows it."),
+  group: z.string().optional().describe('The group whose rights a person has. The header `Pawl-Group` picks another.'),
+  groups: names.optional().describe('All that the person may pick from.'),
+});

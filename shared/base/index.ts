@@ -54,6 +54,6 @@ export { MOST_UNPACKED, pack, unpack, unpackText } from './packing.ts';
 export { opener, sealer } from './seal.ts';
 export { readUpTo } from './streams.ts';
 export { closest, didYouMean, misspelt } from './suggest.ts';
-export { cleanText, decodeText, decodeUnchecked, positionOf } from './text.ts';
+export { cleanText, decodeText, decodeUnchecked, positionOf, withoutSecrets } from './text.ts';
 export { DAY, durationText, HOUR, MINUTE, SECOND, timingOf } from './timing.ts';
 export { USER_AGENT, VERSION } from './version.ts';

@@ -33,3 +33,11 @@ export function positionOf(text: string, offset: number): { line: number; column
   const lines = text.slice(0, offset).split('\n');
   return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
 }
+
+/** What a server said, fit for a message: one line of bounded length, with nothing that a terminal would act on. */
+export function withoutSecrets(text: string, secrets: string[]): string {
+  const longestFirst = secrets.filter(Boolean).sort((a, b) => b.length - a.length);
+  const masked = longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
+  const line = masked.replace(/[\p{Cc}\s]+/gu, ' ').trim();
+  return line.length > 800 ? `${line.slice(0, 800)}…` : line;
+}

@@ -5,10 +5,13 @@ import type { scopeSchema } from './rights.ts';
 /** What a caller may do. */
 export type Scope = z.output<typeof scopeSchema>;
 
-/** The holder of a token. */
+/** The holder of a token, or a person who has signed in. */
 export interface Caller {
+  /** Tells one caller from another, for good. A person's is not fit to be shown: `actorFor` gives what is. */
   name: string;
   scope: Scope;
+  /** `group` is the one of `groups` that `scope` comes from. */
+  person?: { label: string; group: string; groups: string[] };
 }
 
 /** The name of `PAWL_TOKEN`. */
@@ -26,6 +29,7 @@ export function requireWriting({ readOnly }: Scope): void {
 }
 
 /** Whoever the caller says it acts for is only added to its name. */
-export function actorFor({ name }: Pick<Caller, 'name'>, given: string | undefined): string {
+export function actorFor(caller: Pick<Caller, 'name' | 'person'>, given: string | undefined): string {
+  const name = caller.person?.label ?? caller.name;
   return given ? `${name} (for ${[...given].slice(0, 70).join('')})` : name;
 }

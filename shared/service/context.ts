@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/index.ts';
 import type { Action, Repeat, Runtime } from '../engine/index.ts';
-import type { Scope } from './caller.ts';
+import type { Caller, Scope } from './caller.ts';
 
 /** What the service needs of a platform. */
 export interface Backend {
@@ -23,6 +23,7 @@ export interface Shell {
 export interface CallContext extends Backend {
   /** A token's name. A caller without one is a part of Pawl, and its events keep their source, actor and time. */
   name?: string;
+  person?: Caller['person'];
   scope: Scope;
   shell?: Shell;
   /** How a read of the cloud is tried again, if the caller waits. With `isOptional`, it can do without the answer. */

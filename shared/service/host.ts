@@ -14,5 +14,6 @@ export { isAdHoc } from '../sdk/index.ts';
 export { admit } from './backlog.ts';
 export type { Backend } from './context.ts';
 export { CALLER_ATTRIBUTE } from './events/envelope.ts';
+export { identify } from './identify.ts';
 export { inProcess } from './in-process.ts';
 export { scopeSchema, withScope } from './rights.ts';

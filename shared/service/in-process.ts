@@ -47,7 +47,7 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
   const { runtime } = backend;
   const { name, scope, shell } = caller;
   const call: CallContext = { ...caller, runtime, publish: (text) => backend.publish(text), key: backend.key };
-  const actorOf = (given: string): string => (name === undefined ? given : actorFor({ name }, given));
+  const actorOf = (given: string): string => (name === undefined ? given : actorFor({ ...caller, name }, given));
 
   const ofStack = async <T>(stack: string, read: () => Promise<T>): Promise<T | undefined> => {
     if (!(await isOwnById(call, stack))) requireStack(scope, stack);

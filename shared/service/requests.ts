@@ -29,7 +29,7 @@ export async function submit(call: CallContext, event: JsonObject): Promise<Subm
   const { id, source } = request.origin;
   const bound = (await call.shell?.bind(event, request.action)) ?? event;
   const sender: JsonObject = {
-    ...(name !== undefined && senderOf(name, request, runtime.clock.now())),
+    ...(name !== undefined && senderOf(name, call, request, runtime.clock.now())),
     [CALLER_ATTRIBUTE]: name,
   };
   const fixed = request.isEvaluated && { time: event.time ?? new Date(request.time).toISOString() };
@@ -57,10 +57,10 @@ export function givenSource(stored: string): string {
 }
 
 /** The attributes that a token does not choose freely. */
-function senderOf(name: string, { origin, time }: Request, now: number): JsonObject {
+function senderOf(name: string, { person }: CallContext, { origin, time }: Request, now: number): JsonObject {
   const source = sourceFor(name, origin.source);
   if (!envelopeSchema.shape.source.safeParse(source).success) refuse('too_large', 'The source is too long');
-  return { source, actor: actorFor({ name }, origin.actor), ...timeFor(name, time, now) };
+  return { source, actor: actorFor({ name, person }, origin.actor), ...timeFor(name, time, now) };
 }
 
 /** A later event makes earlier ones stale, so a time that is ahead would shut others out of the stack until then. */

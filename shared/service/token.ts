@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { type Host, ProviderError } from '../base/index.ts';
 import { plainName, stackName } from '../config/manifest/scalars.ts';
 import { listSetting } from '../config/settings.ts';
-import { ADMIN, type Caller, EVERYTHING } from './caller.ts';
+import { ADMIN, type Caller, EVERYTHING, type Scope } from './caller.ts';
 import { patterns } from './scope/limits.ts';
 
 const list = z.preprocess((value) => (typeof value === 'string' ? [value] : value), patterns).optional();
@@ -20,32 +20,24 @@ export const tokenSchema = z.strictObject({
 });
 const furtherTokens = listSetting('PAWL_TOKENS', tokenSchema);
 
+type Rights = Omit<z.output<typeof tokenSchema>, 'name' | 'token'>;
+
+/** What a token may do, or a group of people. */
+export function scopeOf({ read_only: readOnly, prefix = '', by_id: byId, ...lists }: Rights): Scope {
+  return { readOnly, prefix, byId, ...lists };
+}
+
 /** Every token. Throws a `ProviderError` if the setting is wrong. */
 export function tokensOf(env: Host['env']): (Caller & { token: string })[] {
   // A token read from a file often ends in a newline, which no header can carry.
   const admin = env.PAWL_TOKEN?.trim();
   const all = [
     ...(admin ? [{ name: ADMIN, token: admin, scope: EVERYTHING }] : []),
-    ...furtherTokens(env).map(({ name, token, read_only: readOnly, prefix = '', by_id: byId, ...lists }) => ({
-      name,
-      token,
-      scope: { readOnly, prefix, byId, ...lists },
-    })),
+    ...furtherTokens(env).map(({ name, token, ...rights }) => ({ name, token, scope: scopeOf(rights) })),
   ];
   const shared = all.find((one, index) => all.findIndex(({ token }) => token === one.token) < index);
   if (shared) throw new ProviderError('invalid', `PAWL_TOKENS gives "${shared.name}" a token that another has`);
   return all;
-}
-
-/** Whose token an `Authorization` header carries, or else why it is refused. With no token set, nobody is let in. */
-export function identify(env: Host['env'], authorization = ''): Caller | { refused: string } {
-  const tokens = tokensOf(env);
-  if (tokens.length === 0)
-    return { refused: 'This Pawl has no token, so it refuses every request. Set PAWL_TOKEN where it runs' };
-  const given = /^bearer +(\S.*)$/i.exec(authorization)?.[1];
-  if (given === undefined) return { refused: 'Send the header "Authorization: Bearer TOKEN"' };
-  const [known] = tokens.filter(({ token }) => sameSecret(given, token));
-  return known ? { name: known.name, scope: known.scope } : { refused: 'The token is wrong' };
 }
 
 /** Digests are compared, so that the time taken tells nothing of the secret's length either. */

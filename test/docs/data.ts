@@ -11,6 +11,7 @@ import { sinksOf } from '../../shared/notify/sinks.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { loadConfig } from '../../shared/providers/openstack/config.ts';
 import { parseEvent } from '../../shared/service/events/incoming.ts';
+import { groupSchema } from '../../shared/service/sign-in/settings.ts';
 import { tokensOf } from '../../shared/service/token.ts';
 import { CheckingPawl, GKE } from '../simulation/check/rig.ts';
 import { ChattyPawl } from '../support/chat.ts';
@@ -112,12 +113,13 @@ const releases: Check = async (text) =>
   void expect(readReleases([{ name: 'example', bytes: Buffer.from(text) }])).not.toEqual(readReleases());
 const sinks: Check = async (text) => void expect(sinksOf({ PAWL_SINKS: filled(text) })).not.toEqual([]);
 const tokens: Check = async (text) => void expect(tokensOf({ PAWL_TOKENS: filled(text) })).not.toEqual([]);
+const groups: Check = async (text) => void groupSchema.array().parse(parse(text, { schema: 'failsafe' }));
 
 /** The check for a YAML or JSON example, by what it holds. */
 export function checkFor(text: string): Check | undefined {
   const value = parse(text.replaceAll('{ … }', '{}'), { merge: true, logLevel: 'error' });
   if (typeof value !== 'object' || !value) return undefined;
-  if (Array.isArray(value)) return value[0]?.token ? tokens : sinks;
+  if (Array.isArray(value)) return value[0]?.token ? tokens : value[0]?.group ? groups : sinks;
   if (value.type === 'pawl.check') return clusterCheck;
   if (value.releases) return releases;
   if (value.type) return String(value.source).startsWith('urn:pawl:') ? outbound : incoming;

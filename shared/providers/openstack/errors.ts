@@ -8,6 +8,7 @@ import {
   jsonIn,
   objectsIn,
   ProviderError,
+  withoutSecrets,
 } from '../../base/index.ts';
 import { LASTING_CONFLICTS } from './conflicts.ts';
 
@@ -171,16 +172,4 @@ function withoutMarkup(page: string): string {
     .slice(0, 8000)
     .replace(/<(head|script|style)\b.*?<\/\1>/gis, ' ')
     .replace(/<[^<>]*>/g, ' ');
-}
-
-/** What a server said, fit for a message. */
-export function withoutSecrets(text: string, secrets: string[]): string {
-  const longestFirst = secrets.filter(Boolean).sort((a, b) => b.length - a.length);
-  return tidy(longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '***'), text));
-}
-
-/** One line of bounded length, with nothing that a terminal would act on. */
-function tidy(text: string): string {
-  const line = text.replace(/[\p{Cc}\s]+/gu, ' ').trim();
-  return line.length > 800 ? `${line.slice(0, 800)}…` : line;
 }

@@ -1,38 +1,24 @@
 // OpenID Connect: an identity provider gives a token, for which Keystone gives an unscoped one of its own.
 
-import { createHash, randomBytes } from 'node:crypto';
-import * as z from 'zod';
+import {
+  awaitConfirmation,
+  DEVICE_GRANT,
+  deviceIn,
+  discoveryIn,
+  type Form,
+  faultIn,
+  isPassing,
+  pkce,
+  whatWasSaid,
+} from '../../base/http/oauth.ts';
 import { httpUrl, path } from '../../base/http/url.ts';
-import { type HttpAnswer, isObject, ProviderError, SECOND } from '../../base/index.ts';
+import { type HttpAnswer, isObject, ProviderError } from '../../base/index.ts';
 import { cloudName, settingName } from './config.ts';
-import { errorOf, parseJson, withoutSecrets } from './errors.ts';
+import { errorOf, parseJson } from './errors.ts';
 import { JSON_HEADERS } from './headers.ts';
 import { type Answers, prompterFor } from './login-answers.ts';
 import { onwardFrom, publicDocument } from './public-document.ts';
 import { type Attempt, callKeystone, isTokenText } from './token.ts';
-
-type Form = Record<string, string>;
-
-const DEVICE_GRANT = 'urn:ietf:params:oauth:grant-type:device_code';
-/** RFC 8628's default between polls, and what each `slow_down` adds. */
-const POLL_SECONDS = 5;
-/** All that a form holds besides these is secret. */
-const PUBLIC_FIELDS = ['grant_type', 'scope', 'client_id', 'username', 'code_challenge_method'];
-
-const discoverySchema = z.object({
-  token_endpoint: z.string().optional(),
-  device_authorization_endpoint: z.string().optional(),
-  grant_types_supported: z.array(z.string()).nullish(),
-});
-const faultSchema = z.object({ error: z.string(), error_description: z.string().nullish() });
-const deviceSchema = z.object({
-  device_code: z.string(),
-  user_code: z.string(),
-  verification_uri: z.string(),
-  verification_uri_complete: z.string().nullish(),
-  expires_in: z.coerce.number(),
-  interval: z.coerce.number().catch(POLL_SECONDS),
-});
 
 export const worksOnce = ({ config, credentials: { grant } }: Attempt): boolean =>
   grant === 'deviceauthz' || (grant === 'password' && Boolean(config.values.idp_otp_key));
@@ -94,37 +80,24 @@ async function deviceToken(attempt: Attempt, scope: string | undefined): Promise
   const endpoint = await discover(attempt, DEVICE_GRANT);
   const [start, url] = [endpoint('device_authorization_endpoint'), endpoint('access_token_endpoint')];
   const opening = await post(attempt, start, { ...challenge, ...(scope && { scope }) });
-  const device = opening.status < 300 && deviceSchema.safeParse(parseJson(opening.body)).data;
+  const device = deviceIn(opening);
   if (!device) throw refusal(attempt, start, {}, opening);
 
   const page = device.verification_uri_complete ?? device.verification_uri;
   prompter.say(`To log in to ${cloudName(config)}, open ${page}`, `and confirm the code ${device.user_code}`);
   const form = { grant_type: DEVICE_GRANT, device_code: device.device_code, ...verifier };
-  const end = host.clock.now() + device.expires_in * SECOND;
-  for (let seconds = Math.max(1, device.interval); host.clock.now() < end; ) {
-    await prompter.sleep(Math.min(seconds * SECOND, end - host.clock.now()));
-    // An outage must not waste a code that the user may be confirming.
-    const answer = await post(attempt, url, form).catch((error: unknown) => {
-      if (!(error instanceof ProviderError) || error.handling !== 'retry') throw error;
-    });
-    const fault = answer && faultIn(answer)?.error;
-    if (fault === 'expired_token') break;
-    if (!answer || isPassing(answer) || fault === 'slow_down') seconds += POLL_SECONDS;
-    else if (fault !== 'authorization_pending') return tokenIn(attempt, url, form, answer);
-  }
+  const answer = await awaitConfirmation(device, () => post(attempt, url, form), host.clock, prompter);
+  if (answer) return tokenIn(attempt, url, form, answer);
   throw new ProviderError('credentials', `The code for ${cloudName(config)} was not confirmed in time. Try again`);
 }
 
-/** RFC 7636: the fields for the first request, and those for the polls. */
 function pkceOf({ config }: Attempt): { challenge?: Form; verifier?: Form } {
   const method = config.values.code_challenge_method;
   if (!method) return {};
   if (method !== 'S256' && method !== 'plain') {
     throw new ProviderError('credentials', `${settingName(config, 'code_challenge_method')} must be S256 or plain`);
   }
-  const secret = randomBytes(42).toString('base64url');
-  const code = method === 'plain' ? secret : createHash('sha256').update(secret).digest('base64url');
-  return { challenge: { code_challenge_method: method, code_challenge: code }, verifier: { code_verifier: secret } };
+  return pkce(method);
 }
 
 type Endpoint = 'access_token_endpoint' | 'device_authorization_endpoint';
@@ -140,7 +113,7 @@ async function discover(attempt: Attempt, grantType: string): Promise<(endpoint:
   const address = configured('discovery_endpoint');
   const setting = settingName(config, 'discovery_endpoint');
   const text = address ? await publicDocument(host, channel, address, `Check ${setting}`) : '{}';
-  const document = discoverySchema.safeParse(parseJson(text)).data;
+  const document = discoveryIn(text);
   if (!document) {
     const usual = 'It usually ends in /.well-known/openid-configuration';
     throw new ProviderError('credentials', `${setting} leads to no OpenID Connect discovery document. ${usual}`);
@@ -175,11 +148,6 @@ function post(attempt: Attempt, url: URL, form: Form): Promise<HttpAnswer> {
   return channel.send({ method: 'POST', url: url.href, headers, body }, { addressAdvice });
 }
 
-const faultIn = ({ body }: HttpAnswer): z.infer<typeof faultSchema> | undefined =>
-  faultSchema.safeParse(parseJson(body)).data;
-
-const isPassing = ({ status }: HttpAnswer): boolean => status >= 500 || status === 429;
-
 function tokenIn(attempt: Attempt, url: URL, form: Form, answer: HttpAnswer): string {
   const { config } = attempt;
   const json = parseJson(answer.body);
@@ -191,15 +159,10 @@ function tokenIn(attempt: Attempt, url: URL, form: Form, answer: HttpAnswer): st
   throw new ProviderError('credentials', `${url.origin} gave no ${type}. ${advice}`);
 }
 
-/** Only the provider's own words for the fault are quoted, as another page might hold a token. */
 function refusal(attempt: Attempt, url: URL, form: Form, answer: HttpAnswer): ProviderError {
   const { config } = attempt;
   const fault = faultIn(answer);
-  const sent = Object.entries(form).flatMap(([field, value]) => (PUBLIC_FIELDS.includes(field) ? [] : value));
-  const encoded = sent.map((value) => new URLSearchParams({ '': value }).toString().slice(1));
-  const secrets = [...sent, ...encoded, config.values.client_secret ?? '', basicOf(attempt)];
-  const reason = fault && withoutSecrets([fault.error, fault.error_description].filter(Boolean).join(': '), secrets);
-  const said = `${url.origin} answered ${answer.status}${reason ? `: ${reason}` : ''}`;
+  const said = whatWasSaid(url, form, answer, [config.values.client_secret ?? '', basicOf(attempt)]);
   if (isPassing(answer))
     return new ProviderError('unreachable', `The identity provider ${said}`, { handling: 'retry' });
   const suspects = fault

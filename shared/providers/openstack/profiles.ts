@@ -4,9 +4,8 @@ import { readdir, realpath } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { Channel } from '../../base/http/channel.ts';
 import { httpUrl, isLoopback } from '../../base/http/url.ts';
-import { type Host, isObject, type JsonObject, ProviderError } from '../../base/index.ts';
+import { type Host, isObject, type JsonObject, ProviderError, withoutSecrets } from '../../base/index.ts';
 import { findConfigFile, mapOf, merge, parseConfig, readNamedFile } from './config-files.ts';
-import { withoutSecrets } from './errors.ts';
 import { publicDocument } from './public-document.ts';
 
 const VENDORS = 'openstack/config/vendors';

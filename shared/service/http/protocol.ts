@@ -6,6 +6,8 @@ export const SERVICE_PATH = '/service';
 
 /** In both directions. On an answer, it also tells Pawl's own from a proxy's. */
 export const VERSION_HEADER = 'pawl-version';
+/** The group whose rights a person wants to use, if not their first. */
+export const GROUP_HEADER = 'pawl-group';
 /** The server's clock, in milliseconds. */
 export const TIME_HEADER = 'pawl-time';
 

@@ -7,6 +7,7 @@ import { KINDS } from '../../../shared/providers/kinds.ts';
 import { isManaged } from '../../../shared/sdk/index.ts';
 import { envelopeSchema } from '../../../shared/service/events/envelope.ts';
 import { EVENT_TYPES } from '../../../shared/service/events/types.ts';
+import { groupSchema } from '../../../shared/service/sign-in/settings.ts';
 import { tokenSchema } from '../../../shared/service/token.ts';
 import { type Fact, named, type Surface } from './facts.ts';
 
@@ -66,6 +67,7 @@ export function inputs(): Surface {
     fieldsOf('policies', fileSchema),
     fieldsOf('PAWL_SINKS', sinkSchema),
     fieldsOf('PAWL_TOKENS', tokenSchema),
+    fieldsOf('PAWL_OIDC_GROUPS', groupSchema),
     fieldsOf('event', envelopeSchema),
     ...[...EVENT_TYPES].map(([type, { schema }]) => fieldsOf(`${type} data`, schema)),
   );
