@@ -157,8 +157,9 @@ export class Compiler {
   #written(resource: DesiredResource, addresses: Map<string, string>): DesiredResource {
     const { name, lookup, spec, dependencies } = resource;
     const fields = Object.entries(withNewNames(spec, addresses)).map(([field, value = null]) => {
-      const isSensitive =
-        JSON.stringify(value).includes(SENSITIVE_WORD) || (!ID_FIELDS.includes(field) && this.#draws('sealed'));
+      // With its index or source sealed, a boot volume cannot be told from a data disk until its successor is there.
+      const mayBeSealed = !ID_FIELDS.includes(field) && !(field === 'block_device' && baseOf(name) === 'voter');
+      const isSensitive = JSON.stringify(value).includes(SENSITIVE_WORD) || (mayBeSealed && this.#draws('sealed'));
       return [field, this.#value(value, isSensitive)];
     });
     return {
