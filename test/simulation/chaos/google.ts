@@ -76,7 +76,7 @@ export const GOOGLE: Record<string, Fragment> = {
         ip_cidr_range: pick('10.0.0.0/24', '10.0.0.0/24', '10.0.0.0/23'),
         secondary_ip_range: pick(pods('10.1.0.0/24'), pods('10.2.0.0/24'), []),
       }),
-      wall: google('firewall', {
+      filter: google('firewall', {
         network,
         [pick('allow', 'allow', 'deny')]: { protocol: 'tcp', ports: pick('22', '443') },
         ...pick<object>({ source_ranges: '192.0.2.0/24' }, { source_tags: 'web' }),
