@@ -222,6 +222,15 @@ export const COMMANDS: Record<string, Command> = {
     },
     load: () => import('./commands/dead-letters.ts'),
   },
+  login: {
+    about: 'Log in to the server in PAWL_URL, by a browser on any device',
+    details: ['The login is kept for that server alone, and refreshes itself. PAWL_TOKEN wins over it.'],
+    load: async () => (await import('./commands/login.ts')).login,
+  },
+  logout: {
+    about: 'End the login to the server in PAWL_URL',
+    load: async () => (await import('./commands/login.ts')).logout,
+  },
   serve: {
     about: 'Run the functions, the schedule and HTTP',
     details: ['HTTP clients send the value of PAWL_TOKEN as a bearer token.'],

@@ -5,7 +5,7 @@ import type { Invocation } from '../command.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { dim } from '../terminal/text.ts';
-import { bearerFor } from './bearer.ts';
+import { bearerFor, groupHeader } from './bearer.ts';
 
 type Reached = Pick<Session, 'service' | 'name' | 'now'>;
 
@@ -25,6 +25,8 @@ async function reach(invocation: Invocation): Promise<Reached> {
     env,
     signal,
     bearer: () => bearerFor(url, invocation),
+    headers: groupHeader(env),
+    tokenAdvice: env.PAWL_TOKEN?.trim() ? undefined : 'Run "pawl login"',
     onWait: (reason) => terminal.say(dim(`${reason}. Trying again…`)),
   });
   const service = overHttp(connection);

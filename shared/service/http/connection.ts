@@ -49,6 +49,9 @@ export interface Server {
   url: string;
   /** Asked before each try, so that a token can be renewed. */
   bearer(): Promise<string>;
+  headers?: Record<string, string>;
+  /** What to do if the token is refused. */
+  tokenAdvice?: string;
   /** For the proxy's settings. */
   env: Host['env'];
   /** From then on no call is tried again, and each has only a moment. One that fails throws its reason. */
@@ -164,6 +167,7 @@ export class Connection {
     if (signal?.aborted) cutSoon();
     signal?.addEventListener('abort', cutSoon);
     const headers = {
+      ...this.#server.headers,
       authorization: `Bearer ${token}`,
       'content-type': 'application/json',
       'user-agent': USER_AGENT,
@@ -210,7 +214,10 @@ export class Connection {
       return { reason: `The answer of ${url} was cut short`, mayHaveActed: true, patienceMs: PATIENCE_MS.outage };
     const { error, problems, status = answer.status } = data;
     if (!error) return { result: data.result };
-    if (status === 401) throw new ServerError('credentials', `${url} refused the token. ${error.message}`);
+    if (status === 401) {
+      const words = [`${url} refused the token`, error.message, this.#server.tokenAdvice];
+      throw new ServerError('credentials', words.filter(Boolean).join('. '));
+    }
     if (status === 404) throw new ServerError('unsupported', `${url} is Pawl ${version}, which lacks this. Upgrade it`);
     if (status === CLOUD_FAILED) {
       const details = { handling: data.handling, retryAfterMs: data.retry_after_ms, requestId: error.request_id };

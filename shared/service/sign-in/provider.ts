@@ -7,16 +7,24 @@ import { type Host, type HttpAnswer, ProviderError } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 
 /** Keys and tokens travel by HTTPS, or stay on this machine. */
-export function secureUrl(text: string): URL | undefined {
+function secureUrl(text: string): URL | undefined {
   const url = httpUrl(text);
   return url && !url.username && !url.password && (url.protocol === 'https:' || isLoopback(url)) ? url : undefined;
+}
+
+export function isIssuer(text: string): boolean {
+  return secureUrl(text) !== undefined && !/[?#\s\p{C}]|\/\.well-known\//u.test(text);
+}
+
+/** A proxy would read a plain call, and its loopback is another machine's. */
+export function directToLoopback(host: Host, url: URL): Host {
+  return isLoopback(url) ? { ...host, env: {} } : host;
 }
 
 /** Posts the form, or with none sends a GET. Follows no redirect. */
 export function ask(host: Host, url: URL, form?: Form): Promise<HttpAnswer> {
   const headers = { accept: 'application/json', 'content-type': 'application/x-www-form-urlencoded' };
-  // A proxy would read a plain call, and its loopback is another machine's.
-  return post(isLoopback(url) ? { ...host, env: {} } : host, url, form && String(new URLSearchParams(form)), headers);
+  return post(directToLoopback(host, url), url, form && String(new URLSearchParams(form)), headers);
 }
 
 /** The text of a page that the provider shows to everybody. */

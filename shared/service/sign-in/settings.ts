@@ -3,7 +3,7 @@ import { type Host, ProviderError } from '../../base/index.ts';
 import { listSetting } from '../../config/settings.ts';
 import type { Scope } from '../caller.ts';
 import { scopeOf, tokenSchema } from '../token.ts';
-import { secureUrl } from './provider.ts';
+import { isIssuer } from './provider.ts';
 
 /** Who signs people in, and what each of their groups may do. */
 export interface SignIn {
@@ -42,8 +42,4 @@ export function signInOf(env: Host['env']): SignIn | undefined {
     groupsClaim: setting('PAWL_OIDC_GROUPS_CLAIM') || 'groups',
     groups: groupsOf(env).map(({ name, group = name, ...rights }) => ({ name, group, scope: scopeOf(rights) })),
   };
-}
-
-export function isIssuer(text: string): boolean {
-  return secureUrl(text) !== undefined && !/[?#\s\p{C}]|\/\.well-known\//u.test(text);
 }
