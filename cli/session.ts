@@ -11,6 +11,7 @@ import {
   type StackInfo,
   type StackStatus,
 } from '../shared/service/index.ts';
+import { actorOf } from './actor.ts';
 import type { Invocation } from './command.ts';
 import { unlessInterrupted } from './failure.ts';
 import { isRemote } from './remote/url.ts';
@@ -84,6 +85,7 @@ function serviceOn(platform: Platform, invocation: Invocation, access: 'read' | 
         signal: invocation.signal,
       }),
     shell: {
+      actor: actorOf(invocation.env),
       bind: (event, action) => unlessInterrupted(invocation.signal, bound(platform.runtime, event, action)),
       isUnattended: () => access === 'read' && platform.isAlone?.() === true,
     },

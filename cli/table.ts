@@ -126,6 +126,21 @@ export const COMMANDS: Record<string, Command> = {
     flags: { ...named, steps: { about: 'List every step, with its time' } },
     load: () => import('./commands/history.ts'),
   },
+  audit: {
+    about: 'Show who asked for what, and what came of it, newest first',
+    details: ['TIME is how long ago, such as 2h, or a day, or a time such as 2030-01-31T12:00:00Z.'],
+    operands: ['[STACK]'],
+    flags: {
+      actor: { value: 'NAME', about: "Only this token's, person's or actor's entries" },
+      type: { value: 'TYPE', about: 'Only those of this type, such as stack.destroy' },
+      since: { value: 'TIME', about: 'Only from this time on' },
+      until: { value: 'TIME', about: 'Only up to this time' },
+      limit: { value: 'N', about: 'At most N entries, or "all"; by default 20' },
+      after: { value: 'ID', about: 'Go on after this entry' },
+      changes: { about: 'List every change, with its fields' },
+    },
+    load: () => import('./commands/audit.ts'),
+  },
   delete: {
     about: 'Detach and delete one cloud resource, managed or not',
     operands: ['KIND', 'ID'],

@@ -1,10 +1,18 @@
 import { MINUTE, refuse } from '../shared/base/index.ts';
-import { type Asking, askingOf, cloudEventOf } from '../shared/chat/command.ts';
+import { type Asking, askingOf, callerOf, cloudEventOf } from '../shared/chat/command.ts';
 import { understand } from '../shared/chat/commands/index.ts';
 import { keepCode, withCode } from '../shared/chat/confirm.ts';
 import { canHear, follow } from '../shared/chat/follow.ts';
-import { type ChatMessage, chatMessageSchema, type Decision, jobs, KEEP_JOB_MS } from '../shared/chat/records.ts';
+import {
+  CHAT_SOURCE,
+  type ChatMessage,
+  chatMessageSchema,
+  type Decision,
+  jobs,
+  KEEP_JOB_MS,
+} from '../shared/chat/records.ts';
 import { refusalOf } from '../shared/chat/refusal.ts';
+import { aboutRequest, audit } from '../shared/engine/audit/log.ts';
 import { FORMAT } from '../shared/engine/model/format.ts';
 import { readMessage } from '../shared/engine/model/message.ts';
 import type { Delivery, Runtime, Sending } from '../shared/engine/model/ports.ts';
@@ -37,6 +45,16 @@ export async function chat(runtime: Runtime, { body }: Delivery): Promise<void> 
   const { done, event, reply, unconfirmed, conversation, at } = row.value;
   if (done) return;
 
+  if (row.value.refused) {
+    // Not its text, which may set a sensitive variable.
+    const about = aboutRequest({ source: CHAT_SOURCE, id: job.id, actor: job.actor }, callerOf(job));
+    await audit(runtime, [job.id], {
+      type: 'pawl.chat.command',
+      outcome: 'rejected',
+      ...about,
+      reason: reply?.lines?.[0],
+    });
+  }
   if (unconfirmed) await keepCode(asking, unconfirmed);
   if (row.value.follow) await follow(runtime, row.value.follow, conversation);
   const sendings: Sending[] = [];

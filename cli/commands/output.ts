@@ -10,16 +10,19 @@ export async function run(invocation: Invocation): Promise<number> {
   const { flags, terminal } = invocation;
   const { stack, name } = await subjectOf(invocation);
   if (flags.has('raw') && name === undefined) refuse('invalid', '--raw needs the name of one output');
-  const outputs = await withSession(invocation, 'read', async (session) => {
+  const masked = await withSession(invocation, 'read', async (session) => {
     const { outputs: shown, missing_outputs = [], output_errors = {} } = await existingStack(session, stack);
     if (name !== undefined && missing_outputs.includes(name)) {
       const why = Object.hasOwn(output_errors, name) ? `: ${output_errors[name]}` : '';
       refuse('not_found', `The output ${quote(name)} of stack ${stack} has no value${why}`);
     }
-    // Without the key, what is not sensitive can still be read.
-    const isSealed = name !== undefined && JSON.stringify(shown[name] ?? '').includes(SENSITIVE);
-    return (isSealed && (await session.service.outputs(stack, { reveal: true }))) || shown;
+    return shown;
   });
+  // Only a sensitive output takes the key, and a write to the audit log.
+  const isSealed = name !== undefined && JSON.stringify(masked[name] ?? '').includes(SENSITIVE);
+  const opened =
+    isSealed && (await withSession(invocation, 'write', ({ service }) => service.outputs(stack, { reveal: true })));
+  const outputs = opened || masked;
   if (name === undefined) {
     terminal.result(described(outputs), () => outputLines(outputs).slice(2));
     return 0;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { userInfo } from 'node:os';
-import type { Host, JsonObject } from '../../shared/base/index.ts';
+import type { JsonObject } from '../../shared/base/index.ts';
 import { KINDS } from '../../shared/providers/kinds.ts';
 import { parseEvent } from '../../shared/service/events/incoming.ts';
+import { actorOf } from '../actor.ts';
 import type { Session } from '../session.ts';
 
 /** Fills in the attributes that `event` lacks. */
@@ -14,13 +14,4 @@ export function outgoing({ env, now }: Session, event: JsonObject): JsonObject {
 /** The event as intake will read it. Throws the `ValidationError` that intake would give a malformed one. */
 export function parsed(event: JsonObject): ReturnType<typeof parseEvent> {
   return parseEvent({ id: '', body: JSON.stringify(event), queuedAt: 0 }, KINDS);
-}
-
-function actorOf(env: Host['env']): string {
-  try {
-    return env.PAWL_ACTOR?.trim() || userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return 'pawl:cli';
-  }
 }

@@ -8,8 +8,6 @@ import type { Metric } from './prometheus.ts';
 export interface ApiBackend extends Backend {
   /** What only the process that runs the functions can measure. */
   metrics?(): Promise<Metric[]>;
-  /** Set where the routes may only read the store and publish, and have no credentials. It says how to change that. */
-  confined?: string;
 }
 
 export interface ApiEnv {

@@ -52,6 +52,8 @@ function metricsText(store: StoreMetrics, ofProcess: Metric[] = []): string {
     gauge('pawl_troubled_resources', 'Resources that are stuck, blocked or failed.', 'phase', store.troubled_resources),
     singleGauge('pawl_dead_letters', 'Messages that were given up on.', store.dead_letters),
     singleGauge('pawl_cleanup_on_hold', 'Is 1 while cleanup is on hold.', Number(store.cleanup_on_hold)),
+    singleGauge('pawl_drifted_stacks', 'Stacks in which the last check found drift.', store.drifted_stacks),
+    singleGauge('pawl_drifted_resources', 'Resources in which the last check found drift.', store.drifted_resources),
     singleGauge(
       'pawl_overdue_expiries',
       'Stacks that should have expired and are still there.',

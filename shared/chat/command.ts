@@ -13,7 +13,7 @@ export interface Asking {
 }
 
 export function askingOf(backend: Backend, job: Job): Asking {
-  return { runtime: backend.runtime, service: inProcess(backend, { scope: job.scope }), job };
+  return { runtime: backend.runtime, service: inProcess(backend, { scope: job.scope, chatUser: callerOf(job) }), job };
 }
 
 export type Work = (asking: Asking) => Promise<Decision>;

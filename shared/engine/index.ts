@@ -1,7 +1,7 @@
 // The engine as the layers above it and the platforms see it. Only the steps in functions/ reach further in.
 
 export { changeOf, storeChanges } from './audit/changes.ts';
-export { aboutRequest, audit, auditKeyAt, reasonOf, whoIs } from './audit/log.ts';
+export { aboutRequest, audit, auditKeyAt, plainName, reasonOf, whoIs } from './audit/log.ts';
 export { withEntry } from './audit/requests.ts';
 export type { AuditChange, AuditEntry, AuditFacts, Who } from './model/audit.ts';
 export { FORMAT } from './model/format.ts';

@@ -1,7 +1,6 @@
 // For code that runs in the engine's process: the service itself, and the store, in which chat keeps tables of its own.
 
 export {
-  audit,
   FORMAT,
   type InboundEvent,
   messageSchema,

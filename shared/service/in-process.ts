@@ -4,7 +4,6 @@ import {
   deadLetters,
   type KeptLetter,
   listStacks,
-  openOutputs,
   type Runtime,
   resources,
   stackHistory,
@@ -16,9 +15,11 @@ import { readReport, spareFindings, unspare } from '../jobs/cleanup/api.ts';
 import { holdOf, pause, resume, trustOf } from '../jobs/cleanup/hold.ts';
 import { withSchedules, withSnapshots } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
+import { readAudit, readChanges } from './audit.ts';
+import { logLetter, logRefusal, revealOutputs } from './audited.ts';
 import { actorFor, isLimited, requireWriting } from './caller.ts';
 import { clusterName, kubeconfigs } from './checks.ts';
-import { type Backend, type CallContext, patienceOf } from './context.ts';
+import { type Backend, type CallContext, patienceOf, verifiedName } from './context.ts';
 import { forFolders } from './folders.ts';
 import { orphansIn, planAdoption, planImport } from './imports.ts';
 import { discardLetter, letterOf, listLetters, redriveLetter, wholeLetter } from './kept-letters.ts';
@@ -46,8 +47,10 @@ const LETTERS = 'Handling dead letters';
 export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Backend>): PawlService {
   const { runtime } = backend;
   const { name, scope, shell } = caller;
-  const call: CallContext = { ...caller, runtime, publish: (text) => backend.publish(text), key: backend.key };
+  const { key, confined } = backend;
+  const call: CallContext = { ...caller, runtime, publish: (text) => backend.publish(text), key, confined };
   const actorOf = (given: string): string => (name === undefined ? given : actorFor({ ...caller, name }, given));
+  const verified = verifiedName(call);
 
   const ofStack = async <T>(stack: string, read: () => Promise<T>): Promise<T | undefined> => {
     if (!(await isOwnById(call, stack))) requireStack(scope, stack);
@@ -67,7 +70,7 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
     validate: async (event) => void (await requestOf(call, event)),
     plan: (event) => planOf(call, event),
     review: (event, options) => review(call, event, options),
-    submit: (event) => submit(call, event),
+    submit: (event) => submit(call, event).catch((error: unknown) => logRefusal(call, event, error)),
     result: ({ id, source }, sent) =>
       outcomeOf(
         runtime,
@@ -102,8 +105,11 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
     outputs: async (stack, { reveal } = {}) => {
       if (reveal) requireWriting(scope);
       const record = (await ofStack(stack, () => stacks(runtime).get(stack)))?.value;
-      return record && (reveal ? openOutputs(runtime, record) : summaryOf(record).outputs);
+      return record && (reveal ? await revealOutputs(call, record) : summaryOf(record).outputs);
     },
+
+    audit: (query) => readAudit(call, query),
+    auditChanges: (entry, part) => readChanges(call, entry, part),
 
     resources: async (stack) => (await ofStack(stack, () => resourcesOf(runtime, stack))) ?? [],
     unknownPart: async (stack) => {
@@ -134,14 +140,14 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
     sweepProgress: (request) => reading(SWEEP, () => sweepProgress(call, request)),
     report: ({ id, limit = Number.POSITIVE_INFINITY } = {}) => reading(SWEEP, () => readReport(runtime, id, limit)),
     spare: ({ report, ids, actor }) =>
-      changing(SWEEP, () => spareFindings(runtime, { report, ids, actor: actorOf(actor) })),
-    unspare: ({ ids, actor }) => changing(SWEEP, () => unspare(runtime, ids, actorOf(actor))),
+      changing(SWEEP, () => spareFindings(runtime, { report, ids, actor: actorOf(actor), caller: verified })),
+    unspare: ({ ids, actor }) => changing(SWEEP, () => unspare(runtime, ids, actorOf(actor), verified)),
     // Whoever first sees a missed heartbeat stores that.
     cleanupHold: () => changing(SWEEP, async () => holdOf(await trustOf(runtime))),
-    pauseCleanup: ({ actor }) => changing(SWEEP, () => pause(runtime, actorOf(actor))),
+    pauseCleanup: ({ actor }) => changing(SWEEP, () => pause(runtime, actorOf(actor), verified)),
     resumeCleanup: ({ actor, shown }) =>
       changing(SWEEP, async () => {
-        if (!(await resume(runtime, actorOf(actor), shown)))
+        if (!(await resume(runtime, actorOf(actor), shown, verified)))
           refuse('busy', 'The hold has a new reason. Run this again');
       }),
 
@@ -151,8 +157,17 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
         const letter = await wholeLetter(runtime, await letterNamed(runtime, id));
         return { ...described(letter), body: letter.body };
       }),
-    redrive: (id) => changing(LETTERS, async () => redriveLetter(runtime, await letterNamed(runtime, id))),
-    discard: (id) => changing(LETTERS, async () => discardLetter(runtime, await letterNamed(runtime, id))),
+    redrive: (id) =>
+      changing(LETTERS, async () => {
+        const letter = await letterNamed(runtime, id);
+        await redriveLetter(runtime, letter, (whole) => logLetter(call, 'redrive', whole));
+      }),
+    discard: (id) =>
+      changing(LETTERS, async () => {
+        const letter = await letterNamed(runtime, id);
+        await logLetter(call, 'discard', await wholeLetter(runtime, letter));
+        await discardLetter(runtime, letter);
+      }),
 
     metrics: () => storeMetrics(call),
     health: async () => void (await runtime.store.get({ partition: 'health', id: 'health' })),

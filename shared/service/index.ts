@@ -1,6 +1,8 @@
 // All that a front end knows of Pawl. Every command loads this file, so it brings in no library and no engine logic.
 
 export type {
+  AuditChange,
+  AuditEntry,
   FieldChange,
   HistoryEntry,
   LocalInstance,

@@ -81,15 +81,21 @@ export async function discardLetter(runtime: Runtime, { id, parts = 1 }: KeptLet
   }
 }
 
-/** Sends a letter to its queue again, and then removes it. Doing so twice acts once. */
-export async function redriveLetter(runtime: Runtime, listed: KeptLetter): Promise<void> {
+/** Sends a letter to its queue again, and then removes it. Doing so twice acts once. `before` is told of one that can be sent. */
+export async function redriveLetter(
+  runtime: Runtime,
+  listed: KeptLetter,
+  before?: (whole: KeptLetter) => Promise<void>,
+): Promise<void> {
   const letter = await wholeLetter(runtime, listed);
   const message = objectIn(letter.body) ?? refuse('invalid', 'It is not a JSON object, so it would only fail again');
   const queue = QUEUES.find((name) => name === letter.queue) ?? refuse('invalid', 'Its queue is not known');
   const { stack, logicalId } = messageIn(wakeSchema, letter.body) ?? {};
   // A letter may hold anything. The queue's function parses it again.
   const resend = (body: JsonObject): Promise<void> => runtime.queue.send([{ queue, message: body } as Sending]);
-  if (queue === 'intake') await resend(await asItWas(runtime, letter, message));
+  const event = queue === 'intake' ? await asItWas(runtime, letter, message) : undefined;
+  await before?.(letter);
+  if (event) await resend(event);
   else if (stack && logicalId) await redrive(runtime, stack, logicalId);
   else await resend(message);
   await discardLetter(runtime, letter);

@@ -3,7 +3,7 @@ import { type JsonObject, refuse, SECOND } from '../base/index.ts';
 import { type Request, receiptOf } from '../engine/index.ts';
 import { admit } from './backlog.ts';
 import { ADMIN, actorFor, requireWriting } from './caller.ts';
-import type { CallContext } from './context.ts';
+import { type CallContext, verifiedName } from './context.ts';
 import { BARE_SOURCE, CALLER_ATTRIBUTE, EVENT_BYTES, envelopeSchema, SCOPE_ATTRIBUTE } from './events/envelope.ts';
 import { type ParsedEvent, readEvent } from './events/incoming.ts';
 import { limitsOf, permit, stackNamedBy, withScope } from './rights.ts';
@@ -30,7 +30,7 @@ export async function submit(call: CallContext, event: JsonObject): Promise<Subm
   const bound = (await call.shell?.bind(event, request.action)) ?? event;
   const sender: JsonObject = {
     ...(name !== undefined && senderOf(name, call, request, runtime.clock.now())),
-    [CALLER_ATTRIBUTE]: name,
+    [CALLER_ATTRIBUTE]: verifiedName(call),
   };
   const fixed = request.isEvaluated && { time: event.time ?? new Date(request.time).toISOString() };
   const text = JSON.stringify(withScope({ ...bound, id: event.id ?? id, ...fixed, ...sender }, scope, runtime.env));

@@ -3,6 +3,8 @@ import type { Located, Sought } from '../config/terraform/state/locate.ts';
 import type { Entry } from '../config/terraform/state/read.ts';
 import type { LeftOut } from '../config/terraform/state/survey.ts';
 import type {
+  AuditChange,
+  AuditEntry,
   HistoryEntry,
   Origin,
   Plan,
@@ -53,8 +55,13 @@ export interface PawlService extends FolderService {
   status(stack: string): Promise<StackStatus | undefined>;
   /** Each request and each step, oldest first. */
   history(stack: string): Promise<HistoryEntry[] | undefined>;
-  /** A sensitive output is masked, unless a caller who may write that stack asks to `reveal` it. */
+  /** A sensitive output is masked, unless a caller who may write that stack asks to `reveal` it. That is logged. */
   outputs(stack: string, options?: { reveal?: boolean }): Promise<JsonObject | undefined>;
+
+  /** A page of the audit log, newest first, with only what the caller may see. */
+  audit(query?: AuditQuery): Promise<AuditPage>;
+  /** One part of an entry's changes, counting from 0. Only an entry with `more_changes` needs it. */
+  auditChanges(entry: string, part?: number): Promise<AuditChanges>;
 
   /** What a stack wants, or still has. */
   resources(stack: string): Promise<Resource[]>;
@@ -108,6 +115,30 @@ export interface PawlService extends FolderService {
   metrics(): Promise<StoreMetrics>;
   /** Resolves if the store answers. It needs no right. */
   health(): Promise<void>;
+}
+
+export interface AuditQuery {
+  stack?: string;
+  /** A caller's name, or an actor that one has claimed. */
+  actor?: string;
+  type?: string;
+  /** Times with their zone. Both are inclusive. */
+  since?: string;
+  until?: string;
+  limit?: number;
+  /** The `next` of the page before. */
+  after?: string;
+}
+
+/** Only a page without `next` is the last, as one may be short, or even empty. */
+export interface AuditPage {
+  entries: AuditEntry[];
+  next?: string;
+}
+
+export interface AuditChanges {
+  changes: AuditChange[];
+  next?: number;
 }
 
 export interface ReviewOptions {
@@ -277,6 +308,9 @@ export interface StoreMetrics {
   troubled_resources: Record<string, number>;
   dead_letters: number;
   cleanup_on_hold: boolean;
+  /** As of the last check of each stack. */
+  drifted_stacks: number;
+  drifted_resources: number;
   overdue_expiries: number;
   overdue_snapshots: number;
 }

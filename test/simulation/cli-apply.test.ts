@@ -27,7 +27,7 @@ describe('apply', () => {
     expect(result.stderr).toMatch(/data\[0\]: creating.*data\[0\]: ready/s);
     expect(result.stderr).not.toContain('\x1b');
     expect((await pawl('status', 'web', '--json')).json.resources).toEqual(result.json.resources);
-    expect((await pawl('status')).stdout).toMatch(/web +ready +revision 1/);
+    expect((await pawl('status')).stdout).toMatch(/web +ready +\d+ /);
   });
 
   test('with nothing to do, reads 50 volumes in a few calls and changes nothing', async () => {

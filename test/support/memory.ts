@@ -32,6 +32,11 @@ export class MemoryStore implements Store {
     return [...this.partitions.values()].flatMap((items) => [...items.values()]);
   }
 
+  /** The items but for the audit log, which only grows. */
+  get state() {
+    return this.items.filter(({ key }) => !key.partition.startsWith('audit'));
+  }
+
   get nextDue() {
     return this.items.reduce((earliest, { due }) => Math.min(earliest, due ?? Infinity), Infinity);
   }

@@ -245,7 +245,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: [chat/*, watches, dead-letters, parked/*]
+                    dynamodb:LeadingKeys: [chat/*, watches, unspared, audit*, dead-letters, parked/*]
               - Effect: Allow
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn

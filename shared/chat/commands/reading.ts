@@ -11,10 +11,18 @@ const listStacks: Work = async (asking) => {
   const now = asking.runtime.clock.now();
   const rows = (await asking.service.stacks())
     .filter(({ phase }) => phase !== 'destroyed')
-    .map(({ stack, phase, expires_at: at }) => [
+    .map(({ stack, phase, size, owner, expires_at: at, overdue, drifted, failure }) => [
       stack,
       phase,
-      at ? `expires in ${showSpan(Date.parse(at) - now)}` : '',
+      size === undefined ? '' : `${size} ${size === 1 ? 'resource' : 'resources'}`,
+      owner ? `by ${owner}` : '',
+      [
+        overdue ? 'expiry overdue' : at && `expires in ${showSpan(Date.parse(at) - now)}`,
+        drifted && `drift in ${drifted.total}, found ${showTime(drifted.found_at)}`,
+        failure,
+      ]
+        .filter(Boolean)
+        .join('; '),
     ]);
   const title =
     rows.length === 0 ? 'There are no stacks.' : `${rows.length} ${rows.length === 1 ? 'stack' : 'stacks'}:`;

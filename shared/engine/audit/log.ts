@@ -39,6 +39,11 @@ export function aboutRequest({ source, id, actor }: Origin, caller?: string): Wh
   return { ...whoIs(caller, actor), request: { source, id } };
 }
 
+/** A person is `NAME #ID`, and is looked for by the name alone. */
+export function plainName(name: string): string {
+  return name.replace(/ #[\da-f]{8}$/, '');
+}
+
 export function reasonOf([first, ...rest]: Diagnostic[]): string | undefined {
   const more = rest.length > 0 ? ` (and ${rest.length} more)` : '';
   return first && `${first.field ? `${first.field}: ` : ''}${first.message}`.slice(0, LONGEST_REASON - 20) + more;
@@ -47,7 +52,7 @@ export function reasonOf([first, ...rest]: Diagnostic[]): string | undefined {
 /** Writes whichever copies are missing: one in the whole log, one under the stack, and one under each name. */
 export async function append(runtime: Runtime, entries: AuditEntry[] = []): Promise<void> {
   const writes = entries.flatMap((entry) => {
-    const names = [...new Set([entry.caller, entry.actor])].filter((name) => name !== undefined);
+    const names = [...new Set([entry.caller, entry.actor].flatMap((name) => (name ? plainName(name) : [])))];
     const tables = [auditLog(runtime), ...names.map((name) => auditByActor(runtime, name))];
     if (entry.stack) tables.push(auditByStack(runtime, entry.stack));
     return tables.map((table) => table.put(entry.id, entry, undefined));

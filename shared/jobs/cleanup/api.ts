@@ -1,9 +1,10 @@
 // What the rest of Pawl uses of cleanup. To extend a stack, publish `pawl.stack.extend`.
 
-import { digest, mapSome, refuse, timingOf } from '../../base/index.ts';
+import { digest, type JsonObject, mapSome, refuse, timingOf } from '../../base/index.ts';
 import { quote } from '../../config/manifest/problems.ts';
 import {
   type Action,
+  audit,
   type Binding,
   bind,
   noteAccepted,
@@ -11,6 +12,7 @@ import {
   type Row,
   type Runtime,
   SWEEP_STACK,
+  whoIs,
 } from '../../engine/index.ts';
 import { overwrite, wasAccepted } from '../common.ts';
 import type { Rules, SweepOptions } from './policy.ts';
@@ -22,6 +24,7 @@ import {
   runs,
   setRunAlarm,
   stepOf,
+  unspared,
   type Watch,
   watches,
 } from './records.ts';
@@ -31,6 +34,8 @@ import { operatorSettings } from './settings.ts';
 export type { Candidate, Report } from './report.ts';
 
 export const SCHEDULE = 'pawl:schedule';
+
+const MOST_LOGGED = 200;
 
 /** The id of the report that a request gives. */
 export function sweepIdOf({ source, id }: Origin): string {
@@ -84,13 +89,15 @@ interface Sparing {
   /** Cloud ids or names. By default, all its findings. */
   ids?: string[];
   actor: string;
+  /** The token or person that a front end has verified. */
+  caller?: string;
 }
 
 /**
  * No sweep lists or deletes these findings until they are unspared. Gives their ids. Throws a `ValidationError` if one
  * is not in the report.
  */
-export async function spareFindings(runtime: Runtime, { report, ids, actor }: Sparing): Promise<string[]> {
+export async function spareFindings(runtime: Runtime, { report, ids, actor, caller }: Sparing): Promise<string[]> {
   const run = await finishedRun(runtime, report);
   const chosen: Finding[] = [];
   for await (const finding of findingsOf(runtime, run)) {
@@ -98,6 +105,10 @@ export async function spareFindings(runtime: Runtime, { report, ids, actor }: Sp
   }
   const missing = ids?.find((wanted) => !chosen.some(({ id, name }) => id === wanted || name === wanted));
   if (missing !== undefined) refuse('not_found', `Report ${run.id} does not list ${quote(missing)}`);
+  // To spare them again is another act only if something was unspared in between.
+  const occasion = [actor, (await unspared(runtime).get('last'))?.version, ...chosen.map(({ key }) => key)];
+  const details = { report: run.id, ...listed(chosen) };
+  await audit(runtime, occasion, { type: 'pawl.cleanup.spare', outcome: 'done', ...whoIs(caller, actor), details });
   const spared = { firstSeen: runtime.clock.now(), marks: {}, sparedBy: actor };
   await mapSome(chosen, ({ key, id, name }) => overwrite(watches(runtime), key, { ...spared, called: { id, name } }));
   runtime.log('info', `spared ${chosen.length} of a sweep's findings`, { step: 'sweep', report: run.id, actor });
@@ -105,19 +116,27 @@ export async function spareFindings(runtime: Runtime, { report, ids, actor }: Sp
 }
 
 /** Takes cloud ids or names, and gives the ids. Each gets a whole grace period again. Refuses one that is not spared. */
-export async function unspare(runtime: Runtime, wanted: string[], actor: string): Promise<string[]> {
+export async function unspare(runtime: Runtime, wanted: string[], actor: string, caller?: string): Promise<string[]> {
   const spared: { row: Row<Watch>; id: string; name: string }[] = [];
   for await (const row of watches(runtime).scan()) if (row.value.called) spared.push({ row, ...row.value.called });
   const chosen = wanted.flatMap((text) => {
     const found = spared.filter(({ id, name }) => [id, name].some((it) => it.toLowerCase() === text.toLowerCase()));
     if (found.length === 1) return found;
-    const listed = (found.length > 0 ? found : spared).slice(0, 20).map(({ id, name }) => `${id} ${quote(name)}`);
-    if (found.length > 1) refuse('ambiguous', `${quote(text)} is the name of ${listed.join(', ')}. Give an id`);
-    return refuse('not_found', `${quote(text)} is not spared. Spared: ${listed.join(', ') || 'nothing'}`);
+    const some = (found.length > 0 ? found : spared).slice(0, 20).map(({ id, name }) => `${id} ${quote(name)}`);
+    if (found.length > 1) refuse('ambiguous', `${quote(text)} is the name of ${some.join(', ')}. Give an id`);
+    return refuse('not_found', `${quote(text)} is not spared. Spared: ${some.join(', ') || 'nothing'}`);
   });
+  const occasion = chosen.flatMap(({ row }) => [row.id, row.version]);
+  const details = listed(chosen);
+  await audit(runtime, occasion, { type: 'pawl.cleanup.unspare', outcome: 'done', ...whoIs(caller, actor), details });
+  await overwrite(unspared(runtime), 'last', runtime.clock.now());
   await mapSome(chosen, ({ row }) => watches(runtime).remove(row));
   runtime.log('info', `unspared ${chosen.length}`, { step: 'sweep', actor });
   return [...new Set(chosen.map(({ id }) => id))];
+}
+
+function listed(findings: { id: string }[]): JsonObject {
+  return { total: findings.length, ids: findings.slice(0, MOST_LOGGED).map(({ id }) => id) };
 }
 
 async function runNamed(runtime: Runtime, id: string | undefined): Promise<Run | undefined> {

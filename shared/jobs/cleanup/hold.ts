@@ -1,7 +1,16 @@
 // Cleanup acts on what the store does not mention, so it stops when the store may have lost something.
 
 import { equal, MINUTE, SECOND } from '../../base/index.ts';
-import { FORMAT, knownInstallation, type Runtime, type StackRecord, Table, untilWon } from '../../engine/index.ts';
+import {
+  audit,
+  FORMAT,
+  knownInstallation,
+  type Runtime,
+  type StackRecord,
+  Table,
+  untilWon,
+  whoIs,
+} from '../../engine/index.ts';
 
 const BEAT_MS = 5 * MINUTE;
 const SILENCE_MS = 20 * MINUTE;
@@ -150,14 +159,26 @@ export function suspect(runtime: Runtime, hasOrphans: boolean, stranger: string 
   });
 }
 
-export async function pause(runtime: Runtime, actor: string): Promise<void> {
+export async function pause(runtime: Runtime, actor: string, caller?: string): Promise<void> {
+  const { resumedAt } = await trustOf(runtime);
+  await audit(runtime, [actor, resumedAt], { type: 'pawl.cleanup.pause', outcome: 'done', ...whoIs(caller, actor) });
   await trustOf(runtime, ({ signs }, at) => {
     signs.paused = { at, why: `${actor.slice(0, 100)} paused it at ${minuteOf(at)}` };
   });
 }
 
 /** Lifts the hold, unless it has come to be for other reasons than the operator was `shown`. Says whether it did. */
-export async function resume(runtime: Runtime, actor: string, shown: string | undefined): Promise<boolean> {
+export async function resume(
+  runtime: Runtime,
+  actor: string,
+  shown: string | undefined,
+  caller?: string,
+): Promise<boolean> {
+  const before = await trustOf(runtime);
+  const facts = { type: 'pawl.cleanup.resume', outcome: 'done', ...whoIs(caller, actor), reason: shown } as const;
+  // With no hold, the first resume still vouches for the store.
+  if (holdOf(before) === shown && (shown || !before.isVouchedFor))
+    await audit(runtime, [actor, shown, before.resumedAt], facts);
   const after = await trustOf(runtime, (trust, now) => {
     if (holdOf(trust) !== shown) return;
     Object.assign(trust, { signs: {}, isVouchedFor: true }, shown && { resumedAt: now });

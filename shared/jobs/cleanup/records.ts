@@ -180,6 +180,8 @@ export const watches = ({ store }: Stored): Table<Watch> => new Table(store, 'wa
 export const orders = ({ store }: Stored): Table<Order> => new Table(store, 'orders');
 /** Run ids under `running` and `latest`, and what was last announced. */
 export const notes = ({ store }: Stored): Table<string> => new Table(store, 'sweep-notes');
+/** When something was last unspared, under `last`. It is no note, since chat may write it. */
+export const unspared = ({ store }: Stored): Table<number> => new Table(store, 'unspared');
 
 export const numbered = (index: number): string => String(index).padStart(6, '0');
 

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { isObject, type Json, type JsonObject } from '../../base/index.ts';
 import { checkSchema } from '../../jobs/check/request.ts';
+import { auditQuerySchema } from '../audit.ts';
 import { EVENT_BYTES } from '../events/envelope.ts';
 import type { PawlService } from '../service.ts';
 
@@ -108,7 +109,13 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   stack: read('A stack without its resources', [name]),
   status: read('A stack with its resources', [name]),
   history: read("A stack's requests and steps", [name]),
-  outputs: read("A stack's outputs", [name, z.strictObject({ reveal: flag }).optional()]),
+  outputs: write("A stack's outputs. To reveal a sensitive one is logged", [
+    name,
+    z.strictObject({ reveal: flag }).optional(),
+  ]),
+
+  audit: read('A page of the audit log, newest first', [auditQuerySchema.optional()]),
+  auditChanges: read("One part of an audit entry's changes", [name, z.int().min(0).optional()]),
 
   resources: read('What a stack wants, or still has', [name]),
   unknownPart: read('What the cloud has of a stack, and the store lacks', [name]),

@@ -186,6 +186,10 @@ export async function everythingElse(folder: string, sampler: Sampler) {
   await pawl.until(async () => (await pawl.status('slow')).phase === 'ready');
   const pair = (user_data: string) => ({ node: { ...SERVER, spec: { ...SERVER.spec, user_data }, count: 2 } });
   for (const script of ['a', 'b']) await pawl.apply({ stack: 'rolled', resources: pair(script), allow_delete: true });
+  await pawl.apply({
+    stack: 'many',
+    resources: { name: { ...os('volume', { size: 1, description: 'x'.repeat(200) }), count: 10 } },
+  });
   await pawl.apply(one('wrong', { volume_type: 'none' }));
   await pawl.apply({ stack: 'guarded', ttl: '1h', resources: { data: os('volume', { size: 1 }, { protect: true }) } });
   await pawl.say('up scratch name=a ttl=1h');
@@ -199,6 +203,7 @@ export async function everythingElse(folder: string, sampler: Sampler) {
   await pawl.pass(2 * HOUR);
   await tick();
   await pawl.say('spare stray');
+  await pawl.say('unspare stray');
   await pause(runtime, 'alice');
   await pawl.submit('pawl.sweep', {});
   await pawl.pass(MINUTE);

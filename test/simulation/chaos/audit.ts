@@ -9,6 +9,7 @@ import { parseEvent } from '../../../shared/service/events/incoming.ts';
 import { seeded } from '../../support/memory.ts';
 import { strayLimits } from './administration.ts';
 import { strayAssociations } from './associations.ts';
+import { misloggedAmong } from './audit-log.ts';
 import { contradicted } from './fields.ts';
 import { strayParts } from './in-place.ts';
 import { type Asked, baseOf, type Judge, plainName } from './judge.ts';
@@ -81,6 +82,8 @@ export class Audit {
       else if (!receipt.accepted && !judge.heardOf('pawl.request.rejected', id))
         judge.fault(`The rejection of ${id} was not published`);
     }
+    const kept = judge.faults.length > 0 ? [] : [...judge.asked.values()].filter(({ id }) => !this.lost.has(id));
+    for (const fault of await misloggedAmong(this.observer, kept)) judge.fault(fault);
     for (const stack of judge.faults.length > 0 ? [] : judge.accepted.keys()) {
       const { asked } = judge.last(stack) ?? {};
       const status = await stackStatus(this.observer, stack);

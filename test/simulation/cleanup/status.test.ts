@@ -136,10 +136,10 @@ test('pawl status calls neither an incomplete nor a drifted stack ready', async 
   const { pawl, apply, simulator } = await cliRig();
   const { resources } = await apply({ box: SERVER, data: volume() }, { drift: 'report', outputs: web.outputs });
   await pawl('delete', 'openstack.server', resources.box.id, '--yes');
-  expect((await pawl('status')).stdout).toMatch(/^! web +incomplete /);
+  expect((await pawl('status')).stdout).toMatch(/^! web +incomplete /m);
   expect((await pawl('status', 'web')).stdout).toMatch(/lacks box.*server +\(missing\)/s);
   outsider(simulator)('DELETE', 'cinder', `/volumes/${resources.data.id}`);
   await pawl('sweep');
-  expect((await pawl('status')).stdout).toMatch(/^! web +incomplete, drifted /);
+  expect((await pawl('status')).stdout).toMatch(/^! web +incomplete, drifted /m);
   expect((await pawl('status', 'web')).stdout).toMatch(/! data +drifted.*is gone/s);
 });

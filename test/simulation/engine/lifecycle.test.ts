@@ -112,7 +112,7 @@ describe('ignoreParts', () => {
     await pawl.apply(stack('first'));
     expect(actionsOf(await pawl.plan(stack(ref('a'), [disk('a')])))).toEqual(['create a']);
     expect((await pawl.apply(stack('second', [], 'two'))).phase).toBe('ready');
-    expect(JSON.stringify(pawl.store.items)).not.toContain('\\"first\\"');
+    expect(JSON.stringify(pawl.store.state)).not.toContain('\\"first\\"');
   });
 });
 

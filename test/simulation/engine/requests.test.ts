@@ -32,7 +32,7 @@ describe('events coming in', () => {
     const early = at(pawl, -1000);
     await pawl.destroy('app');
     await pawl.pass(60 * DAY);
-    expect(pawl.store.items.map(({ key }) => key.partition).sort()).toEqual(['revisions/app', 'settings', 'stacks']);
+    expect(pawl.store.state.map(({ key }) => key.partition).sort()).toEqual(['revisions/app', 'settings', 'stacks']);
     expect(await refusalOf(pawl.submit('pawl.stack.apply', stackOf({ data: volume() }), early))).toEqual([
       'stale_event',
     ]);

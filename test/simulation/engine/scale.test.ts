@@ -111,7 +111,7 @@ it('keeps one record of a destroyed stack, whatever its size', async () => {
     await pawl.apply(fan(dependents));
     await pawl.destroy('fan');
     await pawl.pass(31 * DAY);
-    const { items } = pawl.store;
+    const items = pawl.store.state;
     const partitions = items.map(({ key }) => key.partition).sort();
     const bytes = items.reduce((sum, { body }) => sum + body.length, 0);
     const tooOld = { time: new Date(pawl.clock.now() - 32 * DAY).toISOString() };
