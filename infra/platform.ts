@@ -22,7 +22,7 @@ export interface WorkOptions {
 
 /** Where Pawl's store and queues are, as the command line sees them. */
 export interface Platform {
-  name: 'local' | 'aws' | 'gcp';
+  name: 'local' | 'postgres' | 'aws' | 'gcp';
   runtime: Runtime;
   /** Puts the text on the intake queue as it is. Resolves once it is stored. */
   publish(eventText: string): Promise<void>;
@@ -40,6 +40,8 @@ export interface Platform {
   hasNotices?(stack: string): Promise<boolean>;
   /** Whether it is certain that no other process runs the functions. */
   isAlone?(): boolean;
+  /** Where several servers share a schedule: whether this one is to send the tick of this period. */
+  claimTick?(periodMs: number): Promise<boolean>;
   /** What `work` has done, and what waits for it. */
   metrics?(): Promise<Metric[]>;
   close(): Promise<void>;
@@ -50,6 +52,7 @@ type Opener = (env: Host['env'], options: OpenOptions) => Promise<Platform>;
 // Imported on demand, so that a command loads only its own platform's libraries.
 const PLATFORMS = new Map<string, () => Promise<Opener>>([
   ['local', async () => (await import('./local/platform.ts')).openLocal],
+  ['postgres', async () => (await import('./postgres/platform.ts')).openPostgres],
   ['aws', async () => (await import('./aws/platform.ts')).openAws],
   ['gcp', async () => (await import('./gcp/platform.ts')).openGcp],
 ]);

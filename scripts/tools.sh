@@ -9,6 +9,7 @@ declare -A PACKAGES=(
   [gcp]='opentofu=1.11.5 terraform-provider-google=7.33.0'
   [kubernetes]='kubernetes-server=1.34.3 etcd=3.4.16'
   [node24]='nodejs=24'
+  [postgres]='postgresql=18.6'
   [terraform]='terraform=1.15.5 opentofu=1.11.5 terraform-provider-openstack=1.31.0
     terraform-provider-cloudinit=2.4.0 terraform-provider-local=2.9.0 terraform-provider-null=3.3.0
     terraform-provider-random=3.9.0 terraform-provider-template=2.2.0 terraform-provider-time=0.14.0

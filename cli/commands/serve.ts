@@ -1,8 +1,8 @@
 import { resumeAll } from '../../infra/hosting.ts';
 import { serveHttp } from '../../infra/local/http.ts';
-import { startSchedule } from '../../infra/local/schedule.ts';
 import { jsonLog } from '../../infra/log.ts';
 import type { Platform } from '../../infra/platform.ts';
+import { startSchedule } from '../../infra/worker/schedule.ts';
 import { replyOrigins } from '../../shared/chat/settings.ts';
 import { readTemplates } from '../../shared/chat/templates.ts';
 import { sinksOf } from '../../shared/notify/sinks.ts';
@@ -36,7 +36,7 @@ async function serve(session: Session & { platform: Platform }, port: number): P
   const server = await serveHttp(platform, { port, host: flags.get('host') });
   let stopSchedule: (() => void) | undefined;
   try {
-    if (platform.work) stopSchedule = startSchedule(runtime);
+    if (platform.work) stopSchedule = startSchedule(platform);
     terminal.result({ url: server.url }, () => [
       ['Pawl is listening on ', bold(server.url), dim(` with the stacks ${whereStateIs(session)}`)],
     ]);

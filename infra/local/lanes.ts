@@ -1,5 +1,6 @@
+import { laneOfWorker } from '../worker/queue.ts';
+import type { Pool } from '../worker/routing.ts';
 import type { Database } from './database.ts';
-import type { Pool } from './routing.ts';
 
 /** The waiting messages of one stack in one pool. */
 export interface Lane {
@@ -7,8 +8,6 @@ export interface Lane {
   stack: string;
 }
 
-/** What a worker has published waits in a lane of its own, as only it knows which cloud and secrets were meant. */
-export const laneOfWorker = (worker: string): string => `~${worker}`;
 const WORKER_LANES = laneOfWorker('local-*');
 
 /**

@@ -1,53 +1,30 @@
-import { type Clock, MINUTE, SECOND } from '../../shared/base/index.ts';
+import { type Clock, MINUTE, ProviderError } from '../../shared/base/index.ts';
+import type { QueueName, Sending } from '../../shared/engine/index.ts';
 import {
-  type DeadLetter,
-  type Delivery,
-  FORMAT,
-  type Queue,
-  type QueueName,
-  type Sending,
-} from '../../shared/engine/index.ts';
+  afterDeath,
+  afterFailure,
+  type Backlog,
+  type Fate,
+  laneOf,
+  laneOfWorker,
+  type Taken,
+  type WorkQueue,
+} from '../worker/queue.ts';
+import { type Pool, poolOf, stackOfText } from '../worker/routing.ts';
 import type { Database } from './database.ts';
-import { type Lane, Lanes, laneOfWorker } from './lanes.ts';
-import { type Pool, poolOf, stackOf, stackOfText } from './routing.ts';
+import { type Lane, Lanes } from './lanes.ts';
 
-const MOST_FAILURES = 5;
-/** Far more than anybody kills a command by hand, yet a message that crashes its worker does not do so for ever. */
-const MOST_DEATHS = 25;
-/** From here on, a dead worker's messages come back spread out, so that one that kills it does not condemn the rest. */
-const SUSPICIOUS_DEATHS = 5;
 /** A worker that is alive and holds a message this long is taken to be suspended. */
 const LONGEST_HOLD_MS = 5 * MINUTE;
 
 /** Losing one of these writes in a power cut only delivers a message again, so they wait for no fsync. */
 const REPEATABLE = { durable: false };
 
-/** A message that a worker holds. */
-export interface Taken extends Lane {
-  row: number;
-  queue: QueueName;
-  queuedAt: number;
-  holder: string;
-  failures: number;
-  deaths: number;
-  body: string;
-}
-
-/** The messages of one queue that are due and that nobody holds. */
-export interface Backlog {
-  queue: QueueName;
-  count: number;
-  oldest: number;
-}
-
 const TAKEN = 'id AS row, queue, pool, stack, queued_at AS queuedAt, holder, failures, deaths, body';
 
-export function deliveryOf({ row, queuedAt, body }: Taken): Delivery {
-  // The time keeps ids apart when a restored backup numbers its rows again.
-  return { id: `${queuedAt.toString(36)}-${row}`, body, queuedAt };
-}
-
-export class SqliteQueue implements Queue {
+export class SqliteQueue implements WorkQueue {
+  /** Looking is one index read. */
+  readonly pace = { lookMs: 50, reclaimMs: 250 };
   readonly #database: Database;
   readonly #clock: Pick<Clock, 'now'>;
   readonly #lanes: Lanes;
@@ -65,28 +42,26 @@ export class SqliteQueue implements Queue {
   async send(sendings: Sending[]): Promise<void> {
     if (sendings.length === 0) return;
     const now = this.#clock.now();
-    const inserts = sendings.map(({ queue, message, delayMs = 0, pinned }) => {
+    const inserts = sendings.map((sending) => {
+      const { queue, message, delayMs = 0 } = sending;
       const body = JSON.stringify(message);
-      const stack = pinned && this.#worker ? laneOfWorker(this.#worker) : stackOf(message);
+      const stack = laneOf(sending, this.#worker);
       return () => this.#insert(queue, stack, body, now, now + Math.max(0, Math.ceil(delayMs)));
     });
     await this.#add(inserts);
   }
 
-  /** Sends text as it is, readable or not. With `worker`, no other takes it while that one lives. */
   async sendText(queue: QueueName, body: string, worker?: string): Promise<void> {
     const now = this.#clock.now();
     const stack = worker === undefined ? stackOfText(body) : laneOfWorker(worker);
     await this.#add([() => this.#insert(queue, stack, body, now, now)]);
   }
 
-  /** Calls `listener` whenever this process has sent something, until the returned function is called. */
   onSend(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
-  /** When `take` will next find something. Infinity if nothing waits. */
   nextDue(pool: Pool, stacks?: readonly string[], worker = ''): Promise<number> {
     return this.#database.read(() => this.#lanes.first(pool, 1, worker, stacks)[0]?.turn ?? Number.POSITIVE_INFINITY);
   }
@@ -97,7 +72,6 @@ export class SqliteQueue implements Queue {
     return this.#database.read(() => this.#database.sql<Backlog>(sql).all(this.#clock.now()));
   }
 
-  /** Up to `limit` due messages, shared evenly between the stacks whose turn it is, about `batch` or more to each. */
   take(holder: string, pool: Pool, limit: number, stacks?: readonly string[], batch = 1): Promise<Taken[]> {
     return this.#database.write(() => {
       const now = this.#clock.now();
@@ -118,17 +92,13 @@ export class SqliteQueue implements Queue {
     await this.#database.write(() => this.#delete(message), REPEATABLE);
   }
 
-  /** Delivers it again later or, after too many failures, makes it a dead letter. */
   fail(message: Taken, reason: string): Promise<'again' | 'dead'> {
-    return this.#database.write(() => {
-      const failures = message.failures + 1;
-      if (failures >= MOST_FAILURES && message.queue !== 'dead-letter') {
-        this.#toDeadLetter(message, `${failures} deliveries failed, the last with: ${reason}`);
-        return 'dead';
-      }
-      this.#putBack({ ...message, failures }, backoffMs(failures));
-      return 'again';
-    }, REPEATABLE);
+    return this.#database.write(() => this.#settle(message, afterFailure(message, reason)), REPEATABLE);
+  }
+
+  /** A disk or a file that has failed does not mend itself. */
+  isFatal(error: unknown): boolean {
+    return error instanceof ProviderError && error.problem.code === 'store';
   }
 
   /** Frees the messages of workers that have ended, and those that a suspended one has held for too long. */
@@ -144,7 +114,7 @@ export class SqliteQueue implements Queue {
       const overdueBefore = this.#clock.now() - LONGEST_HOLD_MS;
       if (hasEnded(holder)) {
         await this.#database.write(() => {
-          for (const message of this.#heldBy(holder)) this.#afterDeath(message);
+          for (const message of this.#heldBy(holder)) this.#settle(message, afterDeath(message));
         }, REPEATABLE);
       } else if (since <= overdueBefore) {
         await this.#database.write(() => {
@@ -198,7 +168,7 @@ export class SqliteQueue implements Queue {
       .all(holder, now, lane.pool, lane.stack, now, limit);
     this.#lanes.sendToBack(lane, now);
     // RETURNING keeps no order, and requests should start in the order that they came.
-    return taken.sort((a, b) => a.row - b.row);
+    return taken.sort((a, b) => Number(a.row) - Number(b.row));
   }
 
   #heldBy(holder: string, takenBy: number = Number.MAX_SAFE_INTEGER): Taken[] {
@@ -207,16 +177,17 @@ export class SqliteQueue implements Queue {
       .all(holder, takenBy);
   }
 
-  #afterDeath(message: Taken): void {
-    const deaths = message.deaths + 1;
-    if (deaths >= MOST_DEATHS && message.queue !== 'dead-letter') {
-      this.#toDeadLetter(message, `${deaths} workers ended while they were handling it`);
-    } else {
-      this.#putBack({ ...message, deaths }, deaths < SUSPICIOUS_DEATHS ? 0 : Math.random() * 2 * SECOND);
+  #settle(message: Taken, fate: Fate): 'again' | 'dead' {
+    if ('again' in fate) {
+      this.#putBack(fate.again, fate.delayMs);
+      return 'again';
     }
+    const now = this.#clock.now();
+    if (this.#delete(message)) this.#insert('dead-letter', message.stack, JSON.stringify(fate.letter), now, now);
+    return 'dead';
   }
 
-  // These three check the holder, since a message may have been reclaimed from a worker that then goes on.
+  // These two check the holder, since a message may have been reclaimed from a worker that then goes on.
 
   #putBack(message: Taken, delayMs: number): void {
     const due = this.#clock.now() + Math.ceil(delayMs);
@@ -229,18 +200,4 @@ export class SqliteQueue implements Queue {
   #delete({ row, holder }: Taken): boolean {
     return this.#database.sql('DELETE FROM messages WHERE id = ? AND holder = ?').run(row, holder).changes === 1;
   }
-
-  #toDeadLetter(message: Taken, reason: string): void {
-    if (!this.#delete(message)) return;
-    const { queue, stack } = message;
-    const { id: messageId, body, queuedAt } = deliveryOf(message);
-    const letter: DeadLetter = { format: FORMAT, type: 'dead-letter', queue, body, reason, messageId, queuedAt };
-    const now = this.#clock.now();
-    this.#insert('dead-letter', stack, JSON.stringify(letter), now, now);
-  }
-}
-
-/** Up to 0.5, 2, 8 and 32 seconds, and at most five minutes. The jitter parts messages that failed together. */
-function backoffMs(failures: number): number {
-  return Math.min(0.5 * SECOND * 4 ** (failures - 1), 5 * MINUTE) * (0.75 + Math.random() / 4);
 }

@@ -1,8 +1,9 @@
 import { handle } from '../../../functions/index.ts';
 import { Database } from '../../../infra/local/database.ts';
-import { deliveryOf, SqliteQueue, type Taken } from '../../../infra/local/queue.ts';
-import { POOLS } from '../../../infra/local/routing.ts';
+import { SqliteQueue } from '../../../infra/local/queue.ts';
 import { SqliteStore } from '../../../infra/local/store.ts';
+import { deliveryOf, type Taken } from '../../../infra/worker/queue.ts';
+import { POOLS } from '../../../infra/worker/routing.ts';
 import { recover } from '../../../shared/engine/stack/recover.ts';
 import { CheckingPawl } from '../../simulation/check/rig.ts';
 import { seeded } from '../../support/memory.ts';

@@ -1,7 +1,7 @@
 import { storeBody } from '../../../infra/aws/large-bodies.ts';
 import { moveBodyToStore } from '../../../infra/gcp/large-bodies.ts';
-import { noteSinks } from '../../../infra/local/notices.ts';
 import { outsider } from '../../../infra/simulator/openstack/outsider.ts';
+import { noteSinks } from '../../../infra/worker/notices.ts';
 import { HOUR, MINUTE } from '../../../shared/base/timing.ts';
 import type { ResourceRecord } from '../../../shared/engine/model/records.ts';
 import { SWEEP_STACK } from '../../../shared/engine/runtime/identity.ts';

@@ -1,7 +1,7 @@
 import { COMMANDS, COMMON_FLAGS } from '../../../cli/table.ts';
 import * as client from '../../../client/index.ts';
 import { withMetrics } from '../../../infra/aws/metrics.ts';
-import { Meter } from '../../../infra/local/meter.ts';
+import { Meter } from '../../../infra/worker/meter.ts';
 import { openApi } from '../../../shared/api/openapi.ts';
 import { CODES } from '../../../shared/base/errors.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';

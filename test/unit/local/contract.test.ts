@@ -1,5 +1,5 @@
-import { deliveryOf } from '../../../infra/local/queue.ts';
-import { poolOf } from '../../../infra/local/routing.ts';
+import { deliveryOf } from '../../../infra/worker/queue.ts';
+import { poolOf } from '../../../infra/worker/routing.ts';
 import type { QueueName } from '../../../shared/engine/model/message.ts';
 import { queueContract } from '../../support/contract/queue.ts';
 import { storeContract } from '../../support/contract/store.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
-import type { Taken } from '../../../infra/local/queue.ts';
-import { stackOfText } from '../../../infra/local/routing.ts';
+import type { Taken } from '../../../infra/worker/queue.ts';
+import { stackOfText } from '../../../infra/worker/routing.ts';
 import { deadLetterSchema } from '../../../shared/engine/model/message.ts';
 import { manualClock, openState, wakes } from './rig.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Worker, type WorkerOptions } from '../../../infra/local/worker.ts';
+import { Worker, type WorkerOptions } from '../../../infra/worker/worker.ts';
 import { key, manualClock, openState, storeError, wakes } from './rig.ts';
 
 const until = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 5 });

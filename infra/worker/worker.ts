@@ -1,12 +1,9 @@
-import { ProviderError, SECOND } from '../../shared/base/index.ts';
+import { SECOND } from '../../shared/base/index.ts';
 import type { Delivery, QueueName, Runtime } from '../../shared/engine/index.ts';
 import { Bell } from './bell.ts';
-import { deliveryOf, type SqliteQueue, type Taken } from './queue.ts';
+import { deliveryOf, type Taken, type WorkQueue } from './queue.ts';
 import { POOLS, type Pool } from './routing.ts';
 
-/** How soon another process's message is noticed. Looking is one index read. */
-const LOOK_MS = 50;
-const RECLAIM_MS = 250;
 const RECOVER_MS = SECOND;
 /** A stack's steps share list calls if they start together, so a full worker waits for this part of it to be free. */
 const BATCH_SHARE = 1 / 8;
@@ -16,7 +13,7 @@ const LONGEST_REASON = 2000;
 
 export interface WorkerOptions {
   runtime: Pick<Runtime, 'worker' | 'clock' | 'log'> & Required<Pick<Runtime, 'hasEnded'>>;
-  queue: SqliteQueue;
+  queue: WorkQueue;
   /** How many messages of each pool run at once. */
   caps: Record<Pool, number>;
   stacks?: readonly string[];
@@ -32,7 +29,7 @@ export class Worker {
   readonly #bell = new Bell();
   readonly #running = new Map<Taken, Promise<void>>();
   readonly #busy: Record<Pool, number> = { steps: 0, requests: 0, notices: 0 };
-  readonly #reclaimIsDue = every(RECLAIM_MS);
+  readonly #reclaimIsDue: () => boolean;
   readonly #recoverIsDue = every(RECOVER_MS);
   readonly #startedAt: Record<Pool, number> = { steps: 0, requests: 0, notices: 0 };
   #recovering: Promise<void> | undefined;
@@ -40,6 +37,7 @@ export class Worker {
 
   constructor(options: WorkerOptions) {
     this.#options = options;
+    this.#reclaimIsDue = every(options.queue.pace.reclaimMs);
   }
 
   /** Resolves after the signal, and rejects if the store fails. */
@@ -72,7 +70,7 @@ export class Worker {
     }
     const nextDue = Math.min(...(await Promise.all(POOLS.map((pool) => this.#fill(pool)))));
     const waitMs = nextDue - runtime.clock.now();
-    if (waitMs > 0) await this.#bell.wait(Math.min(waitMs, LOOK_MS));
+    if (waitMs > 0) await this.#bell.wait(Math.min(waitMs, queue.pace.lookMs));
   }
 
   /** Starts what is due, all in one tick so that polls can share a call. Gives the time to look again. */
@@ -109,7 +107,7 @@ export class Worker {
     try {
       await handle(message.queue, deliveryOf(message));
     } catch (error) {
-      if (isStoreFailure(error)) throw error;
+      if (queue.isFatal(error)) throw error;
       const reason = reasonOf(error);
       const fields = { step: message.queue, stack: message.stack || undefined, attempt: message.failures + 1, reason };
       if ((await queue.fail(message, reason)) === 'dead') runtime.log('error', 'Gave up on a message', fields);
@@ -123,7 +121,7 @@ export class Worker {
     try {
       await this.#options.recover();
     } catch (error) {
-      if (isStoreFailure(error)) this.#fatal ??= error;
+      if (this.#options.queue.isFatal(error)) this.#fatal ??= error;
       else this.#options.runtime.log('warn', 'Overdue records could not be woken', { reason: reasonOf(error) });
     }
   }
@@ -147,10 +145,6 @@ function every(ms: number): () => boolean {
     last = performance.now();
     return true;
   };
-}
-
-function isStoreFailure(error: unknown): boolean {
-  return error instanceof ProviderError && error.problem.code === 'store';
 }
 
 function reasonOf(error: unknown): string {
