@@ -11,10 +11,21 @@ export class Interrupt extends Error {
   readonly status: number;
   /** How to carry on, from whoever knows how far the command came. */
   advice = 'Nothing was changed.';
+  isAwaitingApproval = false;
 
   constructor(signal: 'SIGINT' | 'SIGTERM') {
     super('Interrupted');
     this.status = signal === 'SIGINT' ? 130 : 143;
+  }
+}
+
+/** Ends a command with `--no-wait` whose request waits for approval. That is no failure. */
+export class LeftWaiting extends Error {
+  readonly document: object;
+
+  constructor(document: object) {
+    super('The request waits for approval');
+    this.document = document;
   }
 }
 
@@ -44,6 +55,10 @@ export function untilInterrupted(signal: AbortSignal): Promise<void> {
 
 /** Tells the user what went wrong, and gives the exit status. `more` goes into the JSON of a refusal. */
 export function reportFailure(terminal: Terminal, error: unknown, more: object = {}): number {
+  if (error instanceof LeftWaiting) {
+    terminal.document(error.document);
+    return 0;
+  }
   if (error instanceof Interrupt) {
     terminal.say('', `Interrupted. ${error.advice}`);
     terminal.document({ error: { code: 'interrupted', message: `Interrupted. ${error.advice}` } });

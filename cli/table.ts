@@ -43,6 +43,7 @@ const format: Record<string, Flag> = {
   format: { value: 'NAME', conflicts: ['json'], about: 'text, or markdown for a comment on a pull request' },
 };
 const noWait: Record<string, Flag> = { 'no-wait': { about: 'Return once the request is accepted' } };
+const comment: Record<string, Flag> = { comment: { value: 'TEXT', about: 'Say why' } };
 const place: Record<string, Flag> = {
   cloud: { value: 'NAME', about: 'A name in clouds.yaml; by default OS_CLOUD' },
   region: { value: 'NAME', about: "By default OS_REGION_NAME, or the cloud's own" },
@@ -185,6 +186,30 @@ export const COMMANDS: Record<string, Command> = {
     details: ['DURATION, such as 2h or 1d, is added to what is left. Nothing is applied.'],
     operands: ['STACK', 'DURATION'],
     load: () => import('./commands/extend.ts'),
+  },
+  approvals: {
+    about: 'List the requests that wait for approval, or show one',
+    operands: ['[REQUEST]'],
+    load: async () => (await import('./commands/approvals.ts')).show,
+  },
+  approve: {
+    about: 'Let a waiting request run, as its plan shows',
+    details: ['Exits with 1 if the plan has changed by then, as the request is then asked again.'],
+    operands: ['REQUEST'],
+    flags: { ...comment, 'no-wait': { about: 'Return once the approval is stored' } },
+    load: async () => (await import('./commands/approvals.ts')).approve,
+  },
+  reject: {
+    about: 'Turn a waiting request down',
+    operands: ['REQUEST'],
+    flags: comment,
+    load: async () => (await import('./commands/approvals.ts')).reject,
+  },
+  withdraw: {
+    about: 'Take back a waiting request of your own',
+    operands: ['REQUEST'],
+    flags: comment,
+    load: async () => (await import('./commands/approvals.ts')).withdraw,
   },
   sweep: {
     about: 'Report what cleanup would do; act with --yes',

@@ -71,15 +71,20 @@ async function wait(
   { id, source }: Pick<PawlEvent, 'id' | 'source'>,
   options: WaitOptions,
 ): Promise<Outcome> {
-  const { timeoutMs = HOUR, signal } = options;
+  const { timeoutMs = HOUR, signal, onApprovalNeeded } = options;
   const stop = AbortSignal.any([signal ?? new AbortController().signal]);
   const deadline = Date.now() + timeoutMs;
   let failures = 0;
+  let awaited: string | undefined;
   for (let pause = 100; ; pause = Math.min(pause * 1.3, 2 * SECOND)) {
     try {
-      const { result, stack, revision, errors, status, report, verdict } =
+      const { result, stack, revision, errors, status, report, verdict, approval } =
         (await route.result({ id, source }, stop)) ?? {};
-      if (result && result !== 'working') return { result, stack, revision, errors, status, report, verdict };
+      if (result && result !== 'working' && result !== 'waiting')
+        return { result, stack, revision, errors, status, report, verdict };
+      const waiting = approval?.state === 'waiting' ? approval : undefined;
+      if (waiting && waiting.id !== awaited) onApprovalNeeded?.(waiting);
+      awaited = waiting?.id;
       failures = 0;
     } catch (error) {
       stop.throwIfAborted();
@@ -87,9 +92,8 @@ async function wait(
       if (!mayPass || ++failures === MOST_FAILURES) throw error;
     }
     if (Date.now() >= deadline) {
-      throw new PawlError([
-        { code: 'deadline', message: `Event ${id} has no result after ${timeoutMs} ms. The work goes on` },
-      ]);
+      const state = awaited ? `It waits for approval, as request ${awaited}` : 'The work goes on';
+      throw new PawlError([{ code: 'deadline', message: `Event ${id} has no result after ${timeoutMs} ms. ${state}` }]);
     }
     await sleep(Math.min(pause * 2 ** failures, deadline - Date.now()), undefined, { signal: stop }).catch(() =>
       stop.throwIfAborted(),

@@ -151,6 +151,8 @@ export interface WaitOptions {
   /** By default an hour. The work goes on whether or not anybody waits. */
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Called once for each plan that is put to the approvers. The wait goes on until they have decided. */
+  onApprovalNeeded?(approval: { id: string; reasons: string[]; lapses_at: string }): void;
 }
 
 export interface Client {

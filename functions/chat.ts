@@ -1,5 +1,5 @@
 import { MINUTE, refuse } from '../shared/base/index.ts';
-import { type Asking, askingOf, callerOf, cloudEventOf } from '../shared/chat/command.ts';
+import { type Asking, askingOf, callerOf, cloudEventOf, tokenOf } from '../shared/chat/command.ts';
 import { understand } from '../shared/chat/commands/index.ts';
 import { keepCode, withCode } from '../shared/chat/confirm.ts';
 import { canHear, follow } from '../shared/chat/follow.ts';
@@ -61,7 +61,7 @@ export async function chat(runtime: Runtime, { body }: Delivery): Promise<void> 
   if (event)
     sendings.push({
       queue: 'intake',
-      message: withScope(cloudEventOf({ ...job, at }, event), job.scope, runtime.env),
+      message: withScope(cloudEventOf({ ...job, at }, event), job.scope, runtime.env, tokenOf(job)),
       pinned: true,
     });
   if (reply && canHear(conversation))

@@ -10,6 +10,7 @@ import {
 import { Interrupt } from '../failure.ts';
 import { type Session, stackNamed, statusNamed } from '../session.ts';
 import { dim } from '../terminal/text.ts';
+import { orWaiting } from './approval.ts';
 import { outgoing } from './event.ts';
 import { type Accepted, adviceFor, follow, submit } from './follow.ts';
 
@@ -35,7 +36,7 @@ export async function change(session: Session, prepare: () => Promise<JsonObject
     refuse('invalid', 'Provisioners and local files need this command until the end. Leave out --no-wait');
   for (let round = 1; ; round++) {
     // Filled in here, since the result is judged by the very event that was sent.
-    const event = outgoing(session, await prepare());
+    const event = await orWaiting(session, outgoing(session, await prepare()));
     session.signal.throwIfAborted();
     const started = session.now();
     const attending = await session.attend?.(session, { source: String(event.source), id: String(event.id) });
@@ -44,7 +45,7 @@ export async function change(session: Session, prepare: () => Promise<JsonObject
       attending?.start(accepted.revision);
       return await awaitOutcome(session, event, accepted, started);
     } catch (error) {
-      if (error instanceof Interrupt) error.advice = adviceFor(session);
+      if (error instanceof Interrupt && !error.isAwaitingApproval) error.advice = adviceFor(session);
       if (error instanceof ServerError)
         session.terminal.say(dim('If the server has taken the request, the work goes on there.'));
       if (!hasMovedOn(error) || !mayRepeat || round === ROUNDS) throw error;

@@ -8,6 +8,7 @@ import { type Session, stackNamed } from '../session.ts';
 import { dim } from '../terminal/text.ts';
 import { FRAME_MS, Progress } from '../views/progress.ts';
 import { byName } from '../views/words.ts';
+import { awaitDecision } from './approval.ts';
 import { outgoing } from './event.ts';
 
 /** How often one record is read, and all of a stack's. A store elsewhere is slower, and charges for each read. */
@@ -49,6 +50,7 @@ export function takenIn(
   return working(session, { stacks: stack ? [stack] : [], intakeOnly: true }, async (pause) => {
     for (; ; await pause()) {
       const outcome = await ask();
+      if (outcome?.approval) return awaitDecision(session, request, outcome, pause);
       if (outcome) return outcome;
       if (now() <= began + (slowLooks + 1) * SLOW_INTAKE_MS) continue;
       await throwIfDead(session, request, began);

@@ -60,5 +60,6 @@ function metricsText(store: StoreMetrics, ofProcess: Metric[] = []): string {
       store.overdue_expiries,
     ),
     singleGauge('pawl_overdue_snapshots', 'Volumes and disks whose snapshot is overdue.', store.overdue_snapshots),
+    singleGauge('pawl_waiting_approvals', 'Requests that wait for approval.', store.waiting_approvals),
   ]);
 }

@@ -67,11 +67,15 @@ export const ResourceStatus = z.object({
 export const StackStatus = StackSummary.extend({ resources: z.record(z.string(), ResourceStatus) });
 
 export const RequestResult = z.object({
-  result: z.enum(['working', 'done', 'failed', 'superseded', 'rejected']),
+  result: z.enum(['waiting', 'working', 'done', 'failed', 'superseded', 'rejected']),
   accepted: z.boolean().optional(),
   stack: z.string().optional(),
   revision: z.int().optional(),
   errors: z.array(Problem).optional().describe('Why it was rejected.'),
+  approval: z
+    .looseObject({ id: z.string(), reasons: names, lapses_at: z.string() })
+    .optional()
+    .describe('While it is `waiting`, as in docs/approvals.md.'),
   status: StackStatus.optional(),
   report: z.looseObject({ id: z.string() }).optional().describe('Of a sweep, as `pawl sweep --json` prints it.'),
   verdict: z

@@ -6,6 +6,8 @@ export const CODES = {
   future_event: "The event's time is more than five minutes ahead.",
   revision_mismatch: 'The stack is no longer at `if_revision`.',
   plan_mismatch: 'The request would no longer do what its saved plan showed.',
+  not_approved: 'The request needed approval, and was rejected, was withdrawn or has lapsed.',
+  already_decided: 'The request no longer waits for approval.',
   delete_not_allowed: 'The request would delete or replace something that holds data, and does not allow it.',
   protected: 'The resource has `protect: true`.',
   in_use: 'Another resource depends on this one, or holds it.',

@@ -9,11 +9,20 @@ export interface Asking {
   runtime: Runtime;
   /** With the asker's scope. */
   service: PawlService;
+  /** The same, but under a bot's own name, by which its requests are told from those that it may approve. */
+  named: PawlService;
   job: Job;
 }
 
 export function askingOf(backend: Backend, job: Job): Asking {
-  return { runtime: backend.runtime, service: inProcess(backend, { scope: job.scope, chatUser: callerOf(job) }), job };
+  const caller = { scope: job.scope, chatUser: callerOf(job) };
+  const named = inProcess(backend, { ...caller, name: tokenOf(job) });
+  return { runtime: backend.runtime, service: inProcess(backend, caller), named, job };
+}
+
+/** The name of the token that sent the command, if one did. */
+export function tokenOf({ conversation: { system, channel } }: Job): string | undefined {
+  return system === 'bot' ? channel : undefined;
 }
 
 export type Work = (asking: Asking) => Promise<Decision>;

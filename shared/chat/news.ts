@@ -1,9 +1,9 @@
 import type { Diagnostic } from '../base/index.ts';
 import { SWEEP_SOURCE } from '../jobs/cleanup/stage.ts';
 import { isAdHoc, type OutboundEvent } from '../service/host.ts';
-import type { CheckReport, Origin, Report, ResourceStatus, StackStatus } from '../service/index.ts';
+import type { Approval, CheckReport, Origin, Report, ResourceStatus, StackStatus } from '../service/index.ts';
 import { md, more, problemLines, type Reply, table } from './reply.ts';
-import { expiryOf, reportReply, resourceLines, statusLines } from './views.ts';
+import { approvalReply, expiryOf, reportReply, resourceLines, statusLines } from './views.ts';
 
 const MOST_DETAILS = 5;
 const CHECK_RESULTS = {
@@ -64,6 +64,9 @@ export function newsOf({ type, subject, time, data: given }: OutboundEvent, comm
         lines: problemLines(data.errors ?? []),
       };
     }
+    case 'pawl.request.waiting':
+    case 'pawl.request.approved':
+      return approvalReply(given.approval as Approval, command);
     case 'pawl.check.completed':
       return checkReply(given as CheckReport);
     case 'pawl.sweep.completed':

@@ -1,4 +1,4 @@
-import type { Candidate, Plan, Report, ResourceStatus, StackStatus, StackSummary } from '../service/index.ts';
+import type { Approval, Candidate, Plan, Report, ResourceStatus, StackStatus, StackSummary } from '../service/index.ts';
 import { md, more, problemLines, type Reply, showSpan, showTime, table } from './reply.ts';
 
 export function expiryOf({ expires_at: at }: Pick<StackSummary, 'expires_at'>, now: number): string {
@@ -50,6 +50,32 @@ export function planLines({ changes, problems, rollouts = [] }: Plan): string[] 
     ...table(paces),
     ...problemLines(problems.map(({ resource, message }) => ({ field: resource, message }))),
   ];
+}
+
+/** With the whole plan, if that is at hand. */
+export function approvalReply(approval: Approval & { plan?: Plan }, command: string): Reply {
+  const { id, state, stack, asked_by, asked_again, decided_by, reasons, changes, total_changes, plan } = approval;
+  const subject = md`Request ${id} by ${asked_by}` + (stack ? md` for stack ${stack}` : '');
+  if (state !== 'waiting')
+    return { title: `${subject} ${decided_by ? `was ${state} ${md`by ${decided_by}`}` : `has ${state}`}.` };
+  const brief = {
+    stack: '',
+    revision: 0,
+    problems: [],
+    refusals: [],
+    changes: changes.map((it) => ({ ...it, fields: [] })),
+  };
+  const again = asked_again ? ' again, as its plan has changed' : '';
+  const typed = (verb: string): string => `${command} ${verb} ${id}`.trim();
+  return {
+    title: `${subject} waits for approval${again}. It lapses at ${showTime(approval.lapses_at)}.`,
+    lines: [
+      ...table(reasons.map((it) => [it])),
+      ...planLines(plan ?? brief),
+      ...more(plan ? 0 : total_changes - changes.length),
+    ],
+    hint: md`To let it run: ${typed('approve')}. To turn it down: ${typed('reject')}`,
+  };
 }
 
 export function candidateLines(candidates: Candidate[]): string[] {

@@ -50,6 +50,7 @@ export type {
   Named,
   Origin,
   Request,
+  Restrictions,
 } from './model/request.ts';
 export { digestOf } from './plan/digest.ts';
 export type { Findings, PlanHook, Repeat } from './plan/findings.ts';
@@ -60,6 +61,7 @@ export {
   type Plan,
   type PlannedChange,
   plan,
+  proposeAndPlan,
   type ResourceDiagnostic,
 } from './plan/plan.ts';
 export type { DeleteAdmission } from './resource/admission.ts';
@@ -125,9 +127,10 @@ export {
   localValues,
   type WantedValue,
 } from './stack/local-values.ts';
+export { checkMaxTtl, lifeFor, lifeOf } from './stack/max-ttl.ts';
 export { openOutputs } from './stack/outputs.ts';
-export { address } from './stack/proposal.ts';
-export { forgetRejection, noteAccepted, receiptOf, reject } from './stack/receipts.ts';
+export { type Addressed, address, type Proposal } from './stack/proposal.ts';
+export { forgetRejection, noteAccepted, publishRejection, receiptOf, reject } from './stack/receipts.ts';
 export { recover, redrive, resume } from './stack/recover.ts';
 export { awaitResult } from './stack/replacing.ts';
 export { readRevision, setDesired } from './stack/revisions.ts';

@@ -13,6 +13,8 @@ export const OUTBOUND_TYPES = [
   'pawl.sweep.completed',
   'pawl.check.completed',
   'pawl.request.rejected',
+  'pawl.request.waiting',
+  'pawl.request.approved',
 ];
 
 const DESTINATIONS = ['webhook', 'sqs', 'pubsub', 'slack', 'mattermost'] as const;

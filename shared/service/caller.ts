@@ -17,7 +17,7 @@ export interface Caller {
 /** The name of `PAWL_TOKEN`. */
 export const ADMIN = 'admin';
 
-export const EVERYTHING: Scope = { readOnly: false, prefix: '', byId: true };
+export const EVERYTHING: Scope = { readOnly: false, prefix: '', byId: true, approver: true };
 
 /** A token with a prefix, or with a list of what it may use, reaches nothing else. */
 export function isLimited({ prefix, clouds, secrets, shared }: Scope): boolean {

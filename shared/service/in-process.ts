@@ -15,6 +15,7 @@ import { readReport, spareFindings, unspare } from '../jobs/cleanup/api.ts';
 import { holdOf, pause, resume, trustOf } from '../jobs/cleanup/hold.ts';
 import { withSchedules, withSnapshots } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
+import { decide, listApprovals, showApproval } from './approvals/calls.ts';
 import { readAudit, readChanges } from './audit.ts';
 import { logLetter, logRefusal, revealOutputs } from './audited.ts';
 import { actorFor, isLimited, requireWriting } from './caller.ts';
@@ -30,6 +31,7 @@ import { progressIn, sweepProgress } from './progress.ts';
 import { provenanceOf } from './provenance.ts';
 import { requestOf, sourceFor, submit } from './requests.ts';
 import { find, inspect, resourcesOf } from './resources.ts';
+import { requireNoApproval } from './restrictions.ts';
 import { planOf, review } from './review.ts';
 import { covers, requireStack, requireUnlimited } from './rights.ts';
 import type { DeadLetter, PawlService, StackInfo } from './service.ts';
@@ -64,6 +66,10 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
     requireWriting(scope);
     return reading(what, work);
   };
+  const releasing = async <T>(what: string, work: () => Promise<T>): Promise<T> => {
+    requireNoApproval(scope, what);
+    return changing(what, work);
+  };
 
   return {
     ...forFolders(call),
@@ -88,6 +94,12 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
           ? progressIn(await resources(runtime, stack).all(), revision)
           : watchedProgress(runtime, stack, revision),
       )) ?? [],
+
+    approvals: () => listApprovals(call),
+    approval: (id) => showApproval(call, id),
+    approve: (request) => decide(call, 'approved', request),
+    reject: (request) => decide(call, 'rejected', request),
+    withdraw: (request) => decide(call, 'withdrawn', request),
 
     stacks: async () => {
       const all = await listStacks(runtime, shell?.isUnattended());
@@ -141,12 +153,16 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
     report: ({ id, limit = Number.POSITIVE_INFINITY } = {}) => reading(SWEEP, () => readReport(runtime, id, limit)),
     spare: ({ report, ids, actor }) =>
       changing(SWEEP, () => spareFindings(runtime, { report, ids, actor: actorOf(actor), caller: verified })),
-    unspare: ({ ids, actor }) => changing(SWEEP, () => unspare(runtime, ids, actorOf(actor), verified)),
+    unspare: ({ ids, actor }) => releasing(SWEEP, () => unspare(runtime, ids, actorOf(actor), verified)),
     // Whoever first sees a missed heartbeat stores that.
     cleanupHold: () => changing(SWEEP, async () => holdOf(await trustOf(runtime))),
-    pauseCleanup: ({ actor }) => changing(SWEEP, () => pause(runtime, actorOf(actor), verified)),
-    resumeCleanup: ({ actor, shown }) =>
+    pauseCleanup: ({ actor }) =>
       changing(SWEEP, async () => {
+        if (scope.maxTtlMs) refuse('forbidden', 'A hold stops expiries, and this token has a max_ttl');
+        await pause(runtime, actorOf(actor), verified);
+      }),
+    resumeCleanup: ({ actor, shown }) =>
+      releasing(SWEEP, async () => {
         if (!(await resume(runtime, actorOf(actor), shown, verified)))
           refuse('busy', 'The hold has a new reason. Run this again');
       }),
@@ -158,7 +174,7 @@ export function inProcess(backend: Backend, caller: Omit<CallContext, keyof Back
         return { ...described(letter), body: letter.body };
       }),
     redrive: (id) =>
-      changing(LETTERS, async () => {
+      releasing(LETTERS, async () => {
         const letter = await letterNamed(runtime, id);
         await redriveLetter(runtime, letter, (whole) => logLetter(call, 'redrive', whole));
       }),

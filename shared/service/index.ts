@@ -22,6 +22,8 @@ export type {
 export type { CheckReport } from '../jobs/check/records.ts';
 export type { Candidate, Report } from '../jobs/cleanup/report.ts';
 export { Contradiction, isManaged } from '../sdk/index.ts';
+export { fingerprintOf } from './approvals/fingerprint.ts';
+export type * from './approvals/types.ts';
 export { ADMIN, actorFor, type Caller, EVERYTHING, isLimited, requireWriting, type Scope } from './caller.ts';
 export type { Attending } from './folders.ts';
 export { ServerError } from './http/protocol.ts';

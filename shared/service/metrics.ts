@@ -3,6 +3,7 @@ import { deadLetters, isShown, isTroubled, overdueNow, resources, stacks, summar
 import { isOnHold } from '../jobs/cleanup/hold.ts';
 import { countOverdue } from '../jobs/snapshots/status.ts';
 import { isAdHoc } from '../sdk/index.ts';
+import { openApprovals } from './approvals/records.ts';
 import { isLimited } from './caller.ts';
 import type { CallContext } from './context.ts';
 import type { StoreMetrics } from './service.ts';
@@ -37,5 +38,6 @@ export async function storeMetrics({ runtime, scope }: CallContext): Promise<Sto
     ...drift,
     overdue_expiries: overdue,
     overdue_snapshots: await countOverdue(runtime),
+    waiting_approvals: (await openApprovals(runtime)).filter(({ state }) => state === 'waiting').length,
   };
 }

@@ -16,6 +16,7 @@ import { CHECK_STACK } from '../jobs/check/records.ts';
 import { readReport, sweepIdOf } from '../jobs/cleanup/api.ts';
 import { planSnapshots } from '../jobs/snapshots/plan.ts';
 import { isAdHoc } from '../sdk/index.ts';
+import { approvalOf } from './approvals/calls.ts';
 import type { RequestOutcome } from './service.ts';
 
 interface Followed {
@@ -31,7 +32,10 @@ export async function outcomeOf(
   sent?: Followed,
 ): Promise<RequestOutcome | undefined> {
   const receipt = await receiptOf(runtime, origin);
-  if (!receipt) return undefined;
+  if (!receipt) {
+    const approval = await approvalOf(runtime, origin);
+    return approval && { accepted: false, result: 'waiting', stack: approval.stack, approval };
+  }
   if (!receipt.accepted) return { accepted: false, result: 'rejected', stack: receipt.stack, errors: receipt.problems };
   const { stack, revision } = receipt;
   if (stack === SWEEP_STACK) {

@@ -1,11 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { type JsonObject, refuse, SECOND } from '../base/index.ts';
-import { type Request, receiptOf } from '../engine/index.ts';
+import { checkMaxTtl, type Request, receiptOf } from '../engine/index.ts';
+import { approvals, keyOf } from './approvals/records.ts';
 import { admit } from './backlog.ts';
 import { ADMIN, actorFor, requireWriting } from './caller.ts';
 import { type CallContext, verifiedName } from './context.ts';
-import { BARE_SOURCE, CALLER_ATTRIBUTE, EVENT_BYTES, envelopeSchema, SCOPE_ATTRIBUTE } from './events/envelope.ts';
+import {
+  BARE_SOURCE,
+  CALLER_ATTRIBUTE,
+  EVENT_BYTES,
+  envelopeSchema,
+  RESTRICTIONS_ATTRIBUTE,
+  SCOPE_ATTRIBUTE,
+} from './events/envelope.ts';
 import { type ParsedEvent, readEvent } from './events/incoming.ts';
+import { refuseBlindSweep, restrictionsOf } from './restrictions.ts';
 import { limitsOf, permit, stackNamedBy, withScope } from './rights.ts';
 import type { Submitted } from './service.ts';
 
@@ -14,13 +23,17 @@ const MOST_SKEW_MS = 30 * SECOND;
 /** The event as intake will read it. Throws a `ValidationError` if it is wrong, or beyond the caller's scope. */
 export async function requestOf({ runtime, name, scope }: CallContext, event: JsonObject): Promise<ParsedEvent> {
   requireWriting(scope);
-  if (name !== undefined && SCOPE_ATTRIBUTE in event)
-    refuse('forbidden', `Only Pawl sets the attribute "${SCOPE_ATTRIBUTE}"`);
+  const own = [SCOPE_ATTRIBUTE, RESTRICTIONS_ATTRIBUTE].find((attribute) => attribute in event);
+  if (name !== undefined && own) refuse('forbidden', `Only Pawl sets the attribute "${own}"`);
   const delivery = { id: randomUUID(), body: JSON.stringify(event), queuedAt: runtime.clock.now() };
   const request = await readEvent(delivery, runtime.kinds);
   await permit(runtime, scope, request.action);
   const limits = limitsOf(scope, runtime.env);
-  return limits ? { ...request, scope: limits } : request;
+  const restrictions = restrictionsOf(scope, name);
+  const held = { ...request, ...(limits && { scope: limits }), ...(restrictions && { restrictions }) };
+  checkMaxTtl(held);
+  refuseBlindSweep(held);
+  return held;
 }
 
 export async function submit(call: CallContext, event: JsonObject): Promise<Submitted> {
@@ -33,14 +46,18 @@ export async function submit(call: CallContext, event: JsonObject): Promise<Subm
     [CALLER_ATTRIBUTE]: verifiedName(call),
   };
   const fixed = request.isEvaluated && { time: event.time ?? new Date(request.time).toISOString() };
-  const text = JSON.stringify(withScope({ ...bound, id: event.id ?? id, ...fixed, ...sender }, scope, runtime.env));
+  const text = JSON.stringify(
+    withScope({ ...bound, id: event.id ?? id, ...fixed, ...sender }, scope, runtime.env, name),
+  );
   if (Buffer.byteLength(text) > EVENT_BYTES)
     refuse('too_large', 'The event is too large once its sender is noted in it');
   // Its time may have been put back, and rights must hold for what intake will make of it.
   const { action } = fixed && sender.time ? await readEvent({ id, body: text, queuedAt: 0 }, runtime.kinds) : request;
   if (action !== request.action) await permit(runtime, scope, action);
-  if (name !== undefined)
-    await admit(runtime, { name, scope }, () => receiptOf(runtime, { source: sourceFor(name, source), id }));
+  const queued = { source: sourceFor(name, source), id };
+  const isTaken = async (): Promise<unknown> =>
+    (await receiptOf(runtime, queued)) ?? approvals(runtime).get(keyOf(queued));
+  if (name !== undefined) await admit(runtime, { name, scope }, isTaken);
   await call.publish(text);
   return { ...request.origin, stack: stackNamedBy(action) };
 }

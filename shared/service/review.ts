@@ -1,10 +1,11 @@
-import { type JsonObject, ValidationError } from '../base/index.ts';
+import { durationText, type JsonObject, ValidationError } from '../base/index.ts';
 import {
   type Action,
   type DesiredResource,
   deletionsIn,
   digestOf,
   isGroupName,
+  lifeFor,
   type Plan,
   type PlannedChange,
   plan,
@@ -27,7 +28,29 @@ export async function planOf(call: CallContext, event: JsonObject): Promise<Plan
 
 async function checkedPlan(runtime: Runtime, request: Request, thorough: boolean, repeat?: Repeat): Promise<Plan> {
   await checkBeforePlan(runtime, request);
-  return plan(runtime, request, thorough, repeat, planSnapshots);
+  const planned = await plan(runtime, request, thorough, repeat, planSnapshots);
+  const warning = await maxTtlWarning(runtime, request, planned.stack);
+  return warning ? { ...planned, warnings: [...(planned.warnings ?? []), warning] } : planned;
+}
+
+/** Says when the stack will expire, if that is not when the request asks. Throws what intake would. */
+async function maxTtlWarning(
+  runtime: Runtime,
+  request: Request,
+  stack: string,
+): Promise<ResourceDiagnostic | undefined> {
+  const { restrictions, action } = request;
+  if (!restrictions?.maxTtlMs) return undefined;
+  const now = runtime.clock.now();
+  const life = lifeFor(request, (await stacks(runtime).get(stack))?.value, now);
+  const ttlMs = action.type === 'stack.apply' ? action.manifest.ttlMs : undefined;
+  if (!life || (ttlMs && now + ttlMs <= life.until)) return undefined;
+  const limit = `this token's stacks live at most ${durationText(restrictions.maxTtlMs)}`;
+  return {
+    resource: stack,
+    code: 'forbidden',
+    message: `It is destroyed at ${new Date(life.until).toISOString()}, as ${limit}`,
+  };
 }
 
 export async function review(

@@ -3,13 +3,16 @@ import { type Host, type JsonObject, refuse } from '../base/index.ts';
 import { type Action, address, type Runtime } from '../engine/index.ts';
 import { isAdHoc } from '../sdk/index.ts';
 import { isLimited, requireWriting, type Scope } from './caller.ts';
-import { SCOPE_ATTRIBUTE } from './events/envelope.ts';
+import { RESTRICTIONS_ATTRIBUTE, SCOPE_ATTRIBUTE } from './events/envelope.ts';
+import { restrictionsOf, restrictionsSchema } from './restrictions.ts';
 import { checkAction, desiredIn } from './scope/action.ts';
 import { type Limits, limitsSchema } from './scope/limits.ts';
 
-export const scopeSchema = limitsSchema
-  .partial({ clouds: true, secrets: true, shared: true })
-  .extend({ readOnly: z.boolean() });
+export const scopeSchema = limitsSchema.partial({ clouds: true, secrets: true, shared: true }).extend({
+  readOnly: z.boolean(),
+  approver: z.boolean().optional(),
+  ...restrictionsSchema.omit({ sender: true }).shape,
+});
 
 /** The default cloud is written in, as the worker that takes a step may have another. */
 export function limitsOf(scope: Scope, { OS_CLOUD }: Host['env']): Limits | undefined {
@@ -20,9 +23,14 @@ export function limitsOf(scope: Scope, { OS_CLOUD }: Host['env']): Limits | unde
 }
 
 /** The event with its sender's limits, for intake and every step to hold it to. */
-export function withScope<T extends JsonObject>(event: T, scope: Scope, env: Host['env']): T {
+export function withScope<T extends JsonObject>(event: T, scope: Scope, env: Host['env'], sender?: string): T {
   const limits = limitsOf(scope, env);
-  return limits ? { ...event, [SCOPE_ATTRIBUTE]: JSON.stringify(limits) } : event;
+  const restrictions = restrictionsOf(scope, sender);
+  return {
+    ...event,
+    ...(limits && { [SCOPE_ATTRIBUTE]: JSON.stringify(limits) }),
+    ...(restrictions && { [RESTRICTIONS_ATTRIBUTE]: JSON.stringify(restrictions) }),
+  };
 }
 
 export function covers({ prefix }: Scope, stack: string): boolean {

@@ -18,6 +18,7 @@ import type {
 import type { CheckReport } from '../jobs/check/records.ts';
 import type { Run } from '../jobs/cleanup/records.ts';
 import type { Report } from '../jobs/cleanup/report.ts';
+import type { Approval, Deciding, ListedApproval, PlannedApproval } from './approvals/types.ts';
 import type { FolderService } from './folders.ts';
 
 /**
@@ -46,6 +47,17 @@ export interface PawlService extends FolderService {
   letterOf(request: Origin, since: number): Promise<DeadLetter | undefined>;
   /** How far each resource has come that this revision, or a later one, asked for. */
   progress(stack: string, revision: number): Promise<ResourceProgress[]>;
+
+  /** The requests in the caller's scope that wait for approval, or are approved and about to run. Oldest first. */
+  approvals(): Promise<ListedApproval[]>;
+  /** One of them with its plan, by its id or its event's. By its own id, also one that was decided lately. */
+  approval(id: string): Promise<PlannedApproval | undefined>;
+  /** Lets that very plan run. Refuses with `plan_mismatch` if the request has been asked again since. */
+  approve(request: Deciding): Promise<Approval>;
+  /** As `approve` and `withdraw`, it refuses with `already_decided` if another decision came first. */
+  reject(request: Deciding): Promise<Approval>;
+  /** Only for the request's asker. */
+  withdraw(request: Deciding): Promise<Approval>;
 
   /** The stacks that the caller may see. */
   stacks(): Promise<StackSummary[]>;
@@ -177,21 +189,24 @@ export interface Sent {
 export interface RequestOutcome {
   accepted: boolean;
   /**
+   * - `waiting`: it needs approval, and is neither accepted nor rejected yet.
    * - `failed`: a resource that it asked for is failed, blocked or stuck, or a condition or a check has failed.
    * - `superseded`: a later request has changed the stack, so its status no longer answers this one.
    */
-  result: 'working' | 'done' | 'failed' | 'superseded' | 'rejected';
+  result: 'waiting' | 'working' | 'done' | 'failed' | 'superseded' | 'rejected';
   stack?: string;
   revision?: number;
   errors?: Diagnostic[];
   status?: StackStatus;
+  /** Only while it is `waiting`. */
+  approval?: Approval;
   /** Only with `sent`. */
   superseded_by?: { revision: number; type: string; actor?: string };
   report?: Report;
   verdict?: CheckReport;
 }
 
-export type Taken = Pick<RequestOutcome, 'accepted' | 'stack' | 'revision' | 'errors'>;
+export type Taken = Pick<RequestOutcome, 'accepted' | 'stack' | 'revision' | 'errors' | 'approval'>;
 
 /** One resource's part in a request. */
 export interface ResourceProgress {
@@ -313,6 +328,7 @@ export interface StoreMetrics {
   drifted_resources: number;
   overdue_expiries: number;
   overdue_snapshots: number;
+  waiting_approvals: number;
 }
 
 /** The event, held to the plan that was agreed to. */

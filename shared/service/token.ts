@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
 import { type Host, ProviderError } from '../base/index.ts';
-import { plainName, stackName } from '../config/manifest/scalars.ts';
+import { plainName, positiveDuration, stackName } from '../config/manifest/scalars.ts';
 import { listSetting } from '../config/settings.ts';
 import { ADMIN, type Caller, EVERYTHING, type Scope } from './caller.ts';
 import { patterns } from './scope/limits.ts';
@@ -17,14 +17,18 @@ export const tokenSchema = z.strictObject({
   clouds: list,
   secrets: list,
   shared: list,
+  max_ttl: positiveDuration.optional(),
+  needs_approval: z.stringbool().optional(),
+  approver: z.stringbool().optional(),
 });
 const furtherTokens = listSetting('PAWL_TOKENS', tokenSchema);
 
 type Rights = Omit<z.output<typeof tokenSchema>, 'name' | 'token'>;
 
 /** What a token may do, or a group of people. */
-export function scopeOf({ read_only: readOnly, prefix = '', by_id: byId, ...lists }: Rights): Scope {
-  return { readOnly, prefix, byId, ...lists };
+export function scopeOf({ read_only: readOnly, prefix = '', by_id: byId, ...rest }: Rights): Scope {
+  const { max_ttl: maxTtlMs, needs_approval: needsApproval, ...others } = rest;
+  return { readOnly, prefix, byId, maxTtlMs, needsApproval, ...others };
 }
 
 /** Every token. Throws a `ProviderError` if the setting is wrong. */

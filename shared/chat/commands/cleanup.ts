@@ -50,7 +50,7 @@ export const report: Command = {
   },
 };
 
-export const approve: Command = {
+export const approveSweep: Command = {
   usage: '[REPORT] [NAME …]',
   about: "Delete a sweep's findings now, once confirmed",
   aliases: ['sweep approve'],

@@ -28,7 +28,8 @@ export function withAccepted(
   if (previous?.logged?.outcome === 'accepted')
     record = withEntry(record, next.updatedAt, { ...resultFor(previous, 'superseded'), revision: previous.revision });
   const logged = { type: `pawl.${action.type}`, outcome: 'accepted', ...whoIs(caller, origin.actor) } as const;
-  const facts = { ...logged, ...aboutRequest(origin, caller), details: detailsOf(action), ...difference };
+  const details = origin.approved_by ? { ...detailsOf(action), approved_by: origin.approved_by } : detailsOf(action);
+  const facts = { ...logged, ...aboutRequest(origin, caller), details, ...difference };
   return { ...withEntry(record, next.updatedAt, facts), logged };
 }
 

@@ -41,6 +41,8 @@ export interface DesiredState extends Omit<DesiredResource, 'dependencies' | 'mo
   replace?: string[];
   /** The plan that was agreed to did not replace it. */
   keep?: boolean;
+  /** Its sender needs approval for a restart, and the plan showed none. */
+  keepRunning?: boolean;
   /** The ids that the plan showed to go along with it. Left out, there was no plan. */
   mayTake?: string[];
   fresh?: boolean;
@@ -282,6 +284,8 @@ export interface StackRecord extends Reconciled {
   extendedBy?: Origin;
   /** The latest time of an extension's event. An apply that was sent before it does not shorten the stack's life. */
   extendedAt?: number;
+  /** From when a token's `max_ttl` counts. */
+  lifeBegan?: number;
   drift?: 'report' | 'mend';
   /** How many of the latest revisions only mended drift. */
   mends?: number;

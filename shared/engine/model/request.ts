@@ -100,6 +100,8 @@ export interface Terms {
   binding?: Binding;
   /** The only resources that may be replaced, each with the ids of what the cloud may delete along with it. */
   mayDelete?: Record<string, string[]>;
+  /** The only resources that may be restarted. No event has it: intake sets it for a sender that needs approval. */
+  mayRestart?: string[];
   /** Make the stack, though the cloud holds resources with its name that this store does not know. */
   fresh?: boolean;
   /** The digest of the only plan that may be carried out. */
@@ -132,6 +134,17 @@ export interface Origin {
   source: string;
   id: string;
   actor?: string;
+  /** Who decided on it, if it needed approval. No event can say so. */
+  approved_by?: string;
+  rejected_by?: string;
+}
+
+/** What the sender's token is held to, beside its scope. */
+export interface Restrictions {
+  /** The token's name. */
+  sender: string;
+  needsApproval?: boolean;
+  maxTtlMs?: number;
 }
 
 /** An incoming event, once it is valid. */
@@ -145,4 +158,5 @@ export interface Request {
   unattended?: boolean;
   /** What its sender may reach, if that is limited. The engine only keeps it with each desired state. */
   scope?: JsonObject;
+  restrictions?: Restrictions;
 }

@@ -105,7 +105,10 @@ function inPlace(facts: Facts, observed: Observed | undefined, refusals: Diagnos
   const { kind, desired, instance, differences = [] } = facts;
   const disruption = observed && kind.disruption?.(observed, differences);
   if (!observed || !disruption) return { action: 'update', refusals };
-  if (disruption === 'restart') return { action: 'update', disruption, refusals };
+  if (disruption === 'restart') {
+    const unplanned = unplannedRefusal({ ...desired, keep: desired.keepRunning }, instance, 'restarted');
+    return { action: 'update', disruption, refusals: [...refusals, ...listed(unplanned)] };
+  }
   const causes = differences.filter((it) => kind.disruption?.(observed, [it]) === 'rebuild').map(({ field }) => field);
   const refusal = lossRefusal(kind, desired, instance, `rebuilt because of a change to ${causes.join(', ')}`);
   return { action: 'update', disruption, refusals: [...refusals, ...listed(refusal)] };

@@ -157,7 +157,7 @@ function edit(draft: Draft, action: Action, { name, row }: Addressed, standing: 
 /** A late event must not undo a later one. */
 async function checkOrder(
   runtime: Runtime,
-  { time, action }: Request,
+  { time, action, origin }: Request,
   addressed: Addressed,
   desiredStates: DesiredState[],
 ): Promise<void> {
@@ -180,7 +180,8 @@ async function checkOrder(
   }
   if (action.type === 'stack.mend' && destroy) refuse('not_found', `There is no live stack ${addressed.stack}`);
   if (action.type === 'stack.mend') return;
-  if (!stack) return;
+  // It has waited while others went ahead, and its approver has seen what it does to them.
+  if (!stack || origin.approved_by !== undefined) return;
   const name = action.type === 'resource.apply' ? action.resource.name : addressed.name;
   const times =
     name === undefined

@@ -25,6 +25,7 @@ export class Draft {
   readonly #unattended: boolean | undefined;
   readonly #scope: Request['scope'];
   readonly #terms: Terms;
+  readonly #mayRestart: Set<string> | undefined;
   readonly #manifest: Manifest | undefined;
   readonly #byLogicalId: Map<string, DesiredState>;
   /** Kept apart, as they follow from the other desired states. */
@@ -54,6 +55,7 @@ export class Draft {
     const fresh =
       action.fresh || desiredStates.some((desired) => desired.fresh && desired.action === 'apply') || undefined;
     this.#terms = { binding: action.binding, mayDelete: action.mayDelete, batch: action.batch, fresh };
+    this.#mayRestart = action.mayRestart && new Set(action.mayRestart);
     this.#byLogicalId = new Map(
       desiredStates.filter((desired) => !isGroup(desired)).map((desired) => [desired.logicalId, desired]),
     );
@@ -73,7 +75,8 @@ export class Draft {
           live.get(name) ?? refuse('not_found', `${desired.name} needs ${name}, which is not in the stack`);
         return { name, logicalId, revision };
       });
-      return { ...desired, dependencies, ...this.#agreedFor(desired) };
+      const keepRunning = (desired.action === 'apply' && this.#mayRestart?.has(desired.name) === false) || undefined;
+      return { ...desired, dependencies, ...this.#agreedFor(desired), keepRunning };
     });
     const rolled = withRolls(this.#kinds, linked, this.#stamp.revision, this.#terms.batch);
     return withGroups(this.#stack, rolled, this.#groups, this.#stamp);

@@ -1,4 +1,4 @@
-import { DAY, digest, equal, HOUR, type JsonObject, refuse, ValidationError } from '../../base/index.ts';
+import { DAY, digest, durationText, equal, HOUR, type JsonObject, refuse, ValidationError } from '../../base/index.ts';
 import {
   aboutRequest,
   addToHistory,
@@ -10,6 +10,7 @@ import {
   FORMAT,
   flush,
   installationOf,
+  lifeOf,
   noteAccepted,
   notice,
   type Origin,
@@ -52,7 +53,7 @@ export async function watchExpiry(runtime: Runtime, stack: StackRecord): Promise
 /** Moves the expiry on, and makes no revision. Throws a `ValidationError` if there is none to move. */
 export async function extend(
   runtime: Runtime,
-  { origin, time, caller }: Request,
+  { origin, time, caller, restrictions }: Request,
   { stack: name, ttlMs }: { stack: string; ttlMs: number },
 ): Promise<void> {
   const stack = await untilWon(async () => {
@@ -74,10 +75,17 @@ export async function extend(
     // A warning that came late has announced a later time.
     const expiresAt = Math.max(before, now, (said?.expiresAt === before && said.destroyAt) || 0) + ttlMs;
     if (expiresAt > now + LONGEST_LIFE_MS) refuse('invalid', 'A stack can expire at most 3650d from now');
+    const maxTtlMs = restrictions?.maxTtlMs;
+    const life = maxTtlMs ? lifeOf(row.value, maxTtlMs, now) : undefined;
+    if (maxTtlMs && life && expiresAt > life.until) {
+      const limit = `This token's stacks live at most ${durationText(maxTtlMs)}, extensions included`;
+      refuse('forbidden', `${limit}, so ${name} must expire by ${new Date(life.until).toISOString()}`);
+    }
 
     if (last) await noteAccepted(runtime, { ...row.value, origin: last });
     const extendedAt = Math.max(time, row.value.extendedAt ?? 0);
-    const next = { ...row.value, expiresAt, ttlMs: expiresAt - now, extendedBy: origin, extendedAt };
+    const lifeBegan = life?.began ?? row.value.lifeBegan;
+    const next = { ...row.value, expiresAt, ttlMs: expiresAt - now, extendedBy: origin, extendedAt, lifeBegan };
     const note = `pawl.stack.extend, until ${new Date(expiresAt).toISOString()}`;
     addToHistory(next, { at: now, revision, phase: 'extended', note, actor: origin.actor ?? origin.source });
     const outbox = { events: [await stackEvent(runtime, 'extended', next, origin)] };

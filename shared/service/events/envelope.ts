@@ -19,6 +19,9 @@ export const SCOPE_ATTRIBUTE = 'pawlscope';
 /** The extension in which a front end notes the token or person that it has verified. It replaces what a caller set. */
 export const CALLER_ATTRIBUTE = 'pawlcaller';
 
+/** The same, for the token's `needs_approval` and `max_ttl`. */
+export const RESTRICTIONS_ATTRIBUTE = 'pawlrestrictions';
+
 const MOST_ATTRIBUTES = 1000;
 
 export const NO_BATCH = 'A batch of events is not accepted. Send each event on its own';

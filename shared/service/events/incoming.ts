@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import {
   type Diagnostic,
   didYouMean,
@@ -14,13 +15,15 @@ import { Problems, quote } from '../../config/manifest/problems.ts';
 import { type Kinds, startReading } from '../../config/manifest/reading.ts';
 import { stackName } from '../../config/manifest/scalars.ts';
 import type { Action, Delivery, Origin, Request } from '../../engine/index.ts';
-import { type Limits, limitsSchema } from '../scope/limits.ts';
+import { restrictionsSchema } from '../restrictions.ts';
+import { limitsSchema } from '../scope/limits.ts';
 import {
   BARE_SOURCE,
   CALLER_ATTRIBUTE,
   EVENT_BYTES,
   envelopeSchema,
   parseObject,
+  RESTRICTIONS_ATTRIBUTE,
   readEnvelope,
   SCOPE_ATTRIBUTE,
 } from './envelope.ts';
@@ -53,9 +56,17 @@ export function parseEvent(delivery: Delivery, kinds: Kinds, language?: Language
   const seed = language ? digest(origin.id, JSON.stringify([data.stack, data.name, data.vars])) : '';
   const reading = startReading(kinds, problems, { language, request: { now, seed } });
   const action = type.read(data, reading);
-  const scope = scopeIn(event, problems);
+  const scope = notedIn(event, SCOPE_ATTRIBUTE, limitsSchema, problems);
+  const restrictions = notedIn(event, RESTRICTIONS_ATTRIBUTE, restrictionsSchema, problems);
   problems.throwIfAny();
-  const request: ParsedEvent = { origin, time: now, action, ...callerIn(event), ...(scope && { scope }) };
+  const request: ParsedEvent = {
+    origin,
+    time: now,
+    action,
+    ...callerIn(event),
+    ...(scope && { scope }),
+    ...(restrictions && { restrictions }),
+  };
   if (reading.isEvaluated()) request.isEvaluated = true;
   return isUnattended(action) ? { ...request, unattended: true } : request;
 }
@@ -72,10 +83,11 @@ export function problemsIn(event: unknown, kinds: Kinds, language?: Language): D
 }
 
 /** Limits that cannot be read must not pass for none. */
-function scopeIn({ [SCOPE_ATTRIBUTE]: text }: JsonObject, problems: Problems): Limits | undefined {
+function notedIn<T>(event: JsonObject, attribute: string, schema: z.ZodType<T>, problems: Problems): T | undefined {
+  const text = event[attribute];
   if (text === undefined) return undefined;
-  const { data } = limitsSchema.safeParse(typeof text === 'string' ? objectIn(text) : undefined);
-  if (!data) problems.add([SCOPE_ATTRIBUTE], 'Only Pawl sets this attribute');
+  const { data } = schema.safeParse(typeof text === 'string' ? objectIn(text) : undefined);
+  if (!data) problems.add([attribute], 'Only Pawl sets this attribute');
   return data;
 }
 

@@ -56,6 +56,7 @@ const actor = text.describe("Whom the token's holder acts for. It is added to th
 const origin = z.strictObject({ id: text, source: text, actor: text.optional(), stack: text.optional() });
 const place = { stack: text, cloud: text.optional(), region: text.optional() };
 const adoption = z.object({ ...place, name: text, kind: text, id: text, protect: z.literal(true).optional() });
+const deciding = z.strictObject({ id: text, actor: actor.optional(), comment: text.optional() });
 const step = z.union([z.string(), z.number()]);
 const entry = z.object({
   address: z.string(),
@@ -104,6 +105,12 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   result: read('What became of a request', [origin, z.strictObject({ event, at: z.number() }).optional()], EVENT),
   letterOf: read('The dead letter that a request has become', [origin, z.number()]),
   progress: read('How far each resource of a revision has come', [name, z.int()]),
+
+  approvals: read('The requests that wait for approval', []),
+  approval: read('A request that needs approval, with its plan', [text]),
+  approve: write('Let the plan of a waiting request run', [deciding]),
+  reject: write('Turn a waiting request down', [deciding]),
+  withdraw: write("Take back one of the token's own waiting requests", [deciding]),
 
   stacks: read('The stacks that the token may see', []),
   stack: read('A stack without its resources', [name]),

@@ -233,6 +233,10 @@ export async function everythingElse(folder: string, sampler: Sampler) {
     await pawl.pass(MINUTE);
   }
 
+  const unapproved = pawl.event('pawl.stack.destroy', { stack: 'slow' });
+  await pawl.publish(JSON.stringify(withScope(unapproved, { ...limited, prefix: '', needsApproval: true }, {}, 'ci')));
+  await pawl.pass(2 * MINUTE);
+
   await new Attendance(runtime, 'web', 'request').renew();
   await storeBody(runtime.store, 'A body that SQS would not take', pawl.clock.now());
   await moveBodyToStore(
