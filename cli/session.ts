@@ -125,6 +125,6 @@ function gone(name: string): never {
   throw new ProviderError('store', `The record of stack ${name} has gone from the store`);
 }
 
-export function whereStateIs({ name, env }: Session): string {
+export function whereStateIs({ name, env }: Pick<Session, 'name' | 'env'>): string {
   return name === 'local' ? `in the state folder ${env.PAWL_STATE || '.pawl'}` : `on ${name}`;
 }

@@ -271,6 +271,22 @@ export const COMMANDS: Record<string, Command> = {
     about: 'End the login to the server in PAWL_URL',
     load: async () => (await import('./commands/login.ts')).logout,
   },
+  backup: {
+    about: 'Copy the store to a file, even while Pawl is running',
+    details: ['It needs the store itself, and not PAWL_URL. The key for sensitive values is never in the file.'],
+    operands: ['FILE'],
+    load: async () => (await import('./commands/backup.ts')).backup,
+  },
+  restore: {
+    about: 'Fill an empty store from a backup of any platform',
+    details: ['It puts cleanup on hold. If it is cut short, run it again.'],
+    operands: ['FILE'],
+    flags: {
+      verify: { about: 'Only check that the file is whole' },
+      'without-key': { about: 'Go on although the key for its sensitive values is lost' },
+    },
+    load: async () => (await import('./commands/backup.ts')).restore,
+  },
   serve: {
     about: 'Run the functions, the schedule and HTTP',
     details: ['HTTP clients send the value of PAWL_TOKEN as a bearer token.'],

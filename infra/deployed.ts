@@ -9,19 +9,21 @@ import { EVENT_BYTES } from '../shared/service/events/envelope.ts';
 import type { Platform } from './platform.ts';
 
 interface TextQueue extends Queue {
-  sendText(queue: QueueName, text: string): Promise<void>;
+  sendText(queue: QueueName, text: string, delayMs?: number): Promise<void>;
 }
 
 /** A deployment as the command line sees it. The functions run in the cloud, so there is no `work`. */
 export function fromCommandLine(
   host: Host,
-  { store, queue }: { store: Store; queue: TextQueue },
+  { store, queue }: { store: Store & Pick<Platform, 'contents'>; queue: TextQueue },
   readOnly: boolean | undefined,
-): Pick<Platform, 'runtime' | 'publish'> {
+): Pick<Platform, 'runtime' | 'publish' | 'sendText' | 'contents'> {
   const ports = readOnly ? { store: onlyReading(store), queue: { send: refuseWrite } } : { store, queue };
   return {
     runtime: { ...host, ...ports, kinds: KINDS, worker: `cli/${randomUUID()}` },
     publish: readOnly ? refuseWrite : (eventText) => publishTo(queue, eventText),
+    sendText: readOnly ? refuseWrite : (name, text, delayMs) => queue.sendText(name, text, delayMs),
+    contents: () => store.contents(),
   };
 }
 

@@ -1,6 +1,6 @@
 // The key that seals sensitive values.
 
-import { randomBytes } from 'node:crypto';
+import { hkdfSync, randomBytes } from 'node:crypto';
 import { refuse } from '../shared/base/index.ts';
 
 const SHORTEST = 32;
@@ -8,6 +8,11 @@ const MAKE_ONE = 'Make one with "openssl rand -hex 32"';
 
 export function newKey(): string {
   return randomBytes(32).toString('hex');
+}
+
+/** Tells one key from another, and is of no use in opening anything. */
+export function fingerprintOf(key: string): string {
+  return Buffer.from(hkdfSync('sha256', key, 'pawl/fingerprint', '', 8)).toString('hex');
 }
 
 /** No key is stretched, so whoever has the store could guess a short one. */

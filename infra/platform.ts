@@ -1,11 +1,14 @@
 import type { Metric } from '../shared/api/prometheus.ts';
 import { type Host, type Log, refuse } from '../shared/base/index.ts';
-import type { Runtime } from '../shared/engine/index.ts';
+import { knownInstallation, type QueueName, type Runtime } from '../shared/engine/index.ts';
+import type { Entry } from './backup/entry.ts';
 import { strongKey } from './key.ts';
 
 export interface OpenOptions {
   /** For commands that only look. Nothing is created, missing state reads as empty, and every write is refused. */
   readOnly?: boolean;
+  /** Opens even a store that is half restored. */
+  toRestore?: boolean;
   /** By default, JSON lines on standard error. */
   log?: Log;
 }
@@ -18,6 +21,8 @@ export interface WorkOptions {
   stacks?: readonly string[];
   /** Accept or reject requests, and take no step in a cloud. */
   intakeOnly?: boolean;
+  /** How long running steps get to finish after the signal. By default, a moment. */
+  stopMs?: number;
 }
 
 /** Where Pawl's store and queues are, as the command line sees them. */
@@ -26,6 +31,15 @@ export interface Platform {
   runtime: Runtime;
   /** Puts the text on the intake queue as it is. Resolves once it is stored. */
   publish(eventText: string): Promise<void>;
+  /** Puts the text on any queue as it is, for any worker. */
+  sendText(queue: QueueName, text: string, delayMs?: number): Promise<void>;
+  /**
+   * Every item as of one moment and, where the queues can be read, the messages of `KEPT_QUEUES`. A store that finds
+   * at the end that it has changed meanwhile throws `busy`.
+   */
+  contents(): AsyncIterable<Entry>;
+  /** Rejects if the queue cannot be read. */
+  checkQueue?(): Promise<unknown>;
   /**
    * The key to seal sensitive values with. Ask only when there is one to seal, as the local platform may make a file
    * for it, and a deployment may have none.
@@ -40,6 +54,8 @@ export interface Platform {
   hasNotices?(stack: string): Promise<boolean>;
   /** Whether it is certain that no other process runs the functions. */
   isAlone?(): boolean;
+  /** Brings `isAlone` up to date, where that may lag. */
+  lookForWorkers?(): Promise<void>;
   /** Where several servers share a schedule: whether this one is to send the tick of this period. */
   claimTick?(periodMs: number): Promise<boolean>;
   /** What `work` has done, and what waits for it. */
@@ -65,5 +81,13 @@ export async function openPlatform(env: Host['env'], options: OpenOptions = {}):
     refuse('invalid', `PAWL_PLATFORM is ${JSON.stringify(env.PAWL_PLATFORM)}. Unset it, or set it to one of: ${known}`);
   }
   if (env.PAWL_KEY) strongKey(env.PAWL_KEY);
-  return (await load())(env, options);
+  const platform = await (await load())(env, options);
+  try {
+    // It throws for a store that is half restored. Whoever publishes to a deployment may have no right to its store.
+    if (platform.work && !options.toRestore) await knownInstallation(platform.runtime);
+    return platform;
+  } catch (error) {
+    await platform.close();
+    throw error;
+  }
 }

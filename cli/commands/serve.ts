@@ -2,6 +2,7 @@ import { resumeAll } from '../../infra/hosting.ts';
 import { serveHttp } from '../../infra/local/http.ts';
 import { jsonLog } from '../../infra/log.ts';
 import type { Platform } from '../../infra/platform.ts';
+import { drain, drainMsOf } from '../../infra/worker/drain.ts';
 import { startSchedule } from '../../infra/worker/schedule.ts';
 import { replyOrigins } from '../../shared/chat/settings.ts';
 import { readTemplates } from '../../shared/chat/templates.ts';
@@ -33,7 +34,8 @@ async function serve(session: Session & { platform: Platform }, port: number): P
   sinksOf(env);
   replyOrigins(env);
   await readTemplates(env);
-  const server = await serveHttp(platform, { port, host: flags.get('host') });
+  const drainMs = drainMsOf(env);
+  const server = await serveHttp(platform, { port, host: flags.get('host'), stopping: signal });
   let stopSchedule: (() => void) | undefined;
   try {
     if (platform.work) stopSchedule = startSchedule(platform);
@@ -42,8 +44,12 @@ async function serve(session: Session & { platform: Platform }, port: number): P
     ]);
     if (tokens.length === 0 && !signIn) runtime.log('warn', 'PAWL_TOKEN is not set, so HTTP takes no events');
     if (platform.work) await resumeAll(platform);
-    await (platform.work?.(signal) ?? untilInterrupted(signal));
-    runtime.log('info', 'Stopped. Unfinished work goes on at the next start');
+    const working = platform.work?.(signal, { stopMs: drainMs }) ?? untilInterrupted(signal);
+    await Promise.race([working, untilInterrupted(signal)]);
+    stopSchedule?.();
+    runtime.log('info', 'Draining. A second signal stops it at once', { within_ms: drainMs });
+    await drain(server, working, drainMs);
+    runtime.log('info', 'Stopped. Unfinished work goes on at another server, or at the next start');
     return 0;
   } finally {
     stopSchedule?.();

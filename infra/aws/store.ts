@@ -7,10 +7,12 @@ import {
   PutItemCommand,
   QueryCommand,
   type QueryCommandInput,
+  ScanCommand,
 } from '@aws-sdk/client-dynamodb';
 import { Limiter } from '../../shared/base/http/limiter.ts';
 import { ProviderError } from '../../shared/base/index.ts';
 import type { Item, Key, Store } from '../../shared/engine/index.ts';
+import type { ItemEntry } from '../backup/entry.ts';
 import { type Deployment, errorName } from './deployment.ts';
 
 type Attributes = Record<string, AttributeValue>;
@@ -85,6 +87,32 @@ export class DynamoStore implements Store {
     );
     const found = (await Promise.all(shards)).flat().sort((a, b) => Number(a.due?.N) - Number(b.due?.N));
     return found.slice(0, limit).map(keyOf);
+  }
+
+  /** A scan is no snapshot. But no version repeats, so two scans that agree show the table as it was between them. */
+  async *contents(): AsyncGenerator<ItemEntry> {
+    const [first, second] = [createHash('sha256'), createHash('sha256')];
+    const stateOf = (found: Attributes): string => JSON.stringify([found.pk, found.sk, found.version]);
+    for await (const found of this.#scan()) {
+      first.update(stateOf(found));
+      const { key, body } = itemOf(found);
+      yield { type: 'item', ...key, due: found.due && Number(found.due.N), body };
+    }
+    for await (const found of this.#scan()) second.update(stateOf(found));
+    if (first.digest('hex') === second.digest('hex')) return;
+    const advice = 'Try again when no stack is at work, or back up a copy from its point-in-time recovery';
+    throw new ProviderError('busy', `The table ${this.#deployment.name} changed while it was read. ${advice}`);
+  }
+
+  async *#scan(): AsyncGenerator<Attributes> {
+    const { dynamo, name } = this.#deployment;
+    let after: Attributes | undefined;
+    do {
+      const command = new ScanCommand({ TableName: name, ConsistentRead: true, ExclusiveStartKey: after });
+      const page = await this.#call('scan', () => dynamo.send(command));
+      yield* page.Items ?? [];
+      after = page.LastEvaluatedKey;
+    } while (after);
   }
 
   async #read(key: Key): Promise<Attributes | undefined> {

@@ -3,11 +3,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as z from 'zod';
 import { ProviderError } from '../../shared/base/index.ts';
 import type { Item, Key, Store } from '../../shared/engine/index.ts';
+import type { ItemEntry } from '../backup/entry.ts';
 import { Batcher } from '../batcher.ts';
 import { type GoogleApi, GoogleFailure, persist } from './api.ts';
 import type { Deployment } from './config.ts';
 
 const COLLECTION = 'items';
+const LARGEST_PAGE = 256;
 /** An index on a time takes about 500 writes a second, as they all land at its end. Each shard has an end of its own. */
 const SHARDS = Array.from({ length: 16 }, (_, shard) => shard);
 
@@ -23,6 +25,17 @@ type Document = z.output<typeof documentSchema>;
 const gotSchema = z.array(z.union([z.object({ found: documentSchema }), z.object({ missing: z.string() })]));
 const listedSchema = z.array(z.object({ document: documentSchema.optional() }));
 const dueSchema = z.array(z.object({ document: z.object({ fields: keyFields }).optional() }));
+const wholeSchema = z.array(
+  z.object({
+    document: z
+      .object({
+        name: z.string(),
+        fields: keyFields.extend({ body: text, due: z.object({ doubleValue: z.number() }).optional() }),
+      })
+      .optional(),
+    readTime: z.string(),
+  }),
+);
 const writtenSchema = z.object({ writeResults: z.tuple([z.object({ updateTime: z.string() })]) });
 
 /** A document an item, at `partitions/HASH/items/ID`. Its version is its update time, kept as text to the microsecond. */
@@ -75,8 +88,7 @@ export class FirestoreStore implements Store {
       const query = { from: [{ collectionId: COLLECTION }], orderBy: ascending('__name__'), startAt: start };
       const rows = await this.#query(this.#parent(partition), { ...query, limit: wanted }, listedSchema).catch(
         (error) => {
-          if (!(error instanceof GoogleFailure) || error.status !== 'TOO_LARGE' || wanted === 1) throw error;
-          page = Math.ceil(wanted / 4);
+          page = smallerPage(wanted, error);
         },
       );
       if (!rows) continue;
@@ -105,6 +117,25 @@ export class FirestoreStore implements Store {
     return (await this.#query(this.#root, query, dueSchema)).flatMap(({ document }) => document?.fields ?? []);
   }
 
+  /** Every page is read as of the first one's time, which Firestore allows for an hour. */
+  async *contents(): AsyncGenerator<ItemEntry> {
+    const all = { from: [{ collectionId: COLLECTION, allDescendants: true }], orderBy: ascending('__name__') };
+    let readTime: string | undefined;
+    let startAt: object | undefined;
+    for (let limit = LARGEST_PAGE; ; ) {
+      const rows = await this.#query(this.#root, { ...all, startAt, limit }, wholeSchema, readTime).catch((error) => {
+        limit = smallerPage(limit, error);
+      });
+      if (!rows) continue;
+      readTime ??= rows[0]?.readTime;
+      const documents = rows.flatMap(({ document }) => document ?? []);
+      for (const { fields } of documents) yield { type: 'item', ...fields, due: fields.due?.doubleValue };
+      const last = documents[limit - 1];
+      if (!last) return;
+      startAt = cursor(last.name, false);
+    }
+  }
+
   async #read(name: string): Promise<Document | undefined> {
     const found = await this.#reads.add('', name);
     // Only Firestore's own word means absent.
@@ -128,8 +159,8 @@ export class FirestoreStore implements Store {
     }
   }
 
-  #query<T>(parent: string, structuredQuery: object, schema: z.ZodType<T>): Promise<T> {
-    return persist(() => this.#api.call('firestore', `/v1/${parent}:runQuery`, { structuredQuery }, schema));
+  #query<T>(parent: string, structuredQuery: object, schema: z.ZodType<T>, readTime?: string): Promise<T> {
+    return persist(() => this.#api.call('firestore', `/v1/${parent}:runQuery`, { structuredQuery, readTime }, schema));
   }
 
   #parent(partition: string): string {
@@ -140,6 +171,12 @@ export class FirestoreStore implements Store {
   #name({ partition, id }: Key): string {
     return `${this.#parent(partition)}/${COLLECTION}/k${id.replace(/[./]/g, (mark) => (mark === '.' ? '.0' : '.1'))}`;
   }
+}
+
+/** The size of page to try after this error, which is thrown if a smaller one would not help. */
+function smallerPage(size: number, error: unknown): number {
+  if (!(error instanceof GoogleFailure) || error.status !== 'TOO_LARGE' || size === 1) throw error;
+  return Math.ceil(size / 4);
 }
 
 function isLostRace({ status, reason }: GoogleFailure): boolean {

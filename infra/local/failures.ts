@@ -30,8 +30,8 @@ export function isBusy(error: unknown): boolean {
 export function damaged(folder: string, detail: string, cause?: unknown): ProviderError {
   return new ProviderError(
     'store',
-    `The state in ${folder} is damaged (${detail}). Pawl has stopped, and deletes nothing because of it. Restore ` +
-      'the whole folder from a backup, or move it aside and adopt the resources again with `pawl sweep --adopt`',
+    `The state in ${folder} is damaged (${detail}). Pawl has stopped, and deletes nothing because of it. Move ` +
+      'the folder aside, and restore a backup with `pawl restore` or adopt the resources with `pawl sweep --adopt`',
     { cause },
   );
 }

@@ -18,6 +18,7 @@ const MOST_CONNECTIONS = 512;
 /** How long a refused client may go on sending. Cut off at once, it would often see a reset and not the answer. */
 const LINGER_MS = 2 * SECOND;
 const CLOSE_MS = 2 * SECOND;
+const IDLE_MS = 100;
 
 const LISTEN_ADVICE: Record<string, string> = {
   EADDRINUSE: 'the port is in use. Choose another',
@@ -30,12 +31,14 @@ interface HttpOptions {
   /** 0 picks a free one. */
   port: number;
   host?: string;
+  /** Once it aborts, the server says that it is not ready. */
+  stopping?: AbortSignal;
 }
 
 export interface HttpServer {
   url: string;
-  /** Stops listening, and gives requests under way a moment to finish. */
-  close(): Promise<void>;
+  /** Stops listening, and gives requests under way `withinMs` to finish, which by default is a moment. */
+  close(withinMs?: number): Promise<void>;
 }
 
 /** Serves the routes of `shared/api`. A `Platform` is an `ApiBackend`. */
@@ -48,7 +51,10 @@ export async function serveHttp(service: ApiBackend, options: HttpOptions): Prom
   const listener = getRequestListener(
     async (request, bindings) => {
       const { incoming, outgoing } = bindings as HttpBindings;
-      const response = await app.fetch(request, { onToken: (name) => connections.identify(incoming.socket, name) });
+      const response = await app.fetch(request, {
+        stopping: options.stopping,
+        onToken: (name) => connections.identify(incoming.socket, name),
+      });
       if (!server.listening) outgoing.setHeader('connection', 'close');
       if (!incoming.complete) discard(incoming);
       return response;
@@ -75,10 +81,13 @@ export async function serveHttp(service: ApiBackend, options: HttpOptions): Prom
   const { address, family, port } = server.address() as AddressInfo;
   return {
     url: `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`,
-    async close(): Promise<void> {
-      const timer = setTimeout(() => server.closeAllConnections(), CLOSE_MS);
+    async close(withinMs = CLOSE_MS): Promise<void> {
+      const timer = setTimeout(() => server.closeAllConnections(), withinMs);
+      // An answer that had begun could not ask for its connection to be closed.
+      const idle = setInterval(() => server.closeIdleConnections(), IDLE_MS);
       await new Promise((closed) => server.close(closed));
       clearTimeout(timer);
+      clearInterval(idle);
     },
   };
 }

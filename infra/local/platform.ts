@@ -3,6 +3,7 @@ import type { Host } from '../../shared/base/index.ts';
 import { realHost } from '../host.ts';
 import type { OpenOptions, Platform } from '../platform.ts';
 import { capsOf, workingHere } from '../worker/platform.ts';
+import { contentsOf } from './contents.ts';
 import { Database } from './database.ts';
 import { LocalKey } from './key.ts';
 import { LocalPeers } from './peers.ts';
@@ -38,6 +39,7 @@ export async function openLocal(env: Host['env'], { readOnly, log }: OpenOptions
     name: 'local',
     ...working,
     key: () => key.get(),
+    contents: () => contentsOf(folder),
     isAlone: () => presence.isAlone(),
 
     async close(): Promise<void> {

@@ -51,10 +51,10 @@ export class SqliteQueue implements WorkQueue {
     await this.#add(inserts);
   }
 
-  async sendText(queue: QueueName, body: string, worker?: string): Promise<void> {
+  async sendText(queue: QueueName, body: string, worker?: string, delayMs = 0): Promise<void> {
     const now = this.#clock.now();
     const stack = worker === undefined ? stackOfText(body) : laneOfWorker(worker);
-    await this.#add([() => this.#insert(queue, stack, body, now, now)]);
+    await this.#add([() => this.#insert(queue, stack, body, now, now + Math.ceil(delayMs))]);
   }
 
   onSend(listener: () => void): () => void {

@@ -4,7 +4,7 @@ import type { Item, Key, Store } from '../../shared/engine/index.ts';
 import type { Database } from './database.ts';
 import { damaged } from './failures.ts';
 
-interface Row extends Key {
+export interface ItemRow extends Key {
   version: string;
   checksum: number;
   body: string;
@@ -28,8 +28,8 @@ export class SqliteStore implements Store {
 
   get({ partition, id }: Key): Promise<Item | undefined> {
     return this.#database.read(() => {
-      const row = this.#database.sql<Row>(`${SELECT} WHERE partition = ? AND id = ?`).get(partition, id);
-      return row && this.#toItem(row);
+      const row = this.#database.sql<ItemRow>(`${SELECT} WHERE partition = ? AND id = ?`).get(partition, id);
+      return row && checkedItem(this.#database.folder, row);
     });
   }
 
@@ -55,9 +55,9 @@ export class SqliteStore implements Store {
   list(partition: string, from: string, limit: number): Promise<Item[]> {
     return this.#database.read(() =>
       this.#database
-        .sql<Row>(`${SELECT} WHERE partition = ? AND id >= ? ORDER BY id LIMIT +?`)
+        .sql<ItemRow>(`${SELECT} WHERE partition = ? AND id >= ? ORDER BY id LIMIT +?`)
         .all(partition, from, limit)
-        .map((row) => this.#toItem(row)),
+        .map((row) => checkedItem(this.#database.folder, row)),
     );
   }
 
@@ -66,12 +66,11 @@ export class SqliteStore implements Store {
       this.#database.sql<Key>('SELECT partition, id FROM items WHERE due <= ? ORDER BY due LIMIT +?').all(now, limit),
     );
   }
+}
 
-  /** SQLite checks the shape of its pages and not their content, and one wrong byte could name another resource. */
-  #toItem({ partition, id, version, checksum, body }: Row): Item {
-    if (typeof body !== 'string' || crc32(body) !== checksum) {
-      throw damaged(this.#database.folder, `the record ${JSON.stringify(`${partition}/${id}`)} fails its checksum`);
-    }
-    return { key: { partition, id }, body, version };
-  }
+/** SQLite checks the shape of its pages and not their content, and one wrong byte could name another resource. */
+export function checkedItem(folder: string, { partition, id, version, checksum, body }: ItemRow): Item {
+  if (typeof body !== 'string' || crc32(body) !== checksum)
+    throw damaged(folder, `the record ${JSON.stringify(`${partition}/${id}`)} fails its checksum`);
+  return { key: { partition, id }, body, version };
 }

@@ -50,6 +50,16 @@ export class Connections {
     }
   }
 
+  /** For a long read. Its connection is closed afterwards, even if the reader stops early. */
+  async *stream<T>(read: (client: pg.PoolClient) => AsyncIterable<T>): AsyncGenerator<T> {
+    const client = await this.#pool.connect();
+    try {
+      yield* read(client);
+    } finally {
+      client.release(true);
+    }
+  }
+
   /** Says goodbye where it can, and cuts the rest. */
   async close(): Promise<void> {
     void this.#pool.end().catch(() => {});

@@ -99,6 +99,15 @@ export class Database {
     return this.patiently(() => this.query<Row>(text, values));
   }
 
+  /** Gives `read` a connection to itself. An outage ends it. */
+  async *stream<T>(read: (client: PoolClient) => AsyncIterable<T>): AsyncGenerator<T> {
+    try {
+      if (this.#hasTables) yield* this.#connections.stream(read);
+    } catch (error) {
+      throw failureOf(this.name, error);
+    }
+  }
+
   assertWritable(): void {
     if (this.#options.readOnly) throw new ProviderError('store', `PostgreSQL's ${this.name} is open to read only`);
   }

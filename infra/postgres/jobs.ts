@@ -106,3 +106,6 @@ export const SHARE = `UPDATE ${JOBS} SET singleton_key = data->>'shared'
 
 export const BACKLOG = `SELECT data->>'queue' AS queue, count(*)::integer AS count, ${msOf('min(start_after)')} AS oldest
   FROM ${JOBS} WHERE state = 'created' AND start_after <= $1 GROUP BY 1`;
+
+/** The jobs of the queues in $1, held or not. */
+export const EVERY_JOB = `SELECT ${ROW}, ${msOf('start_after')} AS due FROM ${JOBS} WHERE data->>'queue' = ANY ($1)`;

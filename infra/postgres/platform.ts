@@ -4,6 +4,7 @@ import { deployedKey } from '../key.ts';
 import type { OpenOptions, Platform } from '../platform.ts';
 import { capsOf, workingHere } from '../worker/platform.ts';
 import { addressOf } from './address.ts';
+import { contentsOf } from './contents.ts';
 import { Database } from './database.ts';
 import { Presence } from './presence.ts';
 import { PostgresQueue } from './queue.ts';
@@ -42,6 +43,8 @@ export async function openPostgres(env: Host['env'], { readOnly, log }: OpenOpti
     name: 'postgres',
     ...working,
     key,
+    contents: () => database.stream(contentsOf),
+    lookForWorkers: () => database.patiently(() => presence.look()),
     isAlone: () => presence.isAlone(),
     claimTick: async (periodMs) => (await database.query(CLAIM_TICK, [periodMs])).length > 0,
 

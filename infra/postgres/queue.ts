@@ -79,10 +79,12 @@ export class PostgresQueue implements WorkQueue {
     );
   }
 
-  sendText(queue: QueueName, body: string, worker?: string): Promise<void> {
+  sendText(queue: QueueName, body: string, worker?: string, delayMs = 0): Promise<void> {
     const now = this.#clock.now();
     const lane = worker === undefined ? stackOfText(body) : laneOfWorker(worker);
-    return this.#add([{ queue, lane, isPinned: worker !== undefined, body, queuedAt: now, due: now }]);
+    return this.#add([
+      { queue, lane, isPinned: worker !== undefined, body, queuedAt: now, due: now + Math.ceil(delayMs) },
+    ]);
   }
 
   onSend(listener: () => void): () => void {

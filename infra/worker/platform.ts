@@ -18,7 +18,10 @@ interface Parts extends Pick<Runtime, 'store' | 'worker' | 'makeKey'> {
   hasEnded(worker: string): boolean;
 }
 
-interface InProcess extends Required<Pick<Platform, 'runtime' | 'publish' | 'work' | 'metrics' | 'hasNotices'>> {
+interface InProcess
+  extends Required<
+    Pick<Platform, 'runtime' | 'publish' | 'sendText' | 'checkQueue' | 'work' | 'metrics' | 'hasNotices'>
+  > {
   /** Ends `work`, which gives running steps a moment to finish. */
   stop(): Promise<void>;
   /** Resolves when no step is running, not even one that outlasted the stop. */
@@ -43,8 +46,10 @@ export function workingHere(host: Host, parts: Parts, caps: Record<Pool, number>
   return {
     runtime,
     publish: (eventText) => queue.sendText('intake', eventText, parts.worker),
+    sendText: (name, text, delayMs) => queue.sendText(name, text, undefined, delayMs),
+    checkQueue: () => queue.nextDue('requests', []),
 
-    async work(signal: AbortSignal, { stacks, intakeOnly }: WorkOptions = {}): Promise<void> {
+    async work(signal: AbortSignal, { stacks, intakeOnly, stopMs }: WorkOptions = {}): Promise<void> {
       // A command that only looks never loads the functions.
       const { handle } = await import('../../functions/index.ts');
       if (!stacks) await noteSinks(runtime);
@@ -55,6 +60,7 @@ export function workingHere(host: Host, parts: Parts, caps: Record<Pool, number>
         queue,
         caps: { ...caps, notices, steps: intakeOnly ? 0 : caps.steps },
         stacks,
+        stopMs,
         handle: (name, delivery) => meter.time(name, () => handle(runtime, name, delivery)),
         recover: () => recover(runtime),
       });

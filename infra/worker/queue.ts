@@ -43,7 +43,7 @@ export interface WorkQueue extends Queue {
   /** How often to look for other processes' messages, and for those of workers that have ended. */
   readonly pace: { lookMs: number; reclaimMs: number };
   /** Sends text as it is, readable or not. With `worker`, no other takes it while that one lives. */
-  sendText(queue: QueueName, body: string, worker?: string): Promise<void>;
+  sendText(queue: QueueName, body: string, worker?: string, delayMs?: number): Promise<void>;
   /** Calls `listener` whenever this process has sent something, until the returned function is called. */
   onSend(listener: () => void): () => void;
   /** When `take` will next find something. Infinity if nothing waits. */

@@ -8,7 +8,7 @@ import { postCall, stamp } from './calls.ts';
 import type { ApiBackend, ApiEnv } from './context.ts';
 import { CHAT_BYTES, readBody, requireToken } from './middleware.ts';
 import { json, problem, refused, unavailable } from './responses.ts';
-import { getHealth, getMetrics, getRequest, getStack, getStacks, postEvent } from './routes.ts';
+import { getHealth, getMetrics, getReady, getRequest, getStack, getStacks, postEvent } from './routes.ts';
 import { getCaller, getSignIn, requireBot } from './sign-in.ts';
 
 // Chat's routes build schemas as they load, which a cold start's first event or status need not wait for.
@@ -39,6 +39,7 @@ export function createApp(load: () => Promise<ApiBackend>, log: Log): Hono<ApiEn
   app.get('/stacks/:name', requireToken, getStack);
   app.get('/metrics', requireToken, getMetrics);
   app.get('/health', getHealth);
+  app.get('/ready', getReady);
   app.get('/sign-in', getSignIn);
   app.get('/whoami', requireToken, getCaller);
   app.get('/openapi.json', async () => json(200, (await import('./openapi.ts')).openApi()));

@@ -8,11 +8,13 @@ import type { Metric } from './prometheus.ts';
 export interface ApiBackend extends Backend {
   /** What only the process that runs the functions can measure. */
   metrics?(): Promise<Metric[]>;
+  /** Rejects if the queue cannot be read. */
+  checkQueue?(): Promise<unknown>;
 }
 
 export interface ApiEnv {
-  /** `onToken` tells the server whose connection this is, once the token is verified. */
-  Bindings: { onToken?(name: string): void };
+  /** `onToken` tells the server whose connection this is, once the token is verified. `stopping` is its signal. */
+  Bindings: { onToken?(name: string): void; stopping?: AbortSignal };
   /** `requireToken` sets `caller`, and `service` with that caller's rights. `readBody` sets `body`. */
   Variables: { backend: ApiBackend; service: PawlService; caller: Caller; body: Uint8Array };
 }

@@ -43,6 +43,7 @@ const SCHEMAS = {
   Stacks: z.object({ stacks: z.array(bodies.StackSummary) }),
   Metrics: z.string().describe("Prometheus's text format."),
   Health: z.object({ status: z.literal('ok') }),
+  Ready: z.object({ status: z.literal('ready') }),
   Description: z.looseObject({ openapi: z.string() }),
   CallResult: z
     .object({ result: z.unknown().optional() })
@@ -98,6 +99,12 @@ const OPERATIONS: Record<string, Operation> = {
     errors: [404],
   },
   'get /whoami': { operationId: 'getCaller', summary: 'Whose token this is', answers: { 200: 'Caller' } },
+  'get /ready': {
+    operationId: 'getReady',
+    summary: 'Whether this server should be sent requests',
+    open: true,
+    answers: { 200: 'Ready' },
+  },
   'get /openapi.json': {
     operationId: 'describe',
     summary: 'This document',

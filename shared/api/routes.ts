@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../base/index.ts';
 import { BARE_SOURCE } from '../service/events/envelope.ts';
 import { eventFromHttp } from '../service/events/http-binding.ts';
 import { inProcess } from '../service/host.ts';
@@ -8,6 +10,8 @@ import { exposition, gauge, type Metric, singleGauge } from './prometheus.ts';
 import { json, locationOf, problem } from './responses.ts';
 
 const NOBODY: Caller = { name: '', scope: { readOnly: true, prefix: '\0', byId: false } };
+/** A store may wait out an outage, and a load balancer should not wait with it. */
+const READY_MS = 2 * SECOND;
 
 export async function postEvent({ req, var: { backend, service, caller, body } }: ApiContext): Promise<Response> {
   // The service checks this too, but by then a reader's body would have been parsed.
@@ -42,6 +46,14 @@ export async function getMetrics({ var: { backend, service } }: ApiContext): Pro
 export async function getHealth({ var: { backend } }: ApiContext): Promise<Response> {
   await inProcess(backend, NOBODY).health();
   return json(200, { status: 'ok' });
+}
+
+export async function getReady({ env, var: { backend } }: ApiContext): Promise<Response> {
+  const notReady = (why: string): Response => problem(503, 'unavailable', why, { 'retry-after': '5' });
+  if (env?.stopping?.aborted) return notReady('This server is stopping');
+  const checks = Promise.all([inProcess(backend, NOBODY).health(), backend.checkQueue?.()]);
+  const hasAnswered = await Promise.race([checks, sleep(READY_MS, false, { ref: false })]);
+  return hasAnswered ? json(200, { status: 'ready' }) : notReady('The store or the queue does not answer');
 }
 
 /** No label names a stack or a resource, so their number is bounded. */

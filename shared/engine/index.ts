@@ -81,11 +81,13 @@ export { kindNamed, managedKind, readingContext } from './runtime/context.ts';
 export {
   ADOPTED_STACK,
   baseLogicalId,
+  INSTALLATION,
   installationOf,
   knownInstallation,
   logicalIdFor,
   nameHash,
   OLD_SUFFIX,
+  RESTORING,
   revisionOfId,
   SWEEP_STACK,
 } from './runtime/identity.ts';

@@ -17,7 +17,9 @@ const ATTACHED = { box: server(), data: VOLUME, mount: mount('box', 'data') };
 function stepsOf(heading: string) {
   const section = textOf('docs/operating.md')
     .split(/^## /m)
-    .find((it) => it.startsWith(`${heading}\n`));
+    .find((it) => it.startsWith(`${heading}\n`))
+    // test/team/backup has the move.
+    .split('### Move to')[0];
   const blocks = readPage('docs/operating.md', section).blocks.filter(({ text }) => !/^(aws|gcloud) /m.test(text));
   return blocks.flatMap(({ text }) => commandsIn(text));
 }
@@ -25,7 +27,9 @@ function stepsOf(heading: string) {
 async function operator() {
   const rig = await cliRig();
   const env = { PAWL_STATE: join(rig.folder, '.pawl'), PAWL_SETTLE_SECONDS: '0.1' };
-  const words: Record<string, string> = { 'web.yaml': join(rig.folder, 'web.yaml') };
+  const words: Record<string, string> = Object.fromEntries(
+    ['web.yaml', 'pawl.backup'].map((name) => [name, join(rig.folder, name)]),
+  );
   const write = (resources: object) => writeFileSync(words['web.yaml'], JSON.stringify({ stack: 'web', resources }));
   const run = async ([program, ...args]: string[], status = 0) => {
     if (program !== 'pawl') return void execFileSync(program, args, { cwd: rig.folder });

@@ -1,4 +1,4 @@
-import { cachePer, digest, type Host, newToken, randomText } from '../../base/index.ts';
+import { cachePer, digest, type Host, newToken, ProviderError, randomText } from '../../base/index.ts';
 import { isAddress, ownWordsOf } from '../model/names.ts';
 import type { Runtime } from '../model/ports.ts';
 import { settings, untilWon } from './tables.ts';
@@ -49,9 +49,22 @@ export function newMarkToken(host: Host, stack: string, logicalId: string): stri
 
 const known = cachePer((_: Runtime): { installation?: string } => ({}));
 
-/** The id that tells this store's resources from another installation's. Undefined until it first makes one. */
+/** The setting that holds the installation's id. */
+export const INSTALLATION = 'installation';
+/** Starts what a restore keeps in the id's place until it has finished, as no work begins without the id. */
+export const RESTORING = 'restoring:';
+
+/**
+ * The id that tells this store's resources from another installation's. Undefined until it first makes one. It throws
+ * for a store that is half restored.
+ */
 export async function knownInstallation(runtime: Runtime): Promise<string | undefined> {
-  known(runtime).installation ??= (await settings(runtime).get('installation'))?.value;
+  const id = known(runtime).installation ?? (await settings(runtime).get(INSTALLATION))?.value;
+  if (id?.startsWith(RESTORING)) {
+    const advice = 'If it is no longer running, run the same "pawl restore" again';
+    throw new ProviderError('store', `A restore into this store has not finished. ${advice}`);
+  }
+  known(runtime).installation ??= id;
   return known(runtime).installation;
 }
 
@@ -59,7 +72,7 @@ export function installationOf(runtime: Runtime): Promise<string> {
   return untilWon(
     async () =>
       (await knownInstallation(runtime)) ??
-      (await settings(runtime).put('installation', newToken(runtime), undefined))?.value,
+      (await settings(runtime).put(INSTALLATION, newToken(runtime), undefined))?.value,
   );
 }
 

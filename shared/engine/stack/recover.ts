@@ -3,7 +3,7 @@ import { finishIntent } from '../audit/log.ts';
 import type { Key, Runtime, Sending } from '../model/ports.ts';
 import { hasBegun, type Reconciled, type ResourceRecord } from '../model/records.ts';
 import { reopen } from '../resource/lifecycle.ts';
-import { SWEEP_STACK } from '../runtime/identity.ts';
+import { knownInstallation, SWEEP_STACK } from '../runtime/identity.ts';
 import { enqueueStack, nextStep, save, wakeStack } from '../runtime/outbox.ts';
 import { idleDelay } from '../runtime/pace.ts';
 import {
@@ -25,6 +25,8 @@ const ASIDE_MS = 15 * MINUTE;
 /** Wakes the records that are past their due time, so a lost message costs time and nothing else. Gives their number. */
 export async function recover(runtime: Runtime): Promise<number> {
   const keys = await runtime.store.overdue(runtime.clock.now(), AT_ONCE);
+  // It throws for a store that is half restored.
+  if (keys.length > 0) await knownInstallation(runtime);
   const failures: unknown[] = [];
   // One damaged record must not keep the others asleep.
   const newer: Key[] = [];

@@ -20,7 +20,7 @@ const ECHO = { delayMs: 14 * MINUTE, kept: 12 };
 /**
  * - `silence`: the schedule's heartbeat is old. From within, a restored backup looks just like an outage, so this
  *   sign goes once a sweep has read the whole cloud and found none of the others.
- * - `restored`: the queue has brought back a heartbeat that the store lacks.
+ * - `restored`: `pawl restore` has filled the store, or the queue has brought back a heartbeat that the store lacks.
  * - `orphans`: the cloud holds marks of this installation that the store cannot have issued.
  * - `strangers`: it holds another installation's marks that are older than the store.
  */
@@ -164,6 +164,13 @@ export async function pause(runtime: Runtime, actor: string, caller?: string): P
   await audit(runtime, [actor, resumedAt], { type: 'pawl.cleanup.pause', outcome: 'done', ...whoIs(caller, actor) });
   await trustOf(runtime, ({ signs }, at) => {
     signs.paused = { at, why: `${actor.slice(0, 100)} paused it at ${minuteOf(at)}` };
+  });
+}
+
+/** A backup knows nothing of a later extension or `protect`. */
+export async function noteRestore(runtime: Runtime, backedUpAt: number): Promise<void> {
+  await trustOf(runtime, ({ signs }, at) => {
+    signs.restored = { at, why: `the store was restored from a backup of ${minuteOf(backedUpAt)}` };
   });
 }
 

@@ -120,7 +120,7 @@ test('real requests and answers match it, on every route', async () => {
     await resultOf('e', 'pawl.resource.delete', { stack: 'web', name: 'disk' }),
     (await call(200, '/requests?id=a')).result,
   ]).toEqual(['done', 'failed', 'rejected', 'done', 'done', 'superseded']);
-  for (const path of ['/stacks', '/stacks/web', '/stacks/bad', '/metrics', '/health']) await call(200, path);
+  for (const path of ['/stacks', '/stacks/web', '/stacks/bad', '/metrics', '/health', '/ready']) await call(200, path);
   await call(404, '/sign-in');
   const signIn = { PAWL_OIDC_ISSUER: 'https://127.0.0.1', PAWL_OIDC_CLIENT_ID: 'pawl', PAWL_OIDC_GROUPS: '[]' };
   Object.assign(pawl.runtime.env, signIn);

@@ -11,6 +11,8 @@ export class Firestore {
   billed = { reads: 0, writes: 0, deletes: 0 };
   /** For each collection, its documents by name. */
   #collections = new Map();
+  /** All documents, as of each time at which they were first listed. */
+  #snapshots = new Map();
   #micros = 0;
   #layout;
 
@@ -59,22 +61,38 @@ export class Firestore {
     return { writeResults: [{ updateTime }], commitTime };
   }
 
-  RunQuery({ parent, structuredQuery: query }) {
+  RunQuery({ parent, structuredQuery: query, readTime: asOf }) {
     this.#checkDatabase(parent.replace(/\/documents.*/, ''));
     const [{ collectionId, allDescendants }] = query.from;
     const [order, ...more] = query.orderBy;
     demand(order.direction === 'ASCENDING' && more.length === 0, 'The fake takes one ascending order');
-    const found = allDescendants
-      ? this.#byField(collectionId, order.field.fieldPath, query)
-      : this.#byName(`${parent}/${collectionId}`, order.field.fieldPath, query);
+    const readTime = asOf ?? this.#time();
+    const isWhole = allDescendants && order.field.fieldPath === '__name__';
+    demand(!asOf || (isWhole && this.#snapshots.has(asOf)), 'The fake goes back only to an earlier whole list');
+    const found = isWhole
+      ? this.#whole(collectionId, readTime, query)
+      : allDescendants
+        ? this.#byField(collectionId, order.field.fieldPath, query)
+        : this.#byName(`${parent}/${collectionId}`, order.field.fieldPath, query);
     const shown = query.select?.fields.map(({ fieldPath }) => fieldPath);
-    const readTime = this.#time();
     const rows = found.slice(0, query.limit).map((document) => {
       const fields = Object.entries(document.fields).filter(([name]) => shown?.includes(name) ?? true);
       return { document: { ...document, fields: Object.fromEntries(fields) }, readTime };
     });
     this.billed.reads += Math.max(1, rows.length);
     return rows.length > 0 ? rows : [{ readTime }];
+  }
+
+  #whole(collection, readTime, { where, startAt }) {
+    demand(!where && !startAt?.before, 'The fake lists every collection with no filter, and from after a name');
+    if (!this.#snapshots.has(readTime)) this.#snapshots.set(readTime, this.documents);
+    const after = { id: Buffer.from(startAt?.values[0].referenceValue ?? '') };
+    return this.#snapshots
+      .get(readTime)
+      .map((document) => ({ id: Buffer.from(document.name), document }))
+      .filter((it) => it.document.name.split('/').at(-2) === collection && byBytes(it, after) > 0)
+      .sort(byBytes)
+      .map(({ document }) => document);
   }
 
   #byName(path, field, { where, startAt }) {
