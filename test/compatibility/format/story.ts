@@ -203,11 +203,11 @@ export async function everythingElse(folder: string, sampler: Sampler) {
   await pawl.pass(2 * HOUR);
   await tick();
   await pawl.say('spare stray');
-  await pawl.say('unspare stray');
   await pause(runtime, 'alice');
   await pawl.submit('pawl.sweep', {});
   await pawl.pass(MINUTE);
   await resume(runtime, 'alice', holdOf(await trustOf(runtime)));
+  await pawl.say('unspare stray');
 
   Object.assign(runtime.env, { PAWL_CHECK_ON_READY: 'true', PAWL_CHECK_EVERY: '6h' });
   pawl.kubernetes.add(pod('crash', waiting('CrashLoopBackOff')));

@@ -59,7 +59,7 @@ describe('reading', () => {
     const answers = await Promise.all(['', 'LIST', 'status Scratch-A'].map(guest));
     expect(answers.map(({ json }) => json.text)).toEqual([
       expect.stringMatching(/volume create NAME SIZE.*You \(`UGUEST`\) may only read/s),
-      expect.stringMatching(/scratch-a +ready +expires in 1h 59m/),
+      expect.stringMatching(/scratch-a +ready +1 resource +by slack:UALICE \(alice\) +expires in 1h 59m/),
       expect.stringMatching(/data +openstack.volume +ready/),
     ]);
     expect(pawl.queue.messages).toEqual([]);

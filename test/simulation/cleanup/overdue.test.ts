@@ -40,7 +40,7 @@ describe('an expiry', () => {
     rig.deliver = async (message) => {
       if (!isExpiry(message.body)) return deliver(message);
       rig.deliver = deliver;
-      await reject(rig.runtime, JSON.parse(message.body), 'brief', [{ code: 'credentials', message: 'No login' }]);
+      await reject(rig.runtime, JSON.parse(message.body), 'brief', [{ code: 'credentials', message: 'No login' }], {});
     };
     await rig.pass(2 * MINUTE);
     expect([rig.told('request.rejected').length, rig.volumes]).toEqual([1, []]);

@@ -152,10 +152,33 @@ test("chat, an expiry, a mend and a sweep's delete are logged, and drift is show
   expect(await oldest('sweep')).toMatchObject({ outcome: 'accepted', details: { dry_run: true } });
   expect(await oldest('stack.mend')).toMatchObject({
     actor: 'drift',
-    changes: [{ action: 'mend', reason: 'it differs in description' }],
+    changes: [{ action: 'update', fields: [{ field: 'description', from: 'Theirs', to: 'Mine' }] }],
   });
   expect(await oldest('resource.delete')).toMatchObject({ actor: 'policy old', changes: [{ id: stray }] });
   expect(await told({ actor: 'ttl' })).toEqual(['stack.destroy accepted', 'stack.destroy done']);
+});
+
+test('what no plan of intake shows is told from the revision: drift, protection, a detach and a forget', async () => {
+  const { pawl, admin } = start();
+  const manifest = { stack: 'web', drift: 'report', resources: { data: volume({ description: 'Mine' }) } };
+  const { id } = (await pawl.apply(manifest)).resources.data;
+  outsider(pawl.simulator)('PUT', 'cinder', `/volumes/${id}`, { volume: { description: 'Theirs' } });
+  await pawl.submit('pawl.sweep', {});
+  await pawl.pass(MINUTE);
+  await pawl.apply(manifest);
+  expect((await admin.stacks())[0].drifted).toBeUndefined();
+  for (const protect of [true, false])
+    await pawl.apply({ ...manifest, resources: { data: { ...manifest.resources.data, protect } } });
+  for (const act of ['detach', 'forget']) await pawl.request(`pawl.resource.${act}`, { stack: 'web', name: 'data' });
+  const { entries } = await admin.audit({ stack: 'web' });
+  expect(entries.flatMap(({ changes = [] }) => changes).reverse()).toMatchObject([
+    { action: 'create' },
+    { action: 'mend', id, reason: 'it differs in description' },
+    { action: 'update', fields: [{ field: 'protect', from: false, to: true }] },
+    { action: 'update', fields: [{ field: 'protect', from: true, to: false }] },
+    { action: 'detach', id },
+    { action: 'forget', id },
+  ]);
 });
 
 test('no secret or sensitive value is logged, and each time that one is revealed is', async () => {

@@ -7,7 +7,7 @@ const NOW = Date.parse('2030-01-31T12:00:00Z');
 const DESTROY = { type: 'pawl.stack.destroy', data: { stack: 'analytics' } };
 
 function rig(env: object = { PAWL_TOKEN: 's3cret' }) {
-  const store = { get: vi.fn(async () => undefined), list: vi.fn(async () => []) };
+  const store = { get: vi.fn(async () => undefined), list: vi.fn(async () => []), put: vi.fn(async () => '1') };
   const log = vi.fn();
   const publish = vi.fn(async (_text: string) => {});
   const readBody = vi.fn();
@@ -54,7 +54,7 @@ describe('POST /events', () => {
     ['[]', /batch/],
     [{ type: 'pawl.stack.destory', data: {} }, /pawl\.stack\.destroy/],
     [{ ...DESTROY, data: { stack: 'No Good!' } }, /data\.stack/],
-  ])('answers 400 to %j, and stores nothing', async (body, message) => {
+  ])('answers 400 to %j, and queues nothing', async (body, message) => {
     const { call, publish } = rig();
     const { status, json } = await call('POST /events', body);
     expect(status).toBe(400);
