@@ -1,8 +1,8 @@
 // The entries about a stack's requests. Each is put in the outbox of the write that it tells of.
 
 import { durationText, type JsonObject } from '../../base/index.ts';
-import type { AuditFacts } from '../model/audit.ts';
-import { isTroubled, isWorking, type ResourceRecord, type StackRecord } from '../model/records.ts';
+import type { AuditFacts, Logged } from '../model/audit.ts';
+import { isTroubled, type ResourceRecord, type StackRecord } from '../model/records.ts';
 import type { Action, Request } from '../model/request.ts';
 import { firstFew } from '../stack/declared.ts';
 import { failureOf } from '../stack/overview.ts';
@@ -26,7 +26,7 @@ export function withAccepted(
 ): StackRecord {
   let record: StackRecord = { ...next, outbox: next.outbox && { ...next.outbox, audit: undefined } };
   if (previous?.logged?.outcome === 'accepted')
-    record = withEntry(record, next.updatedAt, { ...resultFor(previous, 'superseded'), revision: previous.revision });
+    record = withEntry(record, next.updatedAt, resultOf(previous, { ...previous.logged, outcome: 'superseded' }));
   const logged = { type: `pawl.${action.type}`, outcome: 'accepted', ...whoIs(caller, origin.actor) } as const;
   const details = origin.approved_by ? { ...detailsOf(action), approved_by: origin.approved_by } : detailsOf(action);
   const facts = { ...logged, ...aboutRequest(origin, caller), details, ...difference };
@@ -37,14 +37,15 @@ export function withAccepted(
 export function withResult<T extends StackRecord>(summed: T, records: ResourceRecord[]): T {
   const { logged, revision, errors, updatedAt } = summed;
   const own = records.filter(({ desired }) => desired.revision >= revision);
-  const outcome = errors || own.some((it) => isTroubled(it) || isWorking(it)) ? 'failed' : 'done';
+  const outcome = errors || own.some(isTroubled) ? 'failed' : 'done';
   if (!logged || logged.outcome === outcome) return summed;
   const reason = outcome === 'failed' ? failureOf(own, errors) : undefined;
-  return { ...withEntry(summed, updatedAt, { ...resultFor(summed, outcome), reason }), logged: { ...logged, outcome } };
+  const result = { ...logged, outcome } as const;
+  return { ...withEntry(summed, updatedAt, { ...resultOf(summed, result), reason }), logged: result };
 }
 
-function resultFor({ logged, origin: { source, id } }: StackRecord, outcome: AuditFacts['outcome']): AuditFacts {
-  return { type: '', ...logged, outcome, request: { source, id } };
+function resultOf({ revision, origin: { source, id } }: StackRecord, result: Logged): AuditFacts {
+  return { ...result, revision, request: { source, id } };
 }
 
 /** What a request asks for besides its changes. */
