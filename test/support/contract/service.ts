@@ -23,6 +23,7 @@ export const CALLERS = {
   admin: { name: ADMIN, scope: EVERYTHING },
   ci: { name: 'ci', scope: { readOnly: false, prefix: 'ci-', byId: false } },
   viewer: { name: 'viewer', scope: { readOnly: true, prefix: '', byId: true } },
+  junior: { name: 'junior', scope: { readOnly: false, prefix: '', byId: false, needsApproval: true } },
 } satisfies Record<string, Caller>;
 
 const volume = (size = 1) => ({ kind: 'openstack.volume', spec: { size } });
@@ -217,7 +218,26 @@ export function serviceContract(name: string, open: () => ServiceRig | Promise<S
       expect((await ci.history('ci-1'))?.[0]?.actor).toBe('ci (for ann)');
     });
 
+    it('holds a delete until somebody else decides', async () => {
+      const junior = checkingJson(rig.as(CALLERS.junior));
+      await finish(junior, apply('web'));
+      const ask = async () => (await finish(junior, destroy('web'))).approval?.id ?? '';
+      expect(await junior.withdraw({ id: await ask() })).toMatchObject({ state: 'withdrawn' });
+      expect(await admin.reject({ id: await ask(), comment: 'No' })).toMatchObject({
+        state: 'rejected',
+        comment: 'No',
+      });
+      const id = await ask();
+      expect(await admin.approvals()).toMatchObject([{ id, stack: 'web', asked_by: 'junior', may_approve: true }]);
+      expect((await admin.approval(id))?.plan?.changes).toMatchObject([{ resource: 'data', action: 'delete' }]);
+      expect([await ci.approvals(), await ci.approval(id)]).toEqual([[], undefined]);
+      expect(await admin.approve({ id })).toMatchObject({ state: 'approved', decided_by: 'admin' });
+      await rig.until(async () => (await admin.stack('web'))?.phase === 'destroyed');
+    });
+
     const FORBIDDEN: [what: string, call: () => Promise<unknown>][] = [
+      ['a token that is no approver approves', () => ci.approve({ id: 'any' })],
+      ['a token that is no approver rejects', () => ci.reject({ id: 'any' })],
       ['a reader submits', () => viewer.submit(apply('web'))],
       ['a token sets its own limits', () => ci.submit({ ...apply('ci-1'), pawlscope: '{}' })],
       ['a limited token submits beyond its prefix', () => ci.submit(apply('web'))],
