@@ -113,3 +113,27 @@ it('leaves one outcome, whoever decides at once, whatever is delivered twice and
   }
   expect([...seen].sort()).toEqual(['asked again', 'done', 'rejected']);
 });
+
+it('does not ask again while another worker is about to accept the approved plan', async () => {
+  const team = new Team();
+  const { status } = await team.send('admin', apply({ data: volume({ description: 'a' }), doomed: volume() }));
+  const { id, end } = await team.send('ci', apply({ data: volume({ description: 'a' }) }));
+  await team.as('lead').approve({ id });
+  const [look] = team.queue.take('intake');
+  const store = Object.fromEntries(['get', 'remove', 'list'].map((it) => [it, team.store[it].bind(team.store)]));
+  let hasPaused = false;
+  store.put = async (key, ...rest) => {
+    if (key.partition === 'stacks' && !hasPaused) {
+      hasPaused = true;
+      outsider(team.simulator)('PUT', 'cinder', `/volumes/${status.resources.data.id}`, {
+        volume: { description: 'b' },
+      });
+      team.clock.advance(MINUTE);
+      await handle(team.runtime, 'intake', look);
+    }
+    return team.store.put(key, ...rest);
+  };
+  await handle({ ...team.runtime, store }, 'intake', look);
+  expect([hasPaused, (await end()).revision]).toEqual([true, 2]);
+  expect(team.events.filter(({ type }) => type === 'pawl.request.waiting')).toHaveLength(1);
+});
