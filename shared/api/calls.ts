@@ -1,6 +1,5 @@
 // `POST /service/METHOD`, for each method of the service.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { MiddlewareHandler } from 'hono';
 import { toDotPath } from 'zod/v4/core';
 import {
@@ -63,10 +62,7 @@ export async function postCall(name: MethodName, c: ApiContext): Promise<Respons
     (result) => new Response(bodyOf({ result }, version !== undefined), { headers: JSON_HEADERS }),
     (error: Error) => failure(c, error),
   );
-  const timer = new AbortController();
-  const slow = sleep(HEARTBEAT_MS, undefined, { signal: timer.signal }).catch(() => {});
-  const early = await Promise.race([answer, slow]);
-  timer.abort();
+  const early = await withinHeartbeat(answer);
   if (early) return early;
   const late = new ProviderError(
     'deadline',
@@ -89,6 +85,13 @@ function failure({ req, var: { backend } }: ApiContext, error: Error): Response 
   );
 }
 
+function withinHeartbeat(answer: Promise<Response>): Promise<Response | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, HEARTBEAT_MS, undefined);
+    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 /** The status has to go first, so that of a failure goes in the body. */
 function withHeartbeat(answer: Promise<Response>, tooLate: () => Response): Response {
   const deadline = Date.now() + LONGEST_CALL_MS;
@@ -96,8 +99,7 @@ function withHeartbeat(answer: Promise<Response>, tooLate: () => Response): Resp
   const stream = new ReadableStream<Uint8Array>({
     start: (out) => out.enqueue(encoder.encode(' ')),
     async pull(out) {
-      const beat = sleep(HEARTBEAT_MS, undefined, { ref: false });
-      const done = Date.now() > deadline ? tooLate() : await Promise.race([answer, beat]);
+      const done = Date.now() > deadline ? tooLate() : await withinHeartbeat(answer);
       if (!done) return out.enqueue(encoder.encode(' '));
       const text = done.ok ? await done.text() : JSON.stringify({ ...Object(await done.json()), status: done.status });
       out.enqueue(encoder.encode(text));

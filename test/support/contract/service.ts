@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import type { JsonObject } from '../../../shared/base/index.ts';
+import { eventDataOf } from '../../../shared/config/compiled/write.ts';
 import {
   ADMIN,
   type Caller,
@@ -9,7 +10,7 @@ import {
   withTerms,
 } from '../../../shared/service/index.ts';
 
-/** An empty Pawl on a simulated OpenStack, which takes the tokens of `CALLERS`. */
+/** An empty Pawl on a simulated OpenStack, which has the settings of `KEY` and takes the tokens of `CALLERS`. */
 export interface ServiceRig {
   as(caller: Caller): PawlService;
   /** Lets Pawl work until `check` gives something truthy, and gives that. */
@@ -25,6 +26,8 @@ export const CALLERS = {
   viewer: { name: 'viewer', scope: { readOnly: true, prefix: '', byId: true } },
   junior: { name: 'junior', scope: { readOnly: false, prefix: '', byId: false, needsApproval: true } },
 } satisfies Record<string, Caller>;
+
+export const KEY = { PAWL_KEY: 'k'.repeat(32), PAWL_SECRET_DB: 'the-secret-of-the-db' };
 
 const volume = (size = 1) => ({ kind: 'openstack.volume', spec: { size } });
 const apply = (stack: string, resources: JsonObject = { data: volume() }, more: JsonObject = {}) => ({
@@ -233,6 +236,71 @@ export function serviceContract(name: string, open: () => ServiceRig | Promise<S
       expect([await ci.approvals(), await ci.approval(id)]).toEqual([[], undefined]);
       expect(await admin.approve({ id })).toMatchObject({ state: 'approved', decided_by: 'admin' });
       await rig.until(async () => (await admin.stack('web'))?.phase === 'destroyed');
+    });
+
+    it('opens a sealed value only for the stack and the purpose that it was sealed for', async () => {
+      const values = ['hunter2', null, { list: [1] }];
+      const sealed = await ci.seal({ stack: 'ci-1' }, values);
+      expect(sealed.join()).not.toContain('hunter2');
+      expect(await admin.open({ stack: 'ci-1' }, sealed)).toEqual(values);
+      const theirs = await admin.seal({ stack: 'web' }, values);
+      const unopened = { problem: { code: 'secret_missing' } };
+      await expect(ci.open({ stack: 'ci-1' }, theirs)).rejects.toMatchObject(unopened);
+      await expect(ci.open({ stack: 'web' }, theirs)).rejects.toMatchObject(refused('forbidden'));
+      await expect(ci.open({ stack: 'ci-1', purpose: 'saved plan' }, sealed)).rejects.toMatchObject(unopened);
+      await expect(ci.open({ stack: 'ci-1 (saved plan)' }, sealed)).rejects.toMatchObject(refused('invalid'));
+      const reference = { a: { $expr: [{ secret: 'DB' }] } };
+      await expect(ci.seal({ stack: 'ci-1' }, [reference])).rejects.toMatchObject(refused('invalid'));
+    });
+
+    it("gives a command its stack's values, and no secret or other stack's value that its token lacks", async () => {
+      const password = { kind: 'builtin.random_password', spec: { length: 12 } };
+      await finish(admin, apply('base', { password }, { outputs: { it: '${password.result}' } }));
+      await finish(admin, apply('ci-1', { password, base: { kind: 'pawl.stack', lookup: { name: 'base' } } }));
+      const wanted = [
+        { input: { resource: 'password', path: ['result'] } },
+        { input: { resource: 'base', path: ['outputs', 'it'] } },
+        { input: { secret: 'DB' } },
+      ];
+      const own = { value: expect.stringMatching(/^.{12}$/), isSensitive: true };
+      const theirs = { value: (await admin.outputs('base', { reveal: true }))?.it, isSensitive: true };
+      expect(await admin.localValues('ci-1', wanted)).toEqual([own, theirs, { ...own, value: KEY.PAWL_SECRET_DB }]);
+      expect(await ci.localValues('ci-1', wanted)).toMatchObject([own, {}, { error: { code: 'forbidden' } }]);
+      expect((await ci.localValues('ci-1', wanted))[1]).toEqual({});
+    });
+
+    it('gives a local task to the command of its own request alone, and takes its word twice', async () => {
+      const resources = [
+        { name: 'hook', kind: 'builtin.null_resource', spec: {}, dependencies: [], local: { create: true } },
+      ];
+      const request = { id: 'one', source: 'pipeline' };
+      const command = { id: 'run', stack: 'ci-1', request };
+      await ci.attend(command);
+      await ci.submit({
+        ...request,
+        type: 'pawl.stack.apply',
+        data: eventDataOf({ stack: 'ci-1', resources, outputs: {} }),
+      });
+      const { activity, instance } = await rig.until(async () => (await ci.localTasks(command))[0]);
+      const task = { activity, logicalId: instance.logicalId, token: instance.token };
+      expect([await admin.localTasks(command), await admin.beginTask(command, task)]).toEqual([[], false]);
+      const begin = (id: string) => ci.beginTask({ ...command, id }, task);
+      expect([await begin('run'), await begin('run'), await begin('another')]).toEqual([true, true, false]);
+      for (const _ of [1, 2]) await ci.finishTask(command, task, { warnings: ['It was slow'] });
+      const status = await rig.until(async () => (await ci.result(request))?.status);
+      expect(status.resources.hook).toMatchObject({ phase: 'ready', warnings: ['It was slow'] });
+    });
+
+    it("tells a token of its own request's dead letter, and of no other's", async () => {
+      const source = 'pawl:token:ci/pipeline';
+      await rig.enqueue(`{"id":"one","source":"${source}","type":"pawl.sweep","type":"twice"}`);
+      const { id } = await rig.until(async () => (await admin.deadLetters())[0]);
+      const request = { id: 'one', source: 'pipeline' };
+      expect(await ci.letterOf(request, 0)).toMatchObject({ id, reason: "the server's log says why" });
+      expect([await viewer.letterOf(request, 0), await admin.letterOf({ id: 'one', source }, 0)]).toEqual([
+        undefined,
+        undefined,
+      ]);
     });
 
     const FORBIDDEN: [what: string, call: () => Promise<unknown>][] = [
