@@ -1,4 +1,6 @@
+import { isLoopback } from '../../shared/base/http/url.ts';
 import { getOrAdd } from '../../shared/base/index.ts';
+import { stayInSimulator } from '../../shared/providers/simulated.ts';
 import { overHttp } from '../../shared/service/http/client.ts';
 import { Connection, serverUrl } from '../../shared/service/http/connection.ts';
 import type { Invocation } from '../command.ts';
@@ -20,6 +22,8 @@ export async function remoteSession(invocation: Invocation): Promise<Session> {
 async function reach(invocation: Invocation): Promise<Reached> {
   const { env, signal, terminal } = invocation;
   const url = serverUrl(env.PAWL_URL ?? '', 'PAWL_URL');
+  // A server that was started in the same shell uses the simulator.
+  if (!isLoopback(new URL(url))) stayInSimulator(env, `the server ${url}`);
   const connection = new Connection({
     url,
     env,

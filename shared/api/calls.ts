@@ -35,7 +35,7 @@ const DEEPEST = 200;
 const WHEN_CONFINED: MethodName[] = [
   ...(['health', 'validate', 'submit', 'result', 'letterOf', 'progress', 'sweepProgress', 'report'] as const),
   ...(['stacks', 'stack', 'status', 'history', 'outputs', 'resources', 'provenance'] as const),
-  ...(['approvals', 'approval', 'deadLetters', 'deadLetter', 'metrics'] as const),
+  ...(['approvals', 'approval', 'deadLetters', 'deadLetter', 'audit', 'auditChanges', 'metrics'] as const),
 ];
 
 /** Marks each answer as Pawl's, whatever it says. */

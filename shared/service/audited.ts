@@ -1,7 +1,7 @@
 // What the service itself puts in the audit log. An act is logged before it is done, so none is ever missing.
 
 import { randomUUID } from 'node:crypto';
-import { holdsSealed, type JsonObject, ValidationError } from '../base/index.ts';
+import { HOUR, holdsSealed, type JsonObject, ValidationError } from '../base/index.ts';
 import {
   aboutRequest,
   audit,
@@ -28,6 +28,14 @@ export async function revealOutputs(call: CallContext, record: StackRecord): Pro
   if (outputs.length > 0)
     await audit(call.runtime, [randomUUID()], { type: 'pawl.output.reveal', outcome: 'done', ...facts });
   return opened;
+}
+
+/** A remote command may need thousands of values, so a token has one entry an hour for each stack. */
+export async function logOpening(call: CallContext, stack: string): Promise<void> {
+  if (call.name === undefined) return;
+  const hour = Math.floor(call.runtime.clock.now() / HOUR);
+  const facts = { type: 'pawl.value.open', outcome: 'done', stack, ...whoCalls(call) } as const;
+  await audit(call.runtime, [facts.caller, stack, hour], facts);
 }
 
 /** Never its body, nor its reason, which may quote that. */

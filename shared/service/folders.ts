@@ -20,6 +20,7 @@ import {
   type WantedValue,
 } from '../engine/index.ts';
 import { STACK_KIND } from '../sdk/index.ts';
+import { logOpening } from './audited.ts';
 import { isLimited, requireWriting } from './caller.ts';
 import type { CallContext } from './context.ts';
 import { sourceFor } from './requests.ts';
@@ -108,7 +109,9 @@ export function forFolders(call: CallContext): FolderService {
     },
     async open(subject, sealed) {
       const keyring = await keyringFor(subject);
-      return sealed.map((text) => keyring.openText(text));
+      const values = sealed.map((text) => keyring.openText(text));
+      if (values.length > 0) await logOpening(call, subject.stack);
+      return values;
     },
     async storedResources(stack) {
       permit(stack);
@@ -135,7 +138,9 @@ export function forFolders(call: CallContext): FolderService {
       permit(stack);
       // Somebody with more rights may have had this stack read another's sensitive outputs.
       const mayOpen = ({ kind, id }: { kind: string; id: string }): boolean => kind !== STACK_KIND || covers(scope, id);
-      return localValues(runtime, stack, wanted, { revision, checkSecret, mayOpen });
+      const values = await localValues(runtime, stack, wanted, { revision, checkSecret, mayOpen });
+      if (values.some(({ isSensitive }) => isSensitive)) await logOpening(call, stack);
+      return values;
     },
   };
 }

@@ -30,6 +30,10 @@ const event = createEvent('pawl.stack.destroy', { stack: 'analytics' });
 // @ts-expect-error A destroy names its stack.
 createEvent('pawl.stack.destroy', {});
 export const outcome: Outcome = await (await connect({ platform: 'aws' })).wait(event);
+const { service } = await connect({ platform: 'aws' });
+export const action: string | undefined = (await service.plan({ type: '', data: {} })).changes[0]?.action;
+// @ts-expect-error A status has no such field.
+(await service.status('analytics'))?.nonsense;
 export const error = new PawlError(validateEvent(event));
 `;
 

@@ -227,7 +227,8 @@ export class Connection {
     // A wrong setting or a bug does not pass, as trouble with the store does.
     const patienceMs = ['store', 'unavailable'].includes(error.code) ? PATIENCE_MS.outage : PATIENCE_MS.mistake;
     const reason = `${url} cannot answer now (${error.code}), and its log says why`;
-    return { reason, mayHaveActed: true, patienceMs: status === 503 ? patienceMs : 0 };
+    if (status !== 503) throw new ServerError('unavailable', `${url} failed at this call, and its log says why`);
+    return { reason, mayHaveActed: true, patienceMs };
   }
 
   /** An answer from a proxy, from a gateway, or from something else at that address. */

@@ -53,7 +53,7 @@ const flag = z.boolean().optional();
 const object = z.custom<JsonObject>(isObject, 'Must be an object').meta({ type: 'object' });
 const event = object.describe('As for `POST /events`.');
 const actor = text.describe("Whom the token's holder acts for. It is added to the token's name.");
-const origin = z.strictObject({ id: text, source: text, actor: text.optional(), stack: text.optional() });
+const origin = z.object({ id: text, source: text });
 const place = { stack: text, cloud: text.optional(), region: text.optional() };
 const adoption = z.object({ ...place, name: text, kind: text, id: text, protect: z.literal(true).optional() });
 const deciding = z.strictObject({ id: text, actor: actor.optional(), comment: text.optional() });
@@ -146,7 +146,7 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   manifest: read("A stack's manifest, or one resource's entry", [name, text]),
 
   seal: read("Seal a stack's sensitive values", [sealing, z.array(z.custom<Json>())], STATE),
-  open: read("Open a stack's sealed values", [sealing, z.array(z.string())], STATE),
+  open: write("Open a stack's sealed values", [sealing, z.array(z.string())], STATE),
   storedResources: read("A stack's resources as they are stored", [text]),
   awaitResult: write('Say whether a command waits for a request that replaces', [text, text, z.boolean()]),
   attend: write('Say that a command is at hand for provisioners and local files', [attending]),
@@ -155,7 +155,7 @@ export const METHODS: { [Name in MethodName]: Method<Parameters<PawlService[Name
   beginTask: write('Say that provisioners are about to run', [attending, task]),
   finishTask: write('Say how a task ended', [attending, task, taskResult]),
   localInstances: read('The instances that names have', [text, z.array(z.string())], EVENT),
-  localValues: read('The values that a task refers to', [text, z.array(wanted), z.int().optional()], EVENT),
+  localValues: write('The values that a task refers to', [text, z.array(wanted), z.int().optional()], EVENT),
 
   kubeconfigs: read('The kubeconfigs that the token may check', []),
   cluster: read('What a check would call its cluster', [checkSchema]),

@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { withMetrics } from '../../../infra/aws/metrics.ts';
 import { SETTINGS_OF } from '../../../infra/setting-groups.ts';
 import { timingOf } from '../../../shared/base/timing.ts';
@@ -181,4 +181,16 @@ it("ships only the bundle, with AWS's SDK and no other platform's", async () => 
   // Marks of their code. Their names are in every bundle, as package.json is.
   const foreign = /better_sqlite3\.node|google\.pubsub\.v1|grpc-node-js|FIRESTORE_EMULATOR_HOST|FUNCTION_SIGNATURE/g;
   expect(code.match(foreign)).toBeNull();
+});
+
+it('gives http every right of an operator and every setting only if it is to take commands', async () => {
+  const httpOf = ({ template: { Resources } }: Package) => [
+    Resources.HttpRole.Properties.ManagedPolicyArns,
+    Resources.HttpLambdaFunction.Properties.Environment.Variables.PAWL_AWS_SETTINGS,
+  ];
+  expect(httpOf(built)).toEqual([[], 'http']);
+  const withCommands = await packageAws({}, ['--param', 'commands=yes']);
+  onTestFinished(withCommands.remove);
+  expect(httpOf(withCommands)).toEqual([[{ Ref: 'OperatorPolicy' }, { Ref: 'SettingsPolicy' }], 'all']);
+  expect(may('SettingsPolicy', 'ssm:GetParametersByPath', parameterArn('/pawl-prod'))).toBe(true);
 });

@@ -267,6 +267,8 @@ export function serviceContract(name: string, open: () => ServiceRig | Promise<S
       expect(await admin.localValues('ci-1', wanted)).toEqual([own, theirs, { ...own, value: KEY.PAWL_SECRET_DB }]);
       expect(await ci.localValues('ci-1', wanted)).toMatchObject([own, {}, { error: { code: 'forbidden' } }]);
       expect((await ci.localValues('ci-1', wanted))[1]).toEqual({});
+      const { entries } = await admin.audit({ type: 'pawl.value.open' });
+      expect(entries.map(({ caller }) => caller).sort()).toEqual([ADMIN, 'ci']);
     });
 
     it('gives a local task to the command of its own request alone, and takes its word twice', async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect, PawlError } from '../../../client/index.ts';
 import { httpHandler } from '../../../infra/aws/http.ts';
 import { serveHttp } from '../../../infra/local/http.ts';
@@ -141,6 +141,12 @@ test.each([
 });
 
 describe("on AWS's function", () => {
+  // The server of an earlier test puts a class of its own in this one's place, which no function has.
+  beforeEach(async () => {
+    vi.stubGlobal('Response', (await fetch('data:,')).constructor);
+    return () => vi.unstubAllGlobals();
+  });
+
   const through = (pawl: SimulatedPawl, more = {}) => {
     const backend = { runtime: pawl.runtime, publish: (text) => pawl.publish(text), ...more };
     const handler = httpHandler(async () => backend, pawl.runtime.log);
@@ -194,6 +200,11 @@ describe('the token', () => {
     const first = await listening((_, response) => response.writeHead(307, { location: `${other}/x` }).end());
     const { status: exit, stderr } = await status(first, { HTTP_PROXY: other });
     expect([exit, stderr, seen]).toEqual([2, expect.stringContaining(`redirects to ${other}`), []]);
+  });
+
+  test('is not sent to another machine from a shell that is set up for the simulator', async () => {
+    const { stderr } = await status('https://pawl.invalid', { PAWL_TOKEN: '', PAWL_SIMULATOR: 'http://127.0.0.1:1' });
+    expect(stderr).toContain('will not use the server');
   });
 
   test.each([

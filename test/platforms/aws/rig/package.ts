@@ -27,10 +27,10 @@ export async function serviceFolder() {
 }
 
 /** Runs `serverless package`, and unpacks the archive where no node_modules can be found. */
-export async function packageAws(env: Record<string, string> = {}) {
+export async function packageAws(env: Record<string, string> = {}, options: string[] = []) {
   const python = tool('aws', 'python');
   const { folder, serverless } = await serviceFolder();
-  await serverless(['package'], env);
+  await serverless(['package', ...options], env);
   const code = join(folder, 'task');
   await run(python, ['-m', 'zipfile', '-e', join(folder, '.serverless/pawl.zip'), code]);
   const templateFile = join(folder, '.serverless/cloudformation-template-update-stack.json');
