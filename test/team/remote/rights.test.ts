@@ -4,9 +4,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { COMMANDS } from '../../../cli/table.ts';
 import { serveHttp } from '../../../infra/local/http.ts';
+import { inProcess } from '../../../shared/service/in-process.ts';
+import { EVERYTHING } from '../../../shared/service/index.ts';
 import { appFor, callApi } from '../../support/api.ts';
 import { runInline } from '../../support/cli.ts';
 import { KEY } from '../../support/contract/service.ts';
@@ -23,6 +25,7 @@ const SCOPES = {
   own: { prefix: 'web-' },
   'own-by-id': { prefix: 'web-', by_id: true },
   'own-reader': { prefix: 'web-', read_only: true },
+  approver: { read_only: true, approver: true },
   other: { prefix: 'ci-' },
 };
 const env = { ...tokens(SCOPES), ...KEY };
@@ -32,8 +35,9 @@ const EVERYBODY = ['none', 'wrong', ...KNOWN];
 const READERS = KNOWN.filter((name) => name !== 'other');
 const WRITERS = ['admin', 'plain', 'janitor', 'listed', 'own', 'own-by-id'];
 const BY_ID = ['admin', 'janitor', 'own-by-id'];
-const UNLIMITED = ['admin', 'plain', 'janitor', 'reader', 'inspector'];
+const UNLIMITED = ['admin', 'plain', 'janitor', 'reader', 'inspector', 'approver'];
 const OVERSEERS = ['admin', 'janitor', 'inspector'];
+const APPROVERS = ['admin', 'approver'];
 const OPERATORS = ['admin', 'janitor'];
 
 const kind = 'openstack.volume';
@@ -92,6 +96,11 @@ describe('routes', () => {
     finishTask: [WRITERS, command, task, {}],
     localInstances: [WRITERS, stack, ['data']],
     localValues: [WRITERS, stack, []],
+    approvals: [KNOWN],
+    approval: [KNOWN, 'none'],
+    approve: [APPROVERS, { id: 'none' }],
+    reject: [APPROVERS, { id: 'none' }],
+    withdraw: [KNOWN, { id: 'none' }],
     audit: [KNOWN],
     'audit, of a stack': [READERS, { stack }],
     auditChanges: [KNOWN, 'none'],
@@ -170,6 +179,11 @@ describe('commands', () => {
   };
   const withFile = (stack: string) => ['-f', file(stack, manifest(stack))];
   const idIn = async (stack: string) => (await pawl.status(stack)).resources.data.id;
+  const waiting = async (stack: string) => {
+    const asker = inProcess(pawl, { name: 'asker', scope: { ...EVERYTHING, needsApproval: true } });
+    const request = await asker.submit({ type: 'pawl.stack.destroy', data: { stack } });
+    return [(await vi.waitUntil(async () => (await asker.result(request))?.approval, 60_000)).id];
+  };
 
   /** Who may run it, and its arguments. Each try has a stack of its own. A pattern is an error that comes after the rights. */
   const ROWS: Record<string, [string[], (stack: string) => string[] | Promise<string[]>, RegExp?] | 'runs here'> = {
@@ -193,6 +207,11 @@ describe('commands', () => {
     check: [WRITERS, (stack) => [stack], /no cluster/],
     publish: [WRITERS, (stack) => [file(stack, { type: 'pawl.stack.destroy', data: { stack } })]],
     'dead-letters': [OVERSEERS, () => []],
+    approvals: [READERS, waiting],
+    approve: [APPROVERS, async (stack) => [...(await waiting(stack)), '--no-wait']],
+    reject: [APPROVERS, waiting],
+    // Only its asker may.
+    withdraw: [[], waiting],
     audit: [READERS, (stack) => [stack]],
     login: [EVERYBODY, () => [], /sign-in/],
     logout: [EVERYBODY, () => []],
