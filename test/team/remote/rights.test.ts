@@ -130,6 +130,7 @@ describe('routes', () => {
     'GET /metrics': [UNLIMITED],
     'GET /whoami': [KNOWN],
     'GET /sign-in': [EVERYBODY],
+    'GET /ready': [EVERYBODY],
     'GET /health': [EVERYBODY],
     'GET /openapi.json': [EVERYBODY],
     // These take a signature, and no token stands in for that.
@@ -179,10 +180,13 @@ describe('commands', () => {
   };
   const withFile = (stack: string) => ['-f', file(stack, manifest(stack))];
   const idIn = async (stack: string) => (await pawl.status(stack)).resources.data.id;
+  /** A token may have only 50 requests waiting, so each has an asker of its own. */
   const waiting = async (stack: string) => {
-    const asker = inProcess(pawl, { name: 'asker', scope: { ...EVERYTHING, needsApproval: true } });
+    const asker = inProcess(pawl, { name: stack, scope: { ...EVERYTHING, needsApproval: true } });
     const request = await asker.submit({ type: 'pawl.stack.destroy', data: { stack } });
-    return [(await vi.waitUntil(async () => (await asker.result(request))?.approval, 60_000)).id];
+    const outcome = await vi.waitUntil(() => asker.result(request), 60_000);
+    expect(outcome).toHaveProperty('approval');
+    return [outcome.approval.id];
   };
 
   /** Who may run it, and its arguments. Each try has a stack of its own. A pattern is an error that comes after the rights. */
@@ -215,6 +219,9 @@ describe('commands', () => {
     audit: [READERS, (stack) => [stack]],
     login: [EVERYBODY, () => [], /sign-in/],
     logout: [EVERYBODY, () => []],
+    // They need the store itself, and so tell everybody the same.
+    backup: [EVERYBODY, (stack) => [join(folder, stack)], /PAWL_URL/],
+    restore: [EVERYBODY, (stack) => [join(folder, stack)], /PAWL_URL/],
     serve: 'runs here',
     simulate: 'runs here',
     demo: 'runs here',
