@@ -6,7 +6,10 @@ import { KEY, serviceContract } from '../../support/contract/service.ts';
 import { SimulatedPawl } from '../../support/pawl.ts';
 import { connectTo, tokenOf, tokens } from './rig.ts';
 
-const env = { ...tokens({ ci: { prefix: 'ci-' }, viewer: { read_only: true, by_id: true } }), ...KEY };
+const env = {
+  ...tokens({ ci: { prefix: 'ci-' }, viewer: { read_only: true, by_id: true }, junior: { needs_approval: true } }),
+  ...KEY,
+};
 
 serviceContract('The service over HTTP', () => {
   const pawl = new SimulatedPawl({ env });
