@@ -162,6 +162,43 @@ describe('who a person is', () => {
   });
 });
 
+test('a group can need approval, approve and have a max_ttl, and the audit log names its people', async () => {
+  backend.runtime.env.PAWL_OIDC_GROUPS = `
+    - { name: web, prefix: web-, needs_approval: true, max_ttl: 4h }
+    - { name: leads, read_only: true, approver: true }`;
+  const service = async (token: string, method: string, args: unknown[] = [], headers = {}) =>
+    (await call(token, `/service/${method}`, { args }, headers)).json;
+  const alice = await tokenOf({ groups: ['web', 'leads'] });
+  const send = async (event: { id: string }) => {
+    const { status } = await call(alice, '/events', event);
+    await pawl.pass(MINUTE);
+    return status === 202 ? (await call(alice, `/requests/${event.id}`)).json.result : 'rejected';
+  };
+  const lasting = (ttl: string) => ({ ...apply('web-a'), id: ttl, data: { ...apply('web-a').data, ttl } });
+  expect([await send(lasting('5h')), await send(lasting('4h'))]).toEqual(['rejected', 'done']);
+  expect(await send({ id: 'end', type: 'pawl.stack.destroy', data: { stack: 'web-a' } })).toBe('waiting');
+
+  const [{ id }] = (await service(alice, 'approvals')).result;
+  const renamed = await tokenOf({ groups: ['leads'], preferred_username: 'bob' });
+  for (const token of [alice, renamed]) {
+    const { error } = await service(token, 'approve', [{ id }], { 'pawl-group': 'leads' });
+    expect(error.message).toContain('somebody else must decide');
+  }
+  const bob = await tokenOf({ sub: 'bob', preferred_username: 'bob', groups: ['leads'] });
+  expect((await service(bob, 'approve', [{ id }])).result.state).toBe('approved');
+  await pawl.pass(MINUTE);
+  expect((await pawl.status('web-a')).phase).toBe('destroyed');
+
+  const [asker, approver] = await Promise.all([alice, bob].map(async (it) => (await call(it)).json.name));
+  const { entries } = (await service(ADMIN, 'audit', [{ type: 'pawl.stack.destroy' }])).result;
+  expect(Object.fromEntries(entries.map(({ outcome, caller }) => [outcome, caller]))).toEqual({
+    waiting: asker,
+    approved: approver,
+    accepted: asker,
+    done: asker,
+  });
+});
+
 describe("the provider's keys", () => {
   test('are read once for many requests, known or not', async () => {
     const tokens = await Promise.all([0, 1, 2, 3].flatMap(() => [tokenOf(), tokenOf({}, newKey())]));
