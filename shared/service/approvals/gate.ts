@@ -115,7 +115,8 @@ function heldTo(request: Request, plan: Plan | undefined): Request {
 }
 
 async function assess(runtime: Runtime, request: Request, addressed: Addressed): Promise<Assessment | undefined> {
-  await checkBeforePlan(runtime, request);
+  // This binding is intake's own. Intake has already refused one that a limited token sent.
+  await checkBeforePlan(runtime, { ...request, action: { ...request.action, binding: undefined } });
   const planned = await proposeAndPlan(runtime, request, addressed, true, undefined, planSnapshots);
   if (!planned) return undefined;
   const { plan, proposal } = planned;
