@@ -80,6 +80,9 @@ export async function openPlatform(env: Host['env'], options: OpenOptions = {}):
     const known = [...PLATFORMS.keys()].join(', ');
     refuse('invalid', `PAWL_PLATFORM is ${JSON.stringify(env.PAWL_PLATFORM)}. Unset it, or set it to one of: ${known}`);
   }
+  // A second, empty store would build again what the database already has.
+  if (env.PAWL_DATABASE_URL?.trim() && !env.PAWL_PLATFORM?.trim())
+    refuse('invalid', 'PAWL_DATABASE_URL is set, and PAWL_PLATFORM is not. Set it to postgres, or to local for SQLite');
   if (env.PAWL_KEY) strongKey(env.PAWL_KEY);
   const platform = await (await load())(env, options);
   try {

@@ -9,7 +9,7 @@ import { portOf } from '../operands.ts';
 import { dim } from '../terminal/text.ts';
 
 /** These lead to something real. They are always emptied, as the other shell may have them though this one does not. */
-const REAL = ['OS_CLOUD', 'PAWL_PLATFORM', 'PAWL_SINKS', 'PAWL_URL'];
+const REAL = ['OS_CLOUD', 'PAWL_DATABASE_URL', 'PAWL_PLATFORM', 'PAWL_SINKS', 'PAWL_URL'];
 
 export async function run({ flags, env, terminal, signal }: Invocation): Promise<number> {
   const port = portOf(flags, 0);

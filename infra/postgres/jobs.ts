@@ -34,13 +34,16 @@ const decode = (text: string): string => Buffer.from(text, 'base64').toString();
 /** A lane is the job's singleton key, which under the standard policy is only a label. */
 export const keyOfLane = (lane: string): string => Buffer.from(lane).toString('hex');
 
+/** Only a bad request names a stack as if it were a worker's lane, where nobody would take it in to reject it. */
+const keyOfStack = (stack: string): string => keyOfLane(stack.startsWith(laneOfWorker('')) ? '' : stack);
+
 export function toJob({ queue, lane, isPinned, body, queuedAt, due }: Message): PgBoss.JobInsert {
-  const shared = isPinned ? keyOfLane(stackOfText(body)) : undefined;
+  const shared = isPinned ? keyOfStack(stackOfText(body)) : undefined;
   return {
     // With an id of its own, a job that is sent again is not added twice.
     id: crypto.randomUUID(),
     name: poolOf(queue),
-    singletonKey: keyOfLane(lane),
+    singletonKey: isPinned ? keyOfLane(lane) : keyOfStack(lane),
     startAfter: new Date(due),
     data: { queue, queuedAt, shared, body: encode(body) },
   };
@@ -100,8 +103,8 @@ export const ABANDONED = `SELECT ${ROW} FROM ${JOBS} WHERE state = 'active' AND 
 
 /** Moves what a worker published, and did not live to take in, to the lanes of its stacks. */
 export const SHARE = `UPDATE ${JOBS} SET singleton_key = data->>'shared'
-  WHERE name = 'requests' AND state = 'created' AND singleton_key BETWEEN '${PINNED}' AND '${PINNED}g'
-    AND singleton_key <> data->>'shared' AND singleton_key NOT IN (
+  WHERE state = 'created' AND singleton_key BETWEEN '${PINNED}' AND '${PINNED}g'
+    AND singleton_key NOT IN (
       SELECT '${PINNED}' || encode(convert_to(name, 'UTF8'), 'hex') FROM pawl.workers WHERE ${IS_ALIVE})`;
 
 export const BACKLOG = `SELECT data->>'queue' AS queue, count(*)::integer AS count, ${msOf('min(start_after)')} AS oldest

@@ -11,6 +11,14 @@ export const fan = (dependents: number) => ({
   resources: { root: volume, leaf: { ...volume, count: dependents, depends_on: ['root'] } },
 });
 
+/** Each waits for the one before it, so every delay adds up. */
+export const chain = (length: number) => ({
+  stack: 'chain',
+  resources: Object.fromEntries(
+    range(length).map((n) => [`link${n}`, { ...volume, depends_on: n > 0 ? [`link${n - 1}`] : [] }]),
+  ),
+});
+
 /** Counts what the functions ask of a store and a queue from now on. A step is a message about one resource. */
 export function meter({ store, queue }) {
   const used = { steps: 0, storeItems: 0, storeBytes: 0 };

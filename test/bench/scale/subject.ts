@@ -1,4 +1,4 @@
-// Pawl on the local platform, alone in its process so that its memory and CPU time can be told from the simulator's.
+// Pawl as a server, alone in its process so that its memory and CPU time can be told from the simulator's.
 // It applies the manifests that its parent sends, destroys them, and answers with what that took.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
