@@ -56,7 +56,7 @@ export interface Server {
   env: Host['env'];
   /** From then on no call is tried again, and each has only a moment. One that fails throws its reason. */
   signal?: AbortSignal;
-  /** Told once for each call that has to wait for the server. */
+  /** Told once for each outage. */
   onWait?(reason: string): void;
   /** Stands in for the network and for time in a simulation. */
   simulated?: Required<Pick<Host, 'transport'>> & { now(): number; sleep(ms: number): Promise<void> };
@@ -93,7 +93,7 @@ export class Connection {
   #hasAnswered = false;
   #skewMs: number | undefined;
   /** Shared by all calls, so that one outage is waited for once. */
-  #outage: { since: number; last: number } | undefined;
+  #outage: { since: number; last: number; isTold?: boolean } | undefined;
 
   constructor(server: Server) {
     this.#server = server;
@@ -130,7 +130,7 @@ export class Connection {
       const now = this.#ownTime();
       mayHaveActed ||= setback.mayHaveActed;
       const goesOn = this.#outage && began - this.#outage.last < 2 * LONGEST_PAUSE_MS;
-      this.#outage = { since: goesOn && this.#outage ? this.#outage.since : now, last: now };
+      this.#outage = { since: now, ...(goesOn && this.#outage), last: now };
       since = Math.min(since, this.#outage.since);
       const isSlow = setback.isGateway && now - began > SLOW_MS;
       if (isSlow && ++slowTries === MOST_SLOW_TRIES) {
@@ -142,9 +142,13 @@ export class Connection {
         throw new ServerError('unreachable', `${setback.reason}. ${waited}${doubt()}`);
       }
       // One dropped connection is not worth a word.
-      if (tries === 2) onWait?.(setback.reason);
+      if (tries >= 2 && !this.#outage.isTold) {
+        this.#outage.isTold = true;
+        onWait?.(setback.reason);
+      }
       const backoffMs = Math.min(100 * 2 ** tries, LONGEST_PAUSE_MS) * (1 + Math.random() / 4);
-      const pauseMs = Math.max(backoffMs, Math.min(setback.waitMs ?? 0, tries * SECOND, LONGEST_PAUSE_MS));
+      const askedMs = Math.min(setback.waitMs ?? 0, tries * SECOND, LONGEST_PAUSE_MS);
+      const pauseMs = Math.max(0, Math.min(Math.max(backoffMs, askedMs), since + setback.patienceMs - now));
       await (simulated?.sleep(pauseMs) ?? sleep(pauseMs, undefined, { signal }).catch(() => {}));
       signal?.throwIfAborted();
     }

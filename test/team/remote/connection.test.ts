@@ -89,7 +89,7 @@ test.each([
   const { service, network, elapsed } = rig();
   network.fault = fault;
   await expect(service.health()).rejects.toThrow(message);
-  expect(elapsed()).toBeLessThan(20 * SECOND);
+  expect(elapsed()).toBeLessThan(11 * SECOND);
 });
 
 test('a client of another version is refused before it acts, and a patch release is not another', async () => {
