@@ -5,7 +5,7 @@ import type PgBoss from 'pg-boss';
 import type { QueueName } from '../../shared/engine/index.ts';
 import { laneOfWorker, type Taken } from '../worker/queue.ts';
 import { type Pool, poolOf, stackOfText } from '../worker/routing.ts';
-import { IS_ALIVE } from './presence.ts';
+import { IS_ALIVE, WORKER_PREFIX } from './presence.ts';
 import { JOBS } from './schema.ts';
 
 export interface Message {
@@ -35,7 +35,7 @@ const decode = (text: string): string => Buffer.from(text, 'base64').toString();
 export const keyOfLane = (lane: string): string => Buffer.from(lane).toString('hex');
 
 /** Only a bad request names a stack as if it were a worker's lane, where nobody would take it in to reject it. */
-const keyOfStack = (stack: string): string => keyOfLane(stack.startsWith(laneOfWorker('')) ? '' : stack);
+const keyOfStack = (stack: string): string => keyOfLane(stack.startsWith(laneOfWorker(WORKER_PREFIX)) ? '' : stack);
 
 export function toJob({ queue, lane, isPinned, body, queuedAt, due }: Message): PgBoss.JobInsert {
   const shared = isPinned ? keyOfStack(stackOfText(body)) : undefined;
@@ -57,7 +57,7 @@ export function toTaken({ id, name, lane, data: { queue, queuedAt, body }, outpu
 
 const ROW = 'id, name, singleton_key AS lane, data, output';
 const WAITING = `FROM ${JOBS} WHERE name = $1 AND state = 'created'`;
-const PINNED = keyOfLane(laneOfWorker(''));
+const PINNED = keyOfLane(laneOfWorker(WORKER_PREFIX));
 const msOf = (time: string): string => `(extract(epoch FROM ${time}) * 1000)::float8`;
 
 /**
@@ -105,7 +105,7 @@ export const ABANDONED = `SELECT ${ROW} FROM ${JOBS} WHERE state = 'active' AND 
 export const SHARE = `UPDATE ${JOBS} SET singleton_key = data->>'shared'
   WHERE state = 'created' AND singleton_key BETWEEN '${PINNED}' AND '${PINNED}g'
     AND singleton_key NOT IN (
-      SELECT '${PINNED}' || encode(convert_to(name, 'UTF8'), 'hex') FROM pawl.workers WHERE ${IS_ALIVE})`;
+      SELECT '${keyOfLane(laneOfWorker(''))}' || encode(convert_to(name, 'UTF8'), 'hex') FROM pawl.workers WHERE ${IS_ALIVE})`;
 
 export const BACKLOG = `SELECT data->>'queue' AS queue, count(*)::integer AS count, ${msOf('min(start_after)')} AS oldest
   FROM ${JOBS} WHERE state = 'created' AND start_after <= $1 GROUP BY 1`;

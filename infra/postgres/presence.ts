@@ -10,6 +10,9 @@ const BEAT_MS = SECOND;
 const SILENCE_MS = 8 * SECOND;
 const LEAVE_MS = SECOND;
 
+/** Starts each worker's name, so that its lane is told from those of Pawl's own stacks, such as a sweep's. */
+export const WORKER_PREFIX = 'postgres-';
+
 /** By the database's clock, so the workers' clocks need not agree on it. */
 export const IS_ALIVE = `seen_at > now() - interval '${SILENCE_MS} milliseconds'`;
 
@@ -34,7 +37,8 @@ interface Row {
  */
 export class Presence extends Roster {
   /** The machine and the process id are there for people. */
-  readonly worker = `${hostname().replace(/[^\w.-]/g, '')}-${process.pid}-${randomBytes(8).toString('hex')}`;
+  readonly worker =
+    `${WORKER_PREFIX}${hostname().replace(/[^\w.-]/g, '')}-${process.pid}-${randomBytes(8).toString('hex')}`;
   readonly #database: Database;
   readonly #readOnly: boolean;
   readonly #leaving = new AbortController();

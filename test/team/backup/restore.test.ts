@@ -138,7 +138,7 @@ test('a move to PostgreSQL finishes the work that was under way, with cleanup on
   await applying.done;
   release();
 
-  const env = { ...rig.env, ...(await STORES.PostgreSQL()), PAWL_CALL_SECONDS: '2', PAWL_TOKEN: KEY };
+  const env = { ...rig.env, ...(await STORES.PostgreSQL()), PAWL_CALL_SECONDS: '2', PAWL_TICK_SECONDS: '0.5' };
   // A server that nobody has used leaves the store fit for a restore.
   const idle = rig.start(['serve', '--port', '0'], { env });
   await expect
@@ -150,10 +150,12 @@ test('a move to PostgreSQL finishes the work that was under way, with cleanup on
 
   const server = rig.start(['serve', '--port', '0'], { env });
   await expect.poll(async () => (await pawl(env, 'status', 'web')).json.phase, { timeout: 100_000 }).toBe('ready');
+  // The server's own sweep, which the hold brings about.
+  const warning = async () => (await pawl(env, 'sweep', '--report', 'latest')).json.warning ?? '';
+  await expect.poll(warning, { timeout: 50_000, interval: 200 }).toContain('restored from a backup');
   await server.interrupt();
   await server.done;
   expect(rig.held()).toHaveLength(3);
-  expect((await pawl(env, 'sweep')).json.warning).toContain('restored from a backup');
   expect(await pawl(env, 'destroy', 'web', '--yes')).toMatchObject({ status: 0 });
   expect(rig.held()).toEqual([]);
 });

@@ -21,7 +21,7 @@ test('any text is kept, in a database whose encoding has little of it', async ()
   const text = 'a\0卷💾\\x00';
   const version = await a.store.put({ partition: text, id: text }, text, undefined);
   expect(await b.store.list(text, '', 5)).toEqual([{ key: { partition: text, id: text }, body: text, version }]);
-  const bodies = [text, event(text), event('~not-a-worker')];
+  const bodies = [text, event(text), event('~postgres-not-a-worker')];
   for (const body of bodies) await a.queue.sendText('intake', body);
   expect((await b.queue.take(b.worker, 'requests', 5)).map(({ body }) => body).sort()).toEqual(bodies.sort());
 });
@@ -113,4 +113,11 @@ test.each([false, true])('a write whose answer was lost is never said to have lo
   if (over) await b.store.put(key, '2', version);
   link.reset();
   expect(await writing).toEqual(over ? expect.stringContaining('may have been stored') : version);
+});
+
+test.each(['~sweep', '~check', '~0a1b'])("Pawl's own stack %s is not taken for a worker's lane", async (stack) => {
+  const { a, b } = await rig();
+  await a.queue.send([1, 2].map((seq) => ({ queue: 'poll', message: { format: 2, type: 'wake', stack, seq } })));
+  expect(await b.queue.take(b.worker, 'steps', 1)).toMatchObject([{ stack }]);
+  expect(await b.queue.take(b.worker, 'steps', 1, [stack])).toMatchObject([{ stack }]);
 });
