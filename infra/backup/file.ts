@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import * as z from 'zod';
-import { objectIn, ProviderError, refuse, ValidationError, VERSION } from '../../shared/base/index.ts';
+import { isObject, jsonIn, ProviderError, refuse, ValidationError, VERSION } from '../../shared/base/index.ts';
 import { printable, quote } from '../../shared/config/manifest/problems.ts';
 import { FORMAT } from '../../shared/engine/index.ts';
 import { type Entry, entrySchema } from './entry.ts';
@@ -157,8 +157,8 @@ export class BackupFile {
     for await (const line of this.#lines()) {
       signal.throwIfAborted();
       number++;
-      const value = objectIn(line.toString());
-      if (!value || summary) return this.#damaged(`line ${number} is wrong`);
+      const value = jsonIn(line.toString());
+      if (!isObject(value) || summary) return this.#damaged(`line ${number} is wrong`);
       if (!header) {
         header = this.#headerIn(value);
         tally.add(line);
