@@ -13,6 +13,7 @@ import { appFor, callApi } from '../../support/api.ts';
 import { runInline } from '../../support/cli.ts';
 import { KEY } from '../../support/contract/service.ts';
 import { SimulatedPawl } from '../../support/pawl.ts';
+import { CLIENT, IdentityProvider } from '../sign-in/provider.ts';
 import { tokenOf, tokens } from './rig.ts';
 
 /** Every stack here starts with `web-`. */
@@ -153,21 +154,51 @@ describe('routes', () => {
     expect(new Set(Object.keys(ROUTES).map(routeOf))).toEqual(new Set(served));
   });
 
-  test.each(Object.entries(ROUTES))('%s', async (row, [allowed, body]) => {
+  const verdictOf = async (backend, row: string, body: object | undefined, token: string | undefined) => {
     const [method, path] = routeOf(row).split(' ');
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const address = `${path.replace(/:\w+/, stack)}?id=one`;
+    const { status, json } = await callApi(backend, address, { method, headers, body: JSON.stringify(body) });
+    // Wrong arguments would be refused before any right is looked at.
+    const isPast = status < 500 && ![401, 403].includes(status) && !json?.problems?.[0].field?.startsWith('args');
+    return isPast ? 'allowed' : status;
+  };
+
+  test.each(Object.entries(ROUTES))('%s', async (row, [allowed, body]) => {
     const verdicts = {};
-    for (const name of EVERYBODY) {
-      const headers = name === 'none' ? {} : { authorization: `Bearer ${tokenOf(name)}` };
-      const address = `${path.replace(/:\w+/, stack)}?id=one`;
-      const { status, json } = await callApi(pawl, address, { method, headers, body: JSON.stringify(body) });
-      // Wrong arguments would be refused before any right is looked at.
-      const isPast = status < 500 && ![401, 403].includes(status) && !json?.problems?.[0].field?.startsWith('args');
-      verdicts[name] = isPast ? 'allowed' : status;
-    }
+    for (const name of EVERYBODY)
+      verdicts[name] = await verdictOf(pawl, row, body, name === 'none' ? '' : tokenOf(name));
     const refusal = (name: string) => (KNOWN.includes(name) && allowed.length > 0 ? 403 : 401);
     expect(verdicts).toEqual(
       Object.fromEntries(EVERYBODY.map((it) => [it, allowed.includes(it) ? 'allowed' : refusal(it)])),
     );
+  });
+
+  describe('a person has the rights of a token with the fields of their group', () => {
+    const people: Record<string, string> = {};
+    let [provider, backend] = [undefined, undefined];
+    beforeAll(async () => {
+      provider = await IdentityProvider.start();
+      const groups = JSON.stringify(Object.entries(SCOPES).map(([name, scope]) => ({ name, ...scope })));
+      const signIn = { PAWL_OIDC_ISSUER: provider.issuer, PAWL_OIDC_CLIENT_ID: CLIENT, PAWL_OIDC_GROUPS: groups };
+      const transport = provider.beside(pawl.runtime.transport);
+      const runtime = { ...pawl.runtime, env: { ...pawl.runtime.env, ...signIn }, transport };
+      backend = { runtime, publish: (text: string) => pawl.publish(text) };
+      const exp = pawl.clock.now() / 1000 + 3600;
+      for (const sub of [...Object.keys(SCOPES), 'unlisted'])
+        people[sub] = await provider.sign({ sub, groups: [sub], exp });
+      people.expired = await provider.sign({ groups: ['janitor'], exp: 1 });
+    });
+    afterAll(() => provider.close());
+
+    test.each(Object.entries(ROUTES))('%s', async (row, [allowed, body]) => {
+      const expected = (name: string) => {
+        if (allowed === EVERYBODY || (allowed.includes(name) && !row.includes('/chat/'))) return 'allowed';
+        return name === 'expired' || allowed.length === 0 ? 401 : 403;
+      };
+      for (const [name, token] of Object.entries(people))
+        expect(await verdictOf(backend, row, body, token), name).toBe(expected(name));
+    });
   });
 });
 

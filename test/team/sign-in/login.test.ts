@@ -29,15 +29,11 @@ beforeEach(async () => {
   const people = { alice: ['web', 'data'], guest: ['visitors'] };
   Object.assign(provider, { people, isDown: false, calls: [], alter: undefined, idTokenSeconds: 3600 });
   pawl = new SimulatedPawl();
-  // The provider and the commands go by the real time.
-  pawl.clock.time = Date.now();
+  // The provider and the commands go by the real time, which must not be ahead of the simulation.
+  pawl.clock.advance(Math.max(0, Date.now() - pawl.clock.now()));
   const signIn = { PAWL_OIDC_ISSUER: provider.issuer, PAWL_OIDC_CLIENT_ID: CLIENT, PAWL_OIDC_GROUPS: GROUPS };
   serverEnv = { ...pawl.runtime.env, PAWL_TOKEN: ADMIN, ...signIn };
-  const transport = async (request) => {
-    if (!request.url.startsWith(provider.issuer)) return pawl.runtime.transport(request);
-    const response = await fetch(request.url);
-    return { status: response.status, headers: {}, body: await response.text() };
-  };
+  const transport = provider.beside(pawl.runtime.transport);
   const runtime = { ...pawl.runtime, env: serverEnv, clock: realClock(), transport };
   server = await serveHttp({ runtime, publish: (text) => pawl.publish(text) }, { port: 0 });
   env = { PAWL_URL: server.url, HOME: mkdtempSync(join(tmpdir(), 'pawl-login-')) };

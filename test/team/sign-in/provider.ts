@@ -84,6 +84,15 @@ export class IdentityProvider {
     this.#handle = provider.callback();
   }
 
+  /** A transport that reaches this provider, and leaves every other address to a simulated cloud's. */
+  beside(simulated) {
+    return async (request) => {
+      if (new URL(request.url).origin !== this.issuer) return simulated(request);
+      const response = await fetch(request.url);
+      return { status: response.status, headers: {}, body: await response.text() };
+    };
+  }
+
   count(call: string) {
     return this.calls.filter((it) => it === call).length;
   }
