@@ -7,11 +7,11 @@ import type { Configuration, Doomed } from '../configuration.ts';
 import { refuseLogins } from '../logins.ts';
 import { warning } from '../terminal/text.ts';
 import { sayWarnings } from '../views/problems.ts';
-import { allowImageSources } from './images.ts';
 import { attendFor } from './local/attend.ts';
 import { whyNotApplied } from './managed.ts';
 import { checked, projectIn } from './project.ts';
 import { compileRound, useMadeLogins } from './rounds.ts';
+import { allowSources } from './sources.ts';
 import { stackOfFolder } from './stack.ts';
 
 export async function loadFolder(invocation: Invocation, folder: string): Promise<Configuration> {
@@ -29,7 +29,7 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
     objection: (session) => whyNotApplied(session, { folder, stack, module: project.module, compiled }),
     async round(session, status) {
       const round = await compileRound(session, project, stack, { first, status });
-      allowImageSources(session, round);
+      allowSources(session, round);
       const { manifest, local } = round;
       return {
         data: eventDataOf(manifest),

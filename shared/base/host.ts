@@ -42,7 +42,7 @@ export interface Host {
   log: Log;
   /** Only a command has one. All the hosts of one command have the same, so that it asks for a login once. */
   prompter?: Prompter;
-  /** The URLs and files that this command's own configuration names, each with where that leads. No event adds one. */
+  /** Where each source that this command's own configuration names is, by its URL, path or MD5. No event adds one. */
   ownSources?: Map<string, string>;
   /** Stands in for the network in a simulation. A rejection is a connection that broke after sending. */
   transport?: (request: HttpRequest) => Promise<HttpAnswer>;

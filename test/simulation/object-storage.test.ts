@@ -108,7 +108,7 @@ test("a limited token neither reads nor writes another's container", async () =>
   const stage = simulatedStage();
   const team = new Team(stage);
   await stage.apply({ box: container({ name: 'payroll' }), page: object('page') });
-  const container_name = (await team.apply({ box: container(), page: object('page') }))('box');
+  const container_name = (await team.apply({ box: container({ metadata: { a: 1 } }), page: object('page') }))('box');
   const inside = object('new', { container_name: 'payroll', content: 'x' });
   await team.expectRefused({
     inside,
@@ -116,10 +116,23 @@ test("a limited token neither reads nor writes another's container", async () =>
     joined: object('joined', { container_name, object_manifest: 'payroll/' }),
     archive: container({ versioning_legacy: { type: 'versions', location: 'payroll' } }),
     open: container({ container_write: '*:*' }),
+    signed: container({ metadata: { Temp_URL_Key: 'k' } }),
+    file: object('file', { container_name, source_md5: 'a'.repeat(32) }),
     squatter: container({ name: 'backups' }),
   });
   team.grant({ shared: 'openstack.object_container:payroll' });
   await team.apply({ inside }, 'lent');
+});
+
+test('a plan refuses a large file that this process does not have, unless the object holds it already', async () => {
+  const stage = simulatedStage();
+  await stage.apply({ box: container(), page: object('page', { content: '' }) });
+  const problems = async (name: string, source_md5: string) =>
+    (await stage.plan({ box: container(), page: object(name, { source_md5 }) }, { allow_delete: true })).problems;
+  const [held, refused] = ['d41d8cd98f00b204e9800998ecf8427e', [{ code: 'too_large' }]];
+  expect(await problems('page', held)).toEqual([]);
+  expect(await problems('page', 'a'.repeat(32))).toMatchObject(refused);
+  expect(await problems('moved', held)).toMatchObject(refused);
 });
 
 test.each([

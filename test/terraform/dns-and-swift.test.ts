@@ -20,12 +20,12 @@ const containersOf = ({ simulator }) =>
   [...simulator.openstack.swift.accounts.values()].flatMap((it) => [...it.values()]);
 const stored = (rig) => Buffer.from(containersOf(rig)[0].objects.get('img/logo.png').data, 'latin1');
 
-test('a binary source is uploaded, again when it changes, and is refused past the limit', async () => {
+test('a binary source is uploaded, again when it changes, and is streamed if it is large', async () => {
   const rig = await folderRig({ 'main.tf': uploading('"${path.module}/logo.png"') });
   const file = join(rig.root, 'logo.png');
   expect((await rig.inFolder('validate')).status).toBe(0);
   expect((await rig.inFolder('plan')).stderr).toMatch(/main\.tf:6.*logo\.png/s);
-  for (const size of [300, 65_536]) {
+  for (const size of [300, 65_536, 65_537, 3_000_000]) {
     const bytes = Buffer.from(Array.from({ length: size }, (_, at) => (at * 7) % 256));
     writeFileSync(file, bytes);
     expect(await rig.planned()).toContain(`${size === 300 ? 'create' : 'update'} ${OBJECT}`);
@@ -33,8 +33,32 @@ test('a binary source is uploaded, again when it changes, and is refused past th
     expect(stored(rig).equals(bytes)).toBe(true);
   }
   expect(await rig.planned()).toEqual([]);
-  writeFileSync(file, Buffer.alloc(65_537));
-  expect((await rig.inFolder('apply')).stderr).toMatch(/main\.tf:6.*at most 65536 bytes/s);
+});
+
+test("a large source is not read for the folder's event, and the object stays as it is", async () => {
+  const rig = await folderRig({ 'main.tf': uploading('"logo.png"'), 'logo.png': 'a'.repeat(70_000) });
+  await rig.must('apply');
+  rig.write({ 'logo.png': 'b'.repeat(70_000) });
+  const { stdout: event } = await rig.inFolder('compile');
+  expect(event).not.toContain(rig.root);
+  const { status, stdout, stderr } = await rig.pawl('publish', rig.file(event));
+  expect([status > 0, stdout + stderr]).toEqual([true, expect.stringContaining('too large to travel in a request')]);
+  expect(String(stored(rig))).toBe('a'.repeat(70_000));
+});
+
+test("an older provider's versioning block is today's versioning_legacy", async () => {
+  const keeping = (written: string) => ({
+    'main.tf': `resource "openstack_objectstorage_container_v1" "files" {
+      name = "files"
+      ${written}
+    }`,
+  });
+  const body = (location: string) => `{\n type = "versions"\n location = ${location}\n }`;
+  const rig = await folderRig(keeping(`versioning ${body('"old"')}`));
+  await rig.must('apply');
+  expect(containersOf(rig)[0].headers).toMatchObject({ 'x-versions-location': 'old' });
+  rig.write(keeping(`dynamic "versioning" {\n for_each = ["old"]\n content ${body('versioning.value')}\n }`));
+  expect(await rig.planned()).toEqual([]);
 });
 
 test('a source that the folder itself writes is uploaded afterwards, and is stored sealed', async () => {
@@ -50,6 +74,9 @@ test('a source that the folder itself writes is uploaded afterwards, and is stor
     await rig.must('apply', '--yes');
     expect(String(stored(rig))).toBe(content);
   }
+  rig.write({ 'main.tf': uploading('sensitive("long")'), long: 'a'.repeat(64_000) });
+  await rig.must('apply', '--yes');
+  expect([stored(rig).length, await rig.planned()]).toEqual([64_000, []]);
   const files = readdirSync(rig.folder, { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
   const state = files
     .filter((it) => /\.(db|sqlite)/.test(it.name))

@@ -46,6 +46,7 @@ export function diskFiles(root: string, env: Readonly<Record<string, string | un
         if (stats) requireRegular(path, stats);
         return stats !== undefined;
       }),
+    stat: (path) => at(path, (file) => ({ file, size: statSync(file).size })),
     read: (path) =>
       at(path, (file) => getOrAdd(contents, file, () => Buffer.concat([...chunksOf(path, file, MOST_READ)]))),
     hash: (path, algorithm) =>

@@ -56,6 +56,8 @@ export interface Files {
   /** The digest of a file, which may be larger than one that can be read. */
   hash(path: string, algorithm: string): Uint8Array;
   exists(path: string): boolean;
+  /** Where a file is, as an absolute path, and how many bytes it has. */
+  stat(path: string): { file: string; size: number };
   /** The files under `folder` that match a pattern such as `**` or `*.{yml,yaml}`, relative to it. */
   match(folder: string, pattern: string): string[];
   absolute(path: string): string;

@@ -1,16 +1,21 @@
+import type { Json } from '../../base/index.ts';
+import { isUrlKey } from '../../providers/openstack/kinds/object-storage/metadata.ts';
+import { asMap } from '../../sdk/index.ts';
 import { byId, closed, type KindRules, naming, prefixed } from './rules.ts';
 
 const CONTAINER = 'openstack.object_container';
 
 const opens = closed('lets others into the project');
 const syncs = closed('lets the cloud exchange objects with another container');
+const hasNoUrlKey = (metadata: Json): boolean => !Object.keys(asMap(metadata)).some(isUrlKey);
 
 export const OBJECT_STORAGE: Record<string, KindRules> = {
   object_container: {
-    plain: 'versioning versioning_legacy.type metadata force_destroy storage_policy storage_class',
+    plain: 'versioning versioning_legacy.type force_destroy storage_policy storage_class',
     rules: {
       // A program that finds its container there already uses it unasked.
       name: prefixed,
+      metadata: closed('has a key for temporary URLs, which let others into the project', hasNoUrlKey),
       container_read: opens,
       container_write: opens,
       container_sync_to: syncs,
@@ -23,6 +28,7 @@ export const OBJECT_STORAGE: Record<string, KindRules> = {
     plain: `content content_base64 etag content_type detect_content_type content_disposition content_encoding delete_at
       delete_after metadata`,
     rules: {
+      source_md5: closed("reads a file on the server's machine"),
       container_name: naming(byId(CONTAINER), 'touch'),
       copy_from: naming(
         byId('openstack.object', (_, text) => text.replace(/^\//, '')),

@@ -1,4 +1,7 @@
 import { createHash } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { lifecycle } from '../lifecycle.ts';
 import type { OpenStackStage, Scenarios } from './stage.ts';
@@ -113,6 +116,20 @@ export function objectStorage({ scenario }: Scenarios) {
     expect(changes.find(({ resource }) => resource === 'box')?.reason).toContain('deletes 1 object along');
     await stage.destroy();
     expect(await read(box)).toBeUndefined();
+  });
+
+  scenario('a large file is streamed, and not stored if it has changed since the plan', async (stage) => {
+    const folder = mkdtempSync(join(tmpdir(), 'pawl-source-'));
+    stage.afterwards(async () => rmSync(folder, { recursive: true }));
+    const [file, bytes] = [join(folder, 'file'), Buffer.alloc(1_200_000, 'é')];
+    writeFileSync(file, bytes);
+    const [source_md5, stale] = [md5(bytes), md5('earlier')];
+    stage.pawl.runtime.ownSources = new Map([source_md5, stale].map((it) => [it, file]));
+    const id = (await stage.apply({ box: container(), big: object('big', { source_md5 }) }))('big');
+    const { resources } = await stage.attempt({ box: container(), big: object('big', { source_md5: stale }) });
+    expect(resources.big?.error?.message).toContain('changed since the plan');
+    expect(await swiftOf(stage).read(id)).toMatchObject({ etag: source_md5, 'content-length': '1200000' });
+    await stage.destroy();
   });
 
   scenario("somebody else's container or object is neither overwritten nor deleted", async (stage) => {

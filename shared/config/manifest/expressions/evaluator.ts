@@ -56,6 +56,7 @@ const NO_FILES: Files = {
   read: noFile,
   hash: noFile,
   exists: noFile,
+  stat: noFile,
   match: noFile,
   absolute: noFile,
   get home() {

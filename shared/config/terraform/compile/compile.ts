@@ -50,6 +50,7 @@ export function startCompilation(options: CompileOptions): Compilation {
     local: {
       folder: options.world.files?.absolute('.') ?? '.',
       files: new Map(),
+      uploads: new Map(),
       create: new Map(),
       destroy: new Map(),
     },

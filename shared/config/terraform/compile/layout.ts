@@ -64,7 +64,8 @@ export function layoutOf(body: Body, schema: Schema, range: Range, reading: Read
   for (const block of blocks) {
     const dynamic = block.type === 'dynamic' ? dynamicOf(block, diagnostics) : undefined;
     if (block.type === 'dynamic' && !dynamic) continue;
-    const type = dynamic ? (block.labels[0] ?? '') : block.type;
+    const written = dynamic ? (block.labels[0] ?? '') : block.type;
+    const type = Object.keys(schema.blocks).find((name) => schema.blocks[name]?.formerly === written) ?? written;
     const declared = ownOf(schema.blocks, type);
     if (!dynamic && block.labels.length > 0 && declared)
       diagnostics.error(block.range, `${quote(type)} takes no label`);

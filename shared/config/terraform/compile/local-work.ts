@@ -46,6 +46,8 @@ export interface LocalWork {
   folder: string;
   /** By name: gives the spec of a local file, or only one field of it. Throws a `ValidationError`. */
   files: Map<string, (valueFor: ValueFor, only?: string) => Filled>;
+  /** By MD5: where each file is that is too large to travel in the request. */
+  uploads: Map<string, string>;
   create: Map<string, Provisioner[]>;
   /**
    * By address with no keys, as the instance may have left the configuration. `fieldOf` reads its last spec, and every

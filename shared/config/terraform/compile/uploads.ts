@@ -1,4 +1,5 @@
-// An argument that names a file to upload. The file is read here, and its content travels in the spec.
+// An argument that names a file to upload. A small file travels in the spec. Of a large one only the MD5 does, and the
+// command that has the folder streams it.
 
 import { LIMITS } from '../../../base/index.ts';
 import { substitute } from '../../../language/evaluate/residual.ts';
@@ -23,7 +24,7 @@ export function withUpload(
   range: Range,
 ): ObjectValue | undefined {
   const { compilation, instance, isStandIn } = site;
-  const { known, world, resources, onlyValidates, diagnostics } = compilation;
+  const { known, world, resources, onlyValidates, local } = compilation;
   const written = argument(config, upload.argument);
   if (isSet(written) === false || onlyValidates || isStandIn || instance.isStandIn) return spec;
   const needed = resourcesAmong(site, needs);
@@ -34,14 +35,16 @@ export function withUpload(
     const path = substitute(written, (input) => known?.(input), world);
     if (isSet(path) === false) return spec;
     if (path.kind !== 'string' || !world.files) return undefined;
-    const bytes = world.files.read(path.value);
-    if (bytes.length > LIMITS.uploadBytes) {
-      const limit = `Pawl sends a file along with its request, and takes one of at most ${LIMITS.uploadBytes} bytes`;
-      diagnostics.error(range, `The file has ${bytes.length} bytes. ${limit}`, 'too_large');
-      return undefined;
-    }
     // What the stack itself writes may hold a key or a password.
-    const content = marked(string(Buffer.from(bytes).toString('base64')), !!path.sensitive || writers.length > 0);
-    return object([...spec.entries, [upload.field, content]]);
+    const isSensitive = !!path.sensitive || writers.length > 0;
+    const adding = (field: string, text: string): ObjectValue =>
+      object([...spec.entries, [field, marked(string(text), isSensitive)]]);
+    const { file, size } = world.files.stat(path.value);
+    // Sealed content takes more room.
+    if (size <= LIMITS.uploadBytes / (isSensitive ? 2 : 1))
+      return adding(upload.content, Buffer.from(world.files.read(path.value)).toString('base64'));
+    const md5 = Buffer.from(world.files.hash(path.value, 'md5')).toString('hex');
+    local.uploads.set(md5, file);
+    return adding(upload.md5, md5);
   });
 }

@@ -72,6 +72,8 @@ export interface Attribute {
   show?: Snippet;
   /** Makes the attribute in any other way. Undefined leaves it to the usual rules. */
   value?(config: ObjectValue, output: Output, isIgnored: (argument: string) => boolean): Value | undefined;
+  /** What an older provider called this block. */
+  formerly?: string;
   /** Why it may be empty or false, and nothing else. */
   refused?: string;
   /** Why it cannot be read. */

@@ -11,10 +11,11 @@ import type { Path, Schema, TerraformType } from './type.ts';
 function schemaOf(outline: Outline): Schema {
   const schema: Schema = { attributes: Object.create(null), blocks: Object.create(null) };
   for (const [name, node] of outline) {
-    const { type, required, optional, computed, sensitive, children, max } = node;
+    const { type, required, optional, computed, sensitive, children, max, formerly } = node;
     if (children && isArgument(node)) {
       const nesting = type.kind === 'set' ? 'set' : 'list';
-      schema.blocks[name] = { schema: schemaOf(children), nesting, min: required ? 1 : undefined, max, computed };
+      const min = required ? 1 : undefined;
+      schema.blocks[name] = { schema: schemaOf(children), nesting, min, max, computed, formerly };
     } else schema.attributes[name] = { type, required, optional, computed, sensitive, default: node.default };
   }
   return schema;

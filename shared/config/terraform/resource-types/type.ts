@@ -29,12 +29,17 @@ export interface BlockSchema {
   computed?: boolean;
   /** It may also be written as an attribute, as in `rule = []`. */
   isAttribute?: boolean;
+  /** What an older provider called it. Today's may have an argument of that name. */
+  formerly?: string;
 }
 
-/** An argument that names a file, and the field that takes the file's content in Base64. */
+/** An argument that names a file. */
 export interface Upload {
   argument: string;
-  field: string;
+  /** The field that takes a small file's content, in Base64. */
+  content: string;
+  /** The field that takes a large file's MD5. */
+  md5: string;
 }
 
 /**

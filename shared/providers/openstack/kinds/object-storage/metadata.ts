@@ -11,11 +11,12 @@ export type Owner = 'container' | 'object';
 
 const MARK = 'pawl-mark-';
 const LONGEST_VALUE = 256;
-/** Whoever has one of these can sign a link to any object of the container. */
-const SECRET = /^temp-url-key(-2)?$/;
 
 /** A header's name has no letter case, and Swift or a gateway turns `_` into `-`, or drops the header. */
 const keyFor = (key: string): string => key.toLowerCase().replaceAll('_', '-');
+
+/** Whoever has its value can sign a link to any object of the container. */
+export const isUrlKey = (key: string): boolean => /^temp-url-key(-2)?$/.test(keyFor(key));
 
 export const metadataSchema = z
   .record(z.string(), headerText(atMostBytes(LONGEST_VALUE)))
@@ -47,7 +48,7 @@ export function asHeaders(prefix: string, metadata: TextMap): TextMap {
 
 export const withoutMarks = (metadata: TextMap): TextMap => where(metadata, (key) => !key.startsWith(MARK));
 
-export const shown = (metadata: TextMap): TextMap => where(withoutMarks(metadata), (key) => !SECRET.test(key));
+export const shown = (metadata: TextMap): TextMap => where(withoutMarks(metadata), (key) => !isUrlKey(key));
 
 /** The metadata after a change. An empty value is no value. */
 export function changed(metadata: TextMap, { previous, to }: Pick<Change, 'previous' | 'to'>): TextMap {

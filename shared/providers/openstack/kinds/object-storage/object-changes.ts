@@ -1,13 +1,12 @@
 // The calls that write an object. Each replaces all its headers, so whatever is to stay is sent again.
 
-import { createHash } from 'node:crypto';
-import { Readable } from 'node:stream';
-import { type Json, ProviderError, SECOND, timingOf } from '../../../../base/index.ts';
+import { ProviderError, SECOND } from '../../../../base/index.ts';
 import type { TextMap } from '../../../../sdk/fields.ts';
 import { type Change, Conflict, type Context, type Mark, type Observed, type Sent } from '../../../../sdk/index.ts';
 import type { CloudError } from '../../client.ts';
 import { changeTo } from '../support/rules.ts';
 import { asHeaders, asMetadata, changed, metadataIn, withoutMarks } from './metadata.ts';
+import { contentOf } from './object-content.ts';
 import { type ObjectSpec, SOURCES } from './object-schema.ts';
 import { encoded, headersAt, OBJECT, objectUrl, swift } from './swift.ts';
 
@@ -25,13 +24,9 @@ const KEPT = [
   'x-object-manifest',
 ];
 
-export const NO_SOURCE = `An object needs content. Give one of ${SOURCES.join(', ')}`;
+export const NO_SOURCE = 'An object needs content. Give one of content, content_base64, copy_from, object_manifest';
 
 export const idOf = ({ container_name, name }: Partial<ObjectSpec>): string => `${container_name}/${name}`;
-
-export function md5Of(content: Json | undefined, encoding: 'utf8' | 'base64'): string | undefined {
-  return typeof content === 'string' ? createHash('md5').update(content, encoding).digest('hex') : undefined;
-}
 
 const kept = (raw: TextMap): Headers => Object.fromEntries(KEPT.map((name) => [name, raw[name]]));
 
@@ -57,6 +52,8 @@ const withSlashes = (name: string): string => encodeURIComponent(name).replaceAl
 
 function explained(error: CloudError, spec: ObjectSpec): ProviderError | undefined {
   if (error.status === 412) return taken(idOf(spec));
+  if (error.status === 422 && spec.source_md5 && (spec.etag ?? spec.source_md5) === spec.source_md5)
+    return error.as('bad_request', 'final', 'Its source has changed since the plan. Apply again');
   if (error.status === 422 && spec.etag) return error.as('bad_request', 'final', 'etag is not the MD5 of the content');
   const original = spec.copy_from ? `, or no object ${spec.copy_from}` : '';
   return error.missing
@@ -68,21 +65,20 @@ const taken = (id: string): Conflict =>
   new Conflict({ kind: OBJECT, id }, `The object ${id} exists already. Import it, or choose another name`);
 
 async function put(context: Context, spec: ObjectSpec, common: Headers): Promise<void> {
-  const { content, content_base64, copy_from, object_manifest } = spec;
+  const { copy_from, object_manifest } = spec;
   if (SOURCES.every((field) => spec[field] === undefined)) throw new ProviderError('invalid', NO_SOURCE);
-  const bytes = content === undefined ? Buffer.from(content_base64 ?? '', 'base64') : Buffer.from(content);
+  const { size, md5, ...upload } = await contentOf(context, spec);
   const headers = {
     ...common,
-    'content-length': String(bytes.length),
-    etag: spec.etag ?? md5Of(content, 'utf8') ?? md5Of(content_base64, 'base64'),
+    'content-length': String(size),
+    etag: spec.etag ?? md5,
     'x-object-manifest': object_manifest && withSlashes(object_manifest),
     // Otherwise a copy would bear the original's mark.
     ...(copy_from && { 'x-copy-from': withSlashes(copy_from), 'x-fresh-metadata': 'true' }),
   };
-  const upload = { data: Readable.from([bytes]), timeoutMs: timingOf(context.host).callMs };
   await swift(context).change('PUT', objectUrl(idOf(spec)), undefined, {
     headers: encoded(headers),
-    upload: bytes.length > 0 ? upload : undefined,
+    upload: size > 0 ? upload : undefined,
     refused: (error) => explained(error, spec),
   });
 }

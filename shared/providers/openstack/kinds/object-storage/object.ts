@@ -8,7 +8,8 @@ import { bothEmpty, filled, inPlace, matching } from '../support/rules.ts';
 import { region, writtenTime } from '../support/schemas.ts';
 import { pageOfContainers } from './container.ts';
 import { marksIn, metadataIn, metadataRule, shown } from './metadata.ts';
-import { create, idOf, md5Of, NO_SOURCE, setMark, update } from './object-changes.ts';
+import { create, idOf, NO_SOURCE, setMark, update } from './object-changes.ts';
+import { LONGEST_UPLOAD_MS, md5Of, preflight } from './object-content.ts';
 import { type ObjectSpec, objectSchema, SOURCES } from './object-schema.ts';
 import {
   CONTAINER,
@@ -57,7 +58,7 @@ async function read(context: Context, id: string): Promise<Observed<TextMap> | u
     last_modified: writtenTime(Date.parse(raw['last-modified'] ?? '')),
   };
   // The content is never fetched. It is compared by its MD5.
-  const fields = { ...described, content: `(MD5 ${etag})`, content_base64: `(MD5 ${etag})` };
+  const fields = { ...described, content: `(MD5 ${etag})`, content_base64: `(MD5 ${etag})`, source_md5: etag };
   const [mark] = marksIn(metadata);
   return { id, state: 'ready', status: 'present', mark, fields, outputs, createdAt: madeAt(raw), raw };
 }
@@ -99,14 +100,16 @@ export const storedObject = defineKind<ObjectSpec, TextMap>({
     last_modified: 'When it last changed.',
     metadata: "The metadata in lower case, without Pawl's mark.",
   },
-  madeFrom: { etag: ['content', 'content_base64'] },
+  madeFrom: { etag: ['content', 'content_base64', 'source_md5'] },
   identity: 'name',
   holdsData: true,
   upserts: true,
+  timeouts: { create: 1.5 * LONGEST_UPLOAD_MS, update: 1.5 * LONGEST_UPLOAD_MS },
   statuses: ['present'],
   fields: {
     content: contentRule('utf8'),
     content_base64: contentRule('base64'),
+    source_md5: { inPlace: true, asksAlways: true, same: ({ to }, { fields }) => to === fields.etag },
     copy_from: inPlace(),
     object_manifest: inPlace(),
     etag: inPlace(),
@@ -127,11 +130,12 @@ export const storedObject = defineKind<ObjectSpec, TextMap>({
   create,
   update,
   setMark,
+  preflight,
   idOf: (_, spec) => idOf(spec),
   delete: (context, { id }) => swift(context).remove(objectUrl(id)),
   follows: ({ container_name }) => ({ kind: CONTAINER, field: 'name', values: [container_name] }),
   knownOutputs: (_, { container_name, name }) => filled({ container_name, name }),
-  specOf: ({ fields }) => filled({ ...fields, content: null, content_base64: null, etag: null }),
+  specOf: ({ fields }) => filled({ ...fields, content: null, content_base64: null, source_md5: null, etag: null }),
   whyNotReplaced: (spec) => (lacksSource(spec) ? NO_SOURCE : undefined),
 
   async find(context, spec) {
