@@ -153,6 +153,32 @@ export function administration({ adminScenario }: Scenarios) {
     },
   );
 
+  adminScenario('a project waits for its security groups, and takes the default one along', async (stage) => {
+    const { cloud, pawl, stack } = stage;
+    const project_id = (await stage.apply({ team: os('project') }))('team');
+    const groups = async () =>
+      (await cloud.list('network', '/security-groups', 'security_groups')).filter((it) => it.project_id === project_id);
+    const add = (name: string) =>
+      cloud.send('network', 'POST', '/security-groups', { security_group: { name, project_id } });
+    stage.afterwards(async () => {
+      for (const { id } of await groups()) await cloud.remove('network', `/security-groups/${id}`);
+    });
+    await stage.plan({}, { allow_delete: true });
+    expect(await groups()).toEqual([]);
+
+    const web = await add('web');
+    // The simulator does not make it by itself.
+    if ((await groups()).length === 1) await add('default');
+    expect((await pawl.destroy(stack)).resources.team).toMatchObject({
+      phase: 'blocked',
+      error: { message: expect.stringContaining(`security_group ${web.id}`) },
+    });
+    expect(await groups()).toHaveLength(2);
+    await cloud.remove('network', `/security-groups/${web.id}`);
+    await stage.destroy();
+    expect(await groups()).toEqual([]);
+  });
+
   adminScenario('a user logs in with a generated password, which is never shown', async (stage) => {
     const resources = (length: number) => ({
       word: { kind: 'builtin.random_password', spec: { length } },

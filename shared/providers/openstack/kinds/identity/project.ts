@@ -5,7 +5,7 @@ import { keptBy } from '../support/owning.ts';
 import { byNameRegex, nameRegex } from '../support/pattern.ts';
 import { descriptionRule, nameRule } from '../support/rules.ts';
 import { basicFilters, id, idFilter, region, tags } from '../support/schemas.ts';
-import { contentsOf } from './contents.ts';
+import { contentsOf, defaultGroupOf } from './contents.ts';
 import { directoryKind, domainFilter, domainId, enabledField } from './directory.ts';
 import { KEYSTONE, LOGGED_IN } from './keystone.ts';
 
@@ -40,6 +40,7 @@ export const project = directoryKind<z.infer<typeof schema>>({
   },
   holders: async (context, observed) =>
     observed.id === context.place.project ? [keptBy(LOGGED_IN)] : contentsOf(context, observed.id),
+  takesWith: (context, observed) => defaultGroupOf(context, observed.id),
   lookup: {
     schema: z.strictObject({
       region,
