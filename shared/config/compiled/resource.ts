@@ -90,7 +90,8 @@ function readGenerated(
       'secret_in_clear',
     );
   if (!generated || !kind) return undefined;
-  if (id === undefined || !ifManaged(kind)?.generate)
+  const { generate, issued } = ifManaged(kind) ?? {};
+  if (id === undefined || !(generate || issued))
     problems.add(at, '"generated" goes with the "import" of a kind that generates values');
   const values = readValue(generated as JsonObject, at, { targets: new Map() }, problems) as JsonObject;
   for (const [name, value] of Object.entries(values)) {
