@@ -2,6 +2,7 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { type JsonObject, ProviderError } from '../../../../base/index.ts';
+import { bits, integer, oid, sequence, set, tagged } from '../../../../base/keys/der.ts';
 import type { Context } from '../../../../sdk/index.ts';
 import { CloudError, path } from '../../client.ts';
 import { findTemplate, magnum } from './magnum.ts';
@@ -72,36 +73,21 @@ function kubeconfigOf(name: string, server: string, credentials: Credentials): J
   };
 }
 
-const [INTEGER, BITS, OID, TEXT, SEQUENCE, SET, ATTRIBUTES] = [0x02, 0x03, 0x06, 0x0c, 0x30, 0x31, 0xa0];
-const [ORGANIZATION, COMMON_NAME, ECDSA_WITH_SHA256] = ['55040a', '550403', '2a8648ce3d040302'];
+const [TEXT, ATTRIBUTES] = [0x0c, 0xa0];
+const [ORGANIZATION, COMMON_NAME, ECDSA_WITH_SHA256] = ['2.5.4.10', '2.5.4.3', '1.2.840.10045.4.3.2'];
 
 /** A PKCS #10 request (RFC 2986), which Node cannot write. Kubernetes reads the user and the group from its subject. */
 function signingRequest(): { key: string; csr: string } {
   const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const oid = (hex: string): Buffer => der(OID, Buffer.from(hex, 'hex'));
-  const part = (type: string, value: string): Buffer =>
-    der(SET, der(SEQUENCE, oid(type), der(TEXT, Buffer.from(value))));
-  const subject = der(SEQUENCE, part(ORGANIZATION, 'system:masters'), part(COMMON_NAME, 'pawl'));
-  const info = der(
-    SEQUENCE,
-    der(INTEGER, Buffer.of(0)),
-    subject,
-    publicKey.export({ type: 'spki', format: 'der' }),
-    der(ATTRIBUTES),
-  );
-  const signature = der(BITS, Buffer.of(0), sign('sha256', info, privateKey));
-  const lines = der(SEQUENCE, info, der(SEQUENCE, oid(ECDSA_WITH_SHA256)), signature)
+  const part = (type: string, value: string): Buffer => set(sequence(oid(type), tagged(TEXT, Buffer.from(value))));
+  const subject = sequence(part(ORGANIZATION, 'system:masters'), part(COMMON_NAME, 'pawl'));
+  const info = sequence(integer(0n), subject, publicKey.export({ type: 'spki', format: 'der' }), tagged(ATTRIBUTES));
+  const signature = bits(sign('sha256', info, privateKey));
+  const lines = sequence(info, sequence(oid(ECDSA_WITH_SHA256)), signature)
     .toString('base64')
     .replace(/.{1,64}/g, '$&\n');
   return {
     key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
     csr: `-----BEGIN CERTIFICATE REQUEST-----\n${lines}-----END CERTIFICATE REQUEST-----\n`,
   };
-}
-
-function der(tag: number, ...parts: Buffer[]): Buffer {
-  const body = Buffer.concat(parts);
-  const size = body.length;
-  const length = size < 0x80 ? [size] : size < 0x100 ? [0x81, size] : [0x82, size >> 8, size & 0xff];
-  return Buffer.concat([Buffer.of(tag, ...length), body]);
 }

@@ -1,6 +1,6 @@
 // As much of DER, the encoding of certificates, as it takes to write one. Node only reads them.
 
-import { signed } from '../../../base/keys/openssh.ts';
+import { signed } from './openssh.ts';
 
 export function tagged(tag: number, ...contents: (Buffer | undefined)[]): Buffer {
   const body = Buffer.concat(contents.filter((it) => it !== undefined));
