@@ -9,7 +9,7 @@ import type { Step } from '../resource/step.ts';
 import { resources, untilWon } from '../runtime/tables.ts';
 import { isPaced } from './members.ts';
 import { healthOf, isFailing, isMonitored, loadNode, loadRecord, type Node } from './nodes.ts';
-import { mayHaveTurn, readTurns, writeTurns } from './turns.ts';
+import { mayHaveTurn, readTurns, releaseTurn, writeTurns } from './turns.ts';
 import {
   awaitHealth,
   awaitMessageFrom,
@@ -47,6 +47,13 @@ async function queueUp(step: Step, roll: Roll): Promise<Outcome | undefined> {
   if ((await takeTurn(step, roll, 'shared')) === true) return undefined;
   const node = await loadNode(runtime, record.stack, roll.node);
   if (!node) return lookAgain(step, NOT_REACHED, now);
+
+  // Its block has been renamed during its turn. The others wait for that turn, so it must not wait for them.
+  if (node.records.some(({ turn }) => turn !== undefined && turn !== roll.block)) {
+    if (record.turn) await releaseTurn(step, record.turn);
+    await takeTurn(step, roll, 'extra');
+    return undefined;
+  }
 
   const health = await healthOf(step, node);
   const isDown = health === 'down' || health.some(isFailing);

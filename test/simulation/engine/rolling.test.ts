@@ -233,6 +233,15 @@ describe('a roll', () => {
     expect(seen).toEqual({ order: ['n0', 'n1', 'n0', 'n2'], most: 1 });
   });
 
+  it('goes on from the node that is down when its block is renamed in mid-roll', async () => {
+    const { pawl, seen } = await running({ node: nodes() });
+    await pawl.submit('pawl.stack.apply', app({ node: nodes(resized) }));
+    await pawl.until(() => seen.order.length === 2);
+    const status = await pawl.apply(app({ box: nodes({ user_data: 'b' }, { moved_from: 'node' }) }));
+    expect([status.phase, seen.most, seen.order.slice(-2)]).toEqual(['ready', 1, ['n0', 'n2']]);
+    expect(pawl.store.items.filter(({ key }) => key.partition === 'rolls')).toEqual([]);
+  });
+
   it('holds for the instances that a request names for replacing', async () => {
     const { pawl, seen } = await running({ node: nodes() });
     const status = await pawl.apply(app({ node: nodes() }, { replace: ['node[2]', 'node[0]'] }));
