@@ -93,6 +93,7 @@ async function sendChanges(
     target: current,
     intend: () => {
       if (current.reached === 'converged') countChange(record);
+      if (kind.disruption?.(observed, changes) === 'rebuild') current.rebuildSentAt = step.now;
       current.uses = [...new Set([...current.uses, ...uses])];
       for (const { field } of changes) unsettle(current, observed, field, spec.stored[field]);
       // If the answer is lost and the next manifest drops what was set, it must still be cleared.

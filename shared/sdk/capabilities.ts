@@ -69,6 +69,8 @@ export interface Updates<Spec, Raw> {
    * is the one change that a failed resource is given.
    */
   disruption?(observed: Observed<Raw>, changes: Change[]): Disruption | undefined;
+  /** Whether a rebuild that began after `time` has given it a new root disk. */
+  isRebuiltSince?(context: Context, observed: Observed<Raw>, time: number): Promise<boolean>;
   /** What it still waits for, though it has its spec and would take another, as a group does while it rolls. */
   settling?(context: Context, observed: Observed<Raw>, spec: Spec): Promise<string | undefined>;
   /** Puts the mark on an imported resource, or takes it off a forgotten one. */

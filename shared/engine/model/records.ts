@@ -113,6 +113,8 @@ export interface Instance extends Made {
   reached?: 'running' | 'converged';
   /** It was taken back by its mark, and was made about then. A request from before that knew nothing of it. */
   madeAt?: number;
+  /** When the last call of an update that rebuilds it was sent. */
+  rebuildSentAt?: number;
   /** It was recovered by its mark, so `applied` is not what its manifest said, and `uses` may lack what it uses. */
   recovered?: boolean;
   /** The revision whose `createFirst` deposed it. Until a successor is ready, a later one starts from it again. */

@@ -213,7 +213,11 @@ export function whyLeft(
 /** A restored store carries on with its requests, and their approval to delete does not cover what a later one made. */
 export function outdatedRefusal(kind: Managed, desired: DesiredState, instance: Instance): Diagnostic | undefined {
   if (!kind.holdsData || instance.deleteSent || desired.time >= (instance.madeAt ?? 0)) return undefined;
-  const message = `${desired.name} holds data, and ${instance.id} was made after this request was sent, so the store may be an old backup. Apply the manifest as it is today, or destroy the stack again`;
+  return outdatedProblem(desired, instance, 'made');
+}
+
+export function outdatedProblem({ name }: DesiredState, { id }: Instance, event: 'made' | 'rebuilt'): Diagnostic {
+  const message = `${name} holds data, and ${id} was ${event} after this request was sent, so the store may be an old backup. Apply the manifest as it is today, or destroy the stack again`;
   return { code: 'delete_not_allowed', message };
 }
 

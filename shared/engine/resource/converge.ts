@@ -29,6 +29,7 @@ import { awaitLocalCreate } from './local-steps.ts';
 import { packedTextsOf } from './long-texts.ts';
 import { takeBackSuccessor } from './marks.ts';
 import { outputsToStore } from './outputs.ts';
+import { laterRebuildRefusal } from './rebuilds.ts';
 import { type Prepared, plainFields, prepare, sensitiveRefusal } from './spec.ts';
 import type { Step } from './step.ts';
 import { holdsWhatIsNeeded, placeAfter, takesSameId, whyNameIsTaken } from './successor.ts';
@@ -127,7 +128,9 @@ export async function converge(
       (await holdsWhatIsNeeded(step.runtime, desired, current, resolved.dependencies, contextOf));
     decision = decide({ ...facts, isInTheWay });
   }
-  const [refusal] = decision.refusals;
+  const losesDisk =
+    decision.action === 'replace' || (decision.action === 'update' && decision.disruption === 'rebuild');
+  const refusal = decision.refusals[0] ?? (losesDisk && (await laterRebuildRefusal(step, current, observed)));
   if (refusal) return fail(refusal);
   if (decision.action === 'replace') return replace(step, kind, current, decision, resolved.spec);
   if (observed.state !== 'ready' && changes.length === 0) return failInStatus(step, current, observed);

@@ -11,6 +11,7 @@ import { claim, claimedBy, describeOwner, isMoving, ownerOf, ownerOfHolder, rele
 import { failInStatus, notOurs, refreshLinked } from './converge.ts';
 import { awaitDependents } from './dependencies.ts';
 import { takeBackSuccessor } from './marks.ts';
+import { laterRebuildRefusal } from './rebuilds.ts';
 import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
 import { placeAfter } from './successor.ts';
@@ -47,7 +48,9 @@ export async function inspect(step: Step, instance: Instance): Promise<Inspectio
     return gone(step, instance);
   }
   if (kind.identity === 'name' && !instance.deleteSent) takeBackSuccessor(step, instance, observed);
-  const outdated = isToDelete && outdatedRefusal(kind, record.desired, instance);
+  const outdated =
+    isToDelete &&
+    (outdatedRefusal(kind, record.desired, instance) ?? (await laterRebuildRefusal(step, instance, observed)));
   if (outdated) return fail(outdated);
   const needsMark =
     kind.identity !== 'key' && ['created', 'duplicate'].includes(instance.source) && !record.desired.byId;

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { specFor } from '../../../shared/engine/resource/spec.ts';
 import { managedKind, readingContext } from '../../../shared/engine/runtime/context.ts';
 import { installationOf } from '../../../shared/engine/runtime/identity.ts';
+import { addNextImage } from '../chaos/rolling.ts';
 import { os, server, stackOf, start, volume } from './stacks.ts';
 
 const MINUTE = 60_000;
@@ -56,6 +57,41 @@ describe("a backup's own request", () => {
     expect(await pawl.apply(anyhow(today))).toMatchObject({ phase: 'ready', resources: { db: { id } } });
     // Each generation has the same id, and only the first has gone.
     expect(deleted).toEqual([id]);
+  });
+
+  it.each([
+    ['rebuild', 'pawl.stack.apply', anyhow({ box: server({ image_name: 'next' }) })],
+    ['replace', 'pawl.stack.apply', anyhow({ box: server({ user_data: 'b' }) })],
+    ['destroy', 'pawl.stack.destroy', { stack: 'app' }],
+  ])('does not %s a server whose root disk a later request made', async (_, type, data) => {
+    const { pawl, simulator, servers, backUp, changes } = rig();
+    addNextImage(simulator);
+    const on = (image_name: string) => anyhow({ box: server({ image_name }) });
+    await pawl.apply(on('tiny'));
+    // It is still in the queue when the later ones overtake it.
+    pawl.queue.sendText('intake', JSON.stringify(pawl.event(type, data)), 5 * MINUTE);
+    const restore = backUp();
+    await pawl.pass(10_000);
+    await pawl.apply(on('next'));
+    await pawl.apply(on('tiny'));
+    await restore();
+    const sent = changes().length;
+    await pawl.pass(10 * MINUTE);
+    expect((await pawl.status('app')).resources.box.error).toMatchObject({ code: 'delete_not_allowed' });
+    expect([(await pawl.apply(on('tiny'))).phase, changes().length, servers().length]).toEqual(['ready', sent, 1]);
+  });
+
+  it('is not suspected for a rebuild that the store knows of', async () => {
+    const { pawl, simulator } = rig();
+    addNextImage(simulator);
+    await pawl.apply(anyhow({ box: server() }));
+    await pawl.submit('pawl.stack.apply', anyhow({ box: server({ image_name: 'next' }) }));
+    pawl.queue.sendText('intake', JSON.stringify(pawl.event('pawl.stack.destroy', { stack: 'app' })), 5 * MINUTE);
+    await pawl.pass(10 * MINUTE);
+    expect([simulator.calls.some(({ path }) => path.endsWith('/action')), (await pawl.status('app')).phase]).toEqual([
+      true,
+      'destroyed',
+    ]);
   });
 
   it('makes no second successor of a server group, which has no mark', async () => {

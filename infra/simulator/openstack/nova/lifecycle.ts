@@ -46,6 +46,7 @@ export function bootServer(context: Context, order: BootOrder): Server {
     createdAt: cloud.world.now(),
     updatedAt: cloud.world.now(),
     launchedAt: null,
+    rebuilds: [],
   };
   cloud.world.add('openstack.server', cloud.nova.servers, server);
   for (const mapping of order.mappings) {

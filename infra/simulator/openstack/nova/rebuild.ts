@@ -56,6 +56,7 @@ export function rebuild(context: Context, server: Server, argument: unknown): An
     );
 
   const before = server.imageId;
+  server.rebuilds.unshift(cloud.world.now());
   if (!root) server.imageId = imageRef;
   Object.assign(server, labels);
   if (keyName !== undefined) server.keyName = keyName;
@@ -71,7 +72,10 @@ export function rebuild(context: Context, server: Server, argument: unknown): An
         server,
         failure.reason ?? (refusal ? 'No valid host was found. ' : 'Failed to rebuild the instance.'),
       );
-    else setState(cloud, server, server.vmState === 'stopped' ? 'stopped' : 'active');
+    else {
+      server.launchedAt = cloud.world.now();
+      setState(cloud, server, server.vmState === 'stopped' ? 'stopped' : 'active');
+    }
   });
   return json(202, { server: serverDetail(context, server) });
 }

@@ -4,7 +4,7 @@ import { fault, parseBody, refuseNewerFields, requireVersion, validate } from '.
 import { metadataRoutes, novaMetadata, shortText } from '../metadata.ts';
 import { matchesTags, newestFirst, pagedList, TAG_FILTER, type View } from '../paging.ts';
 import type { Context, Routes } from '../service.ts';
-import { parseTime, wholeSeconds } from '../timing.ts';
+import { bareTime, parseTime, wholeSeconds } from '../timing.ts';
 import { readBootOrder, serverNameSchema, tagsSchema } from './boot-order.ts';
 import { bootServer, deleteServer, softDeleteServer } from './lifecycle.ts';
 import { checkMetadataQuota, getServer, requireUnlocked, requireVmState, type Server, type VmState } from './state.ts';
@@ -117,6 +117,11 @@ export const serverRoutes: Routes = {
   'POST /servers': create,
   'PUT /servers/:id': update,
   'DELETE /servers/:id': remove,
+  // Nova lists its other actions too.
+  'GET /servers/:id/os-instance-actions': (context, id) => {
+    const asAction = (at: number): object => ({ action: 'rebuild', message: null, start_time: bareTime(at) });
+    return json(200, { instanceActions: getServer(context, id).rebuilds.map(asAction) });
+  },
   'GET /servers/:id/os-security-groups': (context, id) => {
     const groups = [...new Set(groupsOf(context.cloud, getServer(context, id)))];
     const views = groups.map(({ id, description, name, tenant_id }) => ({

@@ -79,6 +79,8 @@ export interface Server {
   createdAt: number;
   updatedAt: number;
   launchedAt: number | null;
+  /** When each rebuild began, newest first. */
+  rebuilds: number[];
 }
 
 export interface ServerGroup {

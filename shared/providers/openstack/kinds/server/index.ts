@@ -1,15 +1,13 @@
-import * as z from 'zod';
 import { MINUTE, objectsIn } from '../../../../base/index.ts';
 import { type Context, defineKind, type Observed } from '../../../../sdk/index.ts';
 import { locate, path, service } from '../../client.ts';
 import { markAsTags, ownTags, tokenTag } from '../support/marks.ts';
 import { listServers, NOVA_VERSION, readServer, serverAnswer, serversOfStack } from '../support/nova.ts';
-import { ifOffered } from '../support/optional.ts';
 import { isUnplugged } from '../support/plugging.ts';
 import { isElsewhere, movedAway } from '../support/project.ts';
 import { matching } from '../support/rules.ts';
-import { answerText } from '../support/schemas.ts';
 import { SERVER_STATUSES } from '../support/server-statuses.ts';
+import { failedAction, isRebuiltSince } from './actions.ts';
 import { create, preflight } from './create.ts';
 import { blockers, portIsUnplugged, remove, retain, takesWith } from './delete.ts';
 import { diskIsSettled } from './disks.ts';
@@ -29,23 +27,6 @@ async function explain(context: Context, observed: Observed<Detailed>): Promise<
   if (raw.status !== 'ERROR' || !raw['OS-SRV-USG:launched_at']) return cause;
   const advice = `Try "openstack server reboot --hard ${id}", or remove it with "pawl delete" and apply again. If a rebuild failed, the next apply repeats it`;
   return cause ? `${cause.replace(/[.\s]+$/, '')}. ${advice}` : advice;
-}
-
-/** A failed resize or power change leaves no fault on the server, only a note in its list of actions. */
-async function failedAction(context: Context, id: string): Promise<string | undefined> {
-  const action = z.object({ action: z.string(), message: answerText, request_id: answerText });
-  const answer = z.object({ instanceActions: z.array(action) });
-  const found = await ifOffered(
-    service(context, 'compute').getOrMissing(path`/servers/${id}/os-instance-actions`, answer),
-  );
-  const [latest] = found?.instanceActions ?? [];
-  if (!latest?.message) return undefined;
-  const what = `Nova's ${latest.action} (${latest.request_id})`;
-  // That one word is all that Nova notes of most failures.
-  if (latest.message !== 'Error') return `${what} ended in: ${latest.message}`;
-  const likely =
-    latest.action === 'resize' ? '. Most often no host has room for the flavor, or its disk is smaller' : '';
-  return `${what} failed, and the cloud's operator can see why${likely}`;
 }
 
 export const server = defineKind<ServerSpec, Detailed>({
@@ -80,6 +61,7 @@ export const server = defineKind<ServerSpec, Detailed>({
   read,
   update,
   disruption,
+  isRebuiltSince,
   blockers,
   takesWith,
   retain,
