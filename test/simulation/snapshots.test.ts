@@ -348,6 +348,19 @@ describe('a store that is out of date', () => {
     expect(rig.ids).toEqual([]);
   });
 
+  it.each([volume({}, { snapshots: HOURLY }), disk()])(
+    'destroys the snapshots of a $kind that it adopted from a lost one',
+    async ({ snapshots, ...data }) => {
+      const rig = await Scheduled.after(1, stack({ ...data, snapshots }));
+      const { id } = (await rig.status('db')).resources.data;
+      rig.loseStore();
+      await rig.apply(stack({ ...data, import: id }));
+      const { changes, problems, refusals } = await rig.plan({ stack: 'db' }, 'pawl.stack.destroy');
+      expect([changes[0].also_deletes?.length, problems, refusals]).toEqual([2, [], []]);
+      expect([(await rig.destroy('db')).phase, rig.ids]).toEqual(['destroyed', []]);
+    },
+  );
+
   it('finds no orphans in the snapshots of a lost one, and goes on with them', async () => {
     const rig = await Scheduled.after(1);
     const installation = rig.metadataOf(rig.volumes[0])['pawl.installation'];

@@ -33,8 +33,10 @@ export const snapshotNesting: Nesting = { beforeStep, beforeDelete, afterLast };
 
 /** Each request has the schedule look again. The write also defeats whoever is acting on the request before. */
 async function beforeStep({ runtime, record, before, now }: Step): Promise<void> {
-  const { stack, desired, hasNested } = record;
-  if (hasNested ? hasBegun(before) : !desired.snapshots) return;
+  const { stack, desired, hasNested, current } = record;
+  // What is imported or taken back may have had a schedule in a store that was lost.
+  const mayHaveSome = current?.source === 'imported' && managedKind(runtime, current.kind).snapshots;
+  if (hasNested ? hasBegun(before) : !desired.snapshots && !mayHaveSome) return;
   await untilWon<unknown>(async () => {
     const row = await readSchedule(runtime, stack, desired.logicalId);
     if (!row && !desired.snapshots) return true;
