@@ -1,6 +1,6 @@
-// Provisioners, local files and the logins of `provider` blocks are never in a saved plan. Its apply reads them from
-// the configuration again, with the variables that the plan had. Those are sealed, so no edit of the file can steer a
-// command, or name another folder.
+// Provisioners, local files, the logins of `provider` blocks and the right to read an image's source are never in a
+// saved plan. Its apply takes them from the configuration again, with the variables that the plan had. Those are sealed,
+// so no edit of the file can steer a command, or name another folder.
 
 import * as z from 'zod';
 import { equal, type Json, type JsonObject, refuse } from '../../shared/base/index.ts';
@@ -44,7 +44,8 @@ const purpose = 'saved plan';
 export async function sealConfiguration(session: Session, loaded: Loaded): Promise<string | undefined> {
   const { flags, platform, service } = session;
   const logins = platform ? [...loginsOf(platform.runtime, 'openstack'), ...loginsOf(platform.runtime, 'google')] : [];
-  if (!loaded.inputs || !(loaded.attend || logins.length > 0)) return undefined;
+  const hasImageSources = Boolean(platform?.runtime.ownSources?.size);
+  if (!loaded.inputs || !(loaded.attend || logins.length > 0 || hasImageSources)) return undefined;
   const credentials = logins
     .flatMap(({ settings }) => Object.entries(settings))
     .flatMap(([name, value]) => (value && CREDENTIAL.test(name) ? value : []));
@@ -87,7 +88,7 @@ export async function reopenConfiguration(
   const again: Session = { ...session, flags: withKept(session.flags, kept), replay };
   const changed = (): never => {
     const subject = `The configuration in ${quote(again.flags.get('file') ?? '.')}`;
-    const why = 'The plan needs it for its provisioners, local files or logins';
+    const why = 'The plan needs it for its provisioners, local files, images or logins';
     return refuse('plan_mismatch', `${subject} is not as it was when the plan was saved. ${why}. Make a new plan`);
   };
   if (event.type === 'pawl.stack.destroy') {

@@ -52,3 +52,15 @@ test("the operator's list holds for a folder too, and the folder's event may rea
     expect([status > 0, stdout + stderr]).toEqual([true, expect.stringContaining('PAWL_IMAGE_HOSTS does not list')]);
   expect(asked).toEqual([]);
 });
+
+test("a folder's saved plan reads its images too, as long as the folder is unchanged", async () => {
+  const { origin } = await mirror();
+  const images = image('far', `image_source_url = "${origin}/disk"`) + image('near', 'local_file_path = "a.img"');
+  const { must, pawl, write, folder } = await folderRig({ 'a.img': 'seven b', 'main.tf': images });
+  const path = `${folder}/tfplan`;
+  await must('plan', '--out', path);
+  write({ 'main.tf': images.replace('a.img', 'b.img') });
+  expect((await pawl('apply', path, '--json')).json.error.code).toBe('plan_mismatch');
+  write({ 'main.tf': images });
+  expect((await pawl('apply', path, '--json')).json.outputs).toEqual({ far: 4, near: 7 });
+});
