@@ -95,6 +95,12 @@ export const NETWORKING: Declarations = {
     computed: 'description tenant_id stateful',
     sets: 'tags',
     plain: 'tenant_id',
+    // Terraform would refuse a new argument, so a tag stands for it.
+    adjust(spec, config) {
+      const v = argument(config, 'tags');
+      if (v.kind !== 'null')
+        spec.set('exclusive', applying('try(contains(v, "pawl-exclusive"), false) ? true : null', { v }));
+    },
   },
   compute_secgroup_v2: {
     kind: 'openstack.security_group',
