@@ -45,6 +45,9 @@ function progressOf(record: ResourceRecord): ResourceProgress {
   const first = steps.find((step) => step.phase !== 'waiting' && step.phase !== 'ready');
   const began = (first ?? (work.length > 0 || isImport ? steps.find((it) => it.phase === 'ready') : undefined))?.at;
   const made = work.includes('creating') ? (work.includes('deleting') ? 'replaced' : 'created') : 'updated';
+  // Whatever removes an instance leaves a note.
+  const wasAbsent = phase === 'deleted' && work.length === 0 && steps.every(({ note }) => !note);
+  const done = began === undefined ? 'unchanged' : isImport ? 'imported' : made;
   const part = {
     name: desired.name,
     kind: desired.kind,
@@ -56,7 +59,7 @@ function progressOf(record: ResourceRecord): ResourceProgress {
     ended: isWorking(record) ? undefined : steps.at(-1)?.at,
     isUntouched: began === undefined,
     isTroubled: isTroubled(record),
-    result: phase !== 'ready' ? phase : began === undefined ? 'unchanged' : isImport ? 'imported' : made,
+    result: wasAbsent ? 'absent' : phase === 'ready' ? done : phase,
   };
   if (phase !== 'waiting' || !record.lease) return part;
   // The phase moves only once the call is answered, and a cloud can take its time.

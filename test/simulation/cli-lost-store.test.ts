@@ -341,3 +341,10 @@ test('adopting what is not there is an error', async () => {
   const { pawl } = await rig();
   expect((await pawl('sweep', '--adopt', '--installation', 'nosuchthing1', '--yes')).status).toBe(2);
 });
+
+test("a destroy's last line does not count what was never made as deleted", async () => {
+  const { pawl, web, simulator } = await rig();
+  simulator.fail('volume_create', { times: 1 });
+  await pawl('apply', ...web({ first: disk(), second: disk({ source_vol_id: '${first.id}' }) }));
+  expect((await pawl('destroy', 'web', '--yes')).stdout).toContain('1 absent, 1 deleted');
+});
