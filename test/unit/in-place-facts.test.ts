@@ -7,10 +7,11 @@ import { KINDS } from '../../shared/providers/kinds.ts';
 /** Where a resource lives, and what only a create takes. */
 const ALWAYS_FIXED = ['region', 'project', 'project_id', 'tenant_id', 'value_specs'];
 
-/** A change, or for a block a change to some of it, replaces the resource in Terraform too. */
+/** A change, or for a block a change to some of it, replaces the resource in Terraform too, or has no call in the API. */
 const FIXED = {
   'openstack.volume': 'availability_zone snapshot_id source_vol_id backup_id consistency_group_id',
   'openstack.volume_snapshot': 'volume_id',
+  'openstack.volume_backup': 'volume_id snapshot_id incremental container availability_zone',
   'openstack.volume_attachment': 'instance_id volume_id tag',
   'openstack.server': `config_drive network_mode availability_zone availability_zone_hints
     hypervisor_hostname scheduler_hints`,
@@ -36,6 +37,17 @@ const FIXED = {
     port_range_max remote_ip_prefix remote_group_id remote_address_group_id`,
   'openstack.port_security_group_association': 'port_id',
   'openstack.rbac_policy': 'object_type object_id action',
+  'openstack.subnet_pool': 'ip_version shared',
+  'openstack.address_scope': 'ip_version',
+  'openstack.trunk': 'port_id',
+  'openstack.qos_policy': '',
+  'openstack.qos_bandwidth_limit_rule': 'qos_policy_id',
+  'openstack.qos_dscp_marking_rule': 'qos_policy_id',
+  'openstack.qos_minimum_bandwidth_rule': 'qos_policy_id',
+  'openstack.dns_zone': 'name type attributes',
+  'openstack.dns_recordset': 'zone_id name type',
+  'openstack.object_container': 'name storage_policy storage_class',
+  'openstack.object': 'container_name name',
   'openstack.bgpvpn': 'type vni',
   'openstack.bgpvpn_network_association': 'bgpvpn_id network_id',
   'openstack.bgpvpn_router_association': 'bgpvpn_id router_id',
@@ -65,6 +77,11 @@ const FIXED = {
   'openstack.cluster': `name master_count flavor master_flavor keypair labels merge_labels
     docker_volume_size fixed_network fixed_subnet floating_ip_enabled
     master_lb_enabled discovery_url`,
+  'google.network': 'name description auto_create_subnetworks internal_ipv6_range',
+  'google.subnetwork': 'name description network ip_cidr_range',
+  'google.firewall': 'name network direction',
+  'google.address': `name description address address_type network_tier subnetwork purpose network
+    prefix_length ip_version ipv6_endpoint_type`,
   'google.disk': `name description type image snapshot source_disk physical_block_size_bytes
     licenses guest_os_features zone`,
   'google.region_disk': `name description type image snapshot source_disk physical_block_size_bytes
@@ -99,6 +116,10 @@ const OFFERED = {
   'openstack.router': 'distributed',
   'openstack.floating_ip': 'subnet_id',
   'openstack.floating_ip_association': 'port_id',
+  'openstack.subnet_pool': 'prefixes',
+  'openstack.address_scope': 'shared',
+  'openstack.qos_bandwidth_limit_rule': 'direction',
+  'openstack.qos_minimum_bandwidth_rule': 'direction',
   'openstack.lb_l7_rule': 'type',
   'openstack.user': 'domain_id',
   'openstack.role': 'domain_id',
@@ -110,11 +131,15 @@ const OFFERED = {
   'google.instance': 'network_interface metadata_startup_script scheduling',
   'google.instance_from_template': 'network_interface metadata_startup_script scheduling',
   'google.cluster': 'node_config',
+  'google.subnetwork': 'ipv6_access_type',
+  'google.firewall': 'allow deny',
 };
 
 const words = (text = '') => text.split(/\s+/).filter(Boolean);
 
-test.each(Object.keys(FIXED))('%s is replaced for no other argument than these', (name) => {
+const IN_A_CLOUD = [...KINDS.values()].filter((kind) => kind.schema && !kind.builtin).map(({ name }) => name);
+
+test.each(IN_A_CLOUD)('%s is replaced for no other argument than these', (name) => {
   const { schema, fields } = KINDS.get(name);
   const replacing = Object.keys(schema.shape).filter((it) => !fields[it]?.inPlace && !ALWAYS_FIXED.includes(it));
   expect(replacing.sort()).toEqual([...words(FIXED[name]), ...words(OFFERED[name])].sort());

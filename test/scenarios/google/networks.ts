@@ -44,6 +44,7 @@ export function networks(scenario: Scenario<GoogleStage>) {
     shows: { name: `${stack}-it`, autoCreateSubnetworks: true },
     updates: [
       { set: { mtu: 1500, routing_mode: 'global' }, shows: { mtu: 1500, routingConfig: { routingMode: 'GLOBAL' } } },
+      { set: { enable_ula_internal_ipv6: true }, shows: { enableUlaInternalIpv6: true } },
     ],
     tamper: (id) => cloud.send('PATCH', id, { routingConfig: { routingMode: 'REGIONAL' } }),
     replacement: { set: { auto_create_subnetworks: false }, shows: { autoCreateSubnetworks: false } },

@@ -23,6 +23,7 @@ const networkSettings = z.strictObject({
   routingConfig: z.object({ routingMode: z.enum(['REGIONAL', 'GLOBAL']) }).optional(),
   mtu: z.number().min(1300).max(8896).optional(),
   networkFirewallPolicyEnforcementOrder: z.string().optional(),
+  enableUlaInternalIpv6: z.boolean().optional(),
 });
 
 export const networks: Collection = {
@@ -57,6 +58,7 @@ const subnetworkSettings = z.strictObject({
   stackType: z.string().optional(),
   ipv6AccessType: z.string().optional(),
   privateIpv6GoogleAccess: z.string().optional(),
+  purpose: z.string().optional(),
   role: z.string().optional(),
 });
 

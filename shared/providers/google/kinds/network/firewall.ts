@@ -106,6 +106,7 @@ const openings = (all: Json | undefined): string[] =>
 const trafficRule: FieldRule = {
   cleared: [],
   inPlaceIf: ({ from, to }) => asList(from).length > 0 && asList(to).length > 0,
+  whyReplaced: 'Google cannot turn a rule that allows into one that denies, or back.',
   fixedPart: () => undefined,
   same: ({ from, to }) => equalSets(openings(from), openings(to)),
 };

@@ -69,6 +69,7 @@ export const network = computeKind<Spec, Network>({
     description: { cleared: '' },
     routing_mode: { inPlace: true },
     mtu: { inPlace: true },
+    enable_ula_internal_ipv6: { inPlace: true },
     [ORDER]: { inPlace: true, cleared: 'AFTER_CLASSIC_FIREWALL' },
   },
   view: (raw) => ({
@@ -88,6 +89,7 @@ export const network = computeKind<Spec, Network>({
   updates: [
     patching('routing_mode', (routingMode) => ({ routingConfig: { routingMode } })),
     patching('mtu'),
+    patching('enable_ula_internal_ipv6'),
     patching(ORDER),
   ],
   takesWith: async (_context, { raw }) => subnetworksOf(raw, true).map((id) => ({ kind: 'google.subnetwork', id })),

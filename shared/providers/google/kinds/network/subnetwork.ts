@@ -158,10 +158,13 @@ export const subnetwork = computeKind<Spec, Subnetwork>({
     secondary_ip_range: { ...addedToRule(equal), inPlace: true, merges: true },
     private_ip_google_access: { inPlace: true },
     private_ipv6_google_access: { inPlace: true },
-    purpose: { same: ({ from, to }) => [from, to].every((it) => it === 'PRIVATE' || it === 'PRIVATE_RFC_1918') },
+    purpose: {
+      inPlace: true,
+      same: ({ from, to }) => [from, to].every((it) => it === 'PRIVATE' || it === 'PRIVATE_RFC_1918'),
+    },
     role: { inPlace: true },
     stack_type: { inPlace: true },
-    ipv6_access_type: { inPlaceIf: ({ from }) => from === '' },
+    ipv6_access_type: { inPlaceIf: ({ from }) => from === '', whyReplaced: 'Google sets it only once.' },
     log_config: {
       inPlace: true,
       cleared: [],
@@ -211,6 +214,7 @@ export const subnetwork = computeKind<Spec, Subnetwork>({
     { fields: ['log_config'], send: (edit) => patch(edit, { logConfig: logBody(edit.changes[0].to) }) },
     patching('stack_type', 'ipv6_access_type'),
     patching('private_ipv6_google_access'),
+    patching('purpose'),
     patching('role'),
   ],
   checks: (context, { spec, replaces }, where) => ({

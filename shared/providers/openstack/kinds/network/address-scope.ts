@@ -34,7 +34,11 @@ const members = restMembers({
   fields: {
     name: markedName,
     ip_version: { cleared: 4 },
-    shared: { cleared: false, inPlaceIf: ({ to }) => to === true },
+    shared: {
+      cleared: false,
+      inPlaceIf: ({ to }) => to === true,
+      whyReplaced: 'Neutron cannot stop sharing an address scope.',
+    },
   },
   takesWith: async (context, { id }) => (await policiesOn(context, id)).map(asPolicy),
   blockers: (context, { id }) => poolsIn(context, id),

@@ -45,7 +45,8 @@ function ruleKind(type: RuleType, description: string, own: z.ZodRawShape, rules
   const where = { region, qos_policy_id: id().describe('The QoS policy.') };
   const direction: Field = {
     cleared: 'egress',
-    // Two rules can swap directions only if they make way first.
+    whyReplaced:
+      'A policy takes one rule of a type in each direction, so two swap directions only by making way first.',
     inPlaceIf: async ({ to }, { raw }, context) =>
       !(await rulesOf(context, raw.qos_policy_id)).some((other) => other.type === type && other.direction === to),
   };

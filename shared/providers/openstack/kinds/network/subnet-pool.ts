@@ -60,6 +60,7 @@ const beyond = (ranges: Json | undefined, others: Json | undefined): string[] =>
 /** A plain update can only add. Adding comes first, so that the pool is never empty. */
 const prefixes: Field<Spec> = {
   inPlaceIf: ({ from, to }) => versionOf(String(from)) === versionOf(String(to)),
+  whyReplaced: 'Neutron cannot give a pool prefixes of the other IP version.',
   same: ({ from, to }) => beyond(from, to).length + beyond(to, from).length === 0,
   send: ({ to }) => ({ prefixes: to }),
   async sendAlone({ from, to }, { context }, url) {
