@@ -27,6 +27,19 @@ describe('interfaces', () => {
     expect([stage.sent('POST', '/os-interface').length, cloud.nova.servers.get(server).nics.length]).toEqual([1, 2]);
   });
 
+  test("each new one gets the server's groups before anything else is changed", async () => {
+    const { stage } = staged();
+    const stack = (flavor_name: string, ...network: object[]) => ({
+      ...LAN,
+      wall: os('security_group', {}),
+      box: stage.server({ flavor_name, network, security_groups: ['${wall.id}'] }),
+    });
+    await stage.apply(stack('tiny', HOME));
+    const calls = await stage.changesDuring(() => stage.apply(stack('small', HOME, ON_LAN, ON_LAN)));
+    const kinds = calls.map(({ path }) => /os-interface|ports/.exec(path)?.[0] ?? 'other').join(' ');
+    expect(kinds).toContain('os-interface ports os-interface ports');
+  });
+
   test('an attach that is slow to land is waited for', async () => {
     const { stage, joined } = staged();
     await stage.apply(joined(HOME));

@@ -71,7 +71,7 @@ export function noteFollowers({ proposal: { manifest }, changes, refusals, warni
       refusals.push({ resource, code: 'invalid', message });
     } else {
       const message =
-        'It is no target, but waits for one or depends on one, and cannot be left alone. It is applied as it was last asked for';
+        'It is not a target, but must follow one. Edits to its own configuration are left for a later apply';
       warnings.push({ resource, code: 'in_use', message });
     }
   }
