@@ -114,7 +114,7 @@ async function sendChanges(
   // A call that is only a part of a change is not a try at it. If the parts never end, the time-out says so.
   if (sent.changed.length === 0) record.progress.tries[name] = 0;
   if (record.operation?.id) record.operation.undo = undo;
-  return requeueAfter(`changing ${sent.changed.join(', ')}`);
+  return requeueAfter(`changing ${sent.changed.join(', ') || fields}`);
 }
 
 function bothOf(previous: Json | undefined, next: Json | undefined, merges = false): Json | undefined {

@@ -1,14 +1,14 @@
 // The failures of a cloud's client that the engine handles in a way of its own.
 
-import { ProviderError, type ProviderErrorDetails } from '../base/index.ts';
+import { type Code, ProviderError, type ProviderErrorDetails } from '../base/index.ts';
 import type { Reference } from './types.ts';
 
 /** The cloud refused a call because another resource has the address or the place that it asked for. */
 export class Conflict extends ProviderError {
   readonly rival: Reference;
 
-  constructor(rival: Reference, message: string, details?: ProviderErrorDetails) {
-    super('already_exists', message, details);
+  constructor(rival: Reference, message: string, details?: ProviderErrorDetails, code: Code = 'already_exists') {
+    super(code, message, details);
     this.rival = rival;
   }
 }

@@ -170,6 +170,13 @@ describe.each(Object.entries(BOOTS))('a rebuild of %s', (_, boot) => {
     await stage.expectNoChanges(boot(stage, next));
   });
 
+  test('says what it is changing at each step', async () => {
+    const { stage, next } = await running();
+    await stage.apply(boot(stage, next), ALLOW);
+    expect(JSON.stringify(stage.pawl.logs)).toMatch(/"changing (image_id|block_device)"/);
+    expect(JSON.stringify(stage.pawl.logs)).not.toContain('"changing "');
+  });
+
   test('that failed is undone by the old image', async () => {
     const { stage, old, next, state } = await running();
     stage.simulator.fail('server_rebuild', { times: 1 });

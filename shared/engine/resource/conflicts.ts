@@ -7,6 +7,16 @@ import { readAlone } from '../runtime/reader.ts';
 import { resources } from '../runtime/tables.ts';
 import { isMoving, ownerOf } from './claims.ts';
 
+/** A conflict that may pass, as the record that has what is in the way is at work. */
+export class HeldByAnother extends ProviderError {
+  readonly holder: ResourceRecord;
+
+  constructor(holder: ResourceRecord, { problem }: Conflict) {
+    super('busy', problem.message, { handling: 'retry', requestId: problem.request_id });
+    this.holder = holder;
+  }
+}
+
 /** A conflict is final, unless the rival has just gone or is to go: a renamed resource, or a late duplicate. */
 export async function classifyConflict(
   runtime: Runtime,
@@ -21,8 +31,9 @@ export async function classifyConflict(
   // Asked again after the scan, as a find turns a pending create into a claim.
   const owner = known ?? (await findOwner());
   if (owner && isSameRecord(owner, record)) return conflict;
+  if (owner && isMoving(runtime, owner)) return new HeldByAnother(owner, conflict);
   const mayPass = new ProviderError('busy', problem.message, { handling: 'retry', requestId: problem.request_id });
-  if (owner ? isMoving(runtime, owner) : lost.some(({ settled }) => !settled)) return mayPass;
+  if (!owner && lost.some(({ settled }) => !settled)) return mayPass;
 
   const kind = managedKind(runtime, rival.kind);
   const observed = await readAlone(kind, context, rival.id);

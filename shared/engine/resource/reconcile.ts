@@ -5,6 +5,7 @@ import { block, fail, type Outcome, proceed, requeueAfter, retry } from '../mode
 import type { Runtime } from '../model/ports.ts';
 import { hasBegun, type ResourceRecord } from '../model/records.ts';
 import { nextToDelete, route } from '../model/route.ts';
+import { awaitRival } from '../roll/rivals.ts';
 import { coalesce } from '../runtime/coalesce.ts';
 import { decline } from '../runtime/decline.ts';
 import { installationOf } from '../runtime/identity.ts';
@@ -15,6 +16,7 @@ import { resources } from '../runtime/tables.ts';
 import { isAboutSettings } from './binding.ts';
 import { isParentLocked, unlockParent } from './claims.ts';
 import { conclude } from './conclude.ts';
+import { HeldByAnother } from './conflicts.ts';
 import { restart } from './lifecycle.ts';
 import { ParentLocked, Step } from './step.ts';
 
@@ -78,7 +80,8 @@ async function runLogic(step: Step, logic: Logic, wake: Wake): Promise<Outcome |
   } catch (error) {
     const isForAnother = isAboutSettings(error) || error instanceof NotAllowedHere;
     if (!step.lease && isForAnother && (await decline(step.runtime, step.name, wake))) return undefined;
-    return outcomeOf(step, error);
+    const outcome = outcomeOf(step, error);
+    return error instanceof HeldByAnother ? awaitRival(step, error, outcome) : outcome;
   }
 }
 

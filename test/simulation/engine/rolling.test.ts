@@ -272,6 +272,57 @@ describe('a roll', () => {
   });
 });
 
+describe('a roll in which a list shifts', () => {
+  const addressed = (hosts: number[]) => ({
+    net: os('network', {}),
+    sub: os('subnet', { network_id: '${net.id}', cidr: '10.70.0.0/24' }),
+    node: nodes(
+      { network: [{ uuid: '${sub.network_id}', fixed_ip_v4: `10.70.0.\${[${hosts}][index]}` }] },
+      { count: hosts.length },
+    ),
+  });
+  const mounted = (disks: number[]) => ({
+    node: nodes({}, { count: disks.length }),
+    data: os('volume', { size: 1 }, { count: 4 }),
+    plug: os(
+      'volume_attachment',
+      { instance_id: '${node[index].id}', volume_id: `\${data[[${disks}][index]].id}` },
+      { count: disks.length },
+    ),
+  });
+  const plugged = (ports: number[]) => ({
+    ...addressed([]),
+    port: os('port', { network_id: '${sub.network_id}' }, { count: 4 }),
+    node: nodes({ network: [{ port: `\${port[[${ports}][index]].id}` }] }, { count: ports.length }),
+  });
+  const lists = Object.entries({
+    addresses: (all) => addressed(all.map((it) => it + 10)),
+    ports: plugged,
+    volumes: mounted,
+  });
+
+  it.each(lists)('gives a new node what an old one lets go of in its turn: %s', async (_, stack) => {
+    const { pawl } = await running(stack([1, 2]));
+    expect((await pawl.apply(app(stack([0, 1, 2])))).phase).toBe('ready');
+  });
+
+  it.each(lists)(
+    'stops at once where a node needs what a later one has, and says how to go on: %s',
+    async (_, stack) => {
+      const { pawl } = await running(stack([0, 1, 2]));
+      const began = pawl.clock.now();
+      const { resources } = await pawl.apply(app(stack([1, 2, 3])));
+      const failed = Object.values(resources).filter(({ phase }) => phase === 'failed');
+      expect(failed).toMatchObject([
+        { error: { message: expect.stringMatching(/\[1\] keeps until its own turn.*--batch all/) } },
+      ]);
+      expect(pawl.clock.now() - began).toBeLessThan(MINUTE);
+      expect((await pawl.apply(app(stack([0, 1, 2])))).phase).toBe('ready');
+      expect((await pawl.apply(app(stack([1, 2, 3]), { batch: 'all' }))).phase).toBe('ready');
+    },
+  );
+});
+
 describe('a roll behind a load balancer', () => {
   const addressOf = ({ simulator }, { id }) =>
     [...simulator.openstack.neutron.ports.values()].find(({ device_id }) => device_id === id)?.fixed_ips[0].ip_address;

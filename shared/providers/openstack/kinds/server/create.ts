@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
-import type { Context, PlannedResource, Sent } from '../../../../sdk/index.ts';
+import { Conflict, type Context, type PlannedResource, type Sent } from '../../../../sdk/index.ts';
 import { type CloudError, service } from '../../client.ts';
+import { readPort } from '../network/users.ts';
 import { whyTiedUp } from '../support/attaching.ts';
 import { readVolume } from '../support/cinder.ts';
 import { markAsTags } from '../support/marks.ts';
@@ -114,9 +115,21 @@ export async function create(context: Context, spec: ServerSpec): Promise<Sent &
   // The answer also holds a password, which this schema drops.
   const schema = z.object({ server: z.object({ id: z.string() }) });
   const body = { server, 'os:scheduler_hints': hintsOf(spec) };
-  const refused = (error: CloudError): Promise<CloudError | undefined> => classifyRefusal(context, error, spec);
+  const refused = async (error: CloudError): Promise<ProviderError | undefined> =>
+    (await heldByServer(context, error)) ?? classifyRefusal(context, error, spec);
   const options = { schema, version: versionFor(spec), conflict: 'final', refused } as const;
   return (await service(context, 'compute').change('POST', '/servers', body, options)).server;
+}
+
+/** A stack's server that has the address or the port may be about to let go of it. */
+async function heldByServer(context: Context, error: CloudError): Promise<Conflict | undefined> {
+  const port = /Port (\S+) is still in use/.exec(error.reason)?.[1];
+  const id = port
+    ? (await readPort(context, port))?.device_id
+    : /already in use on instance ([\da-f-]{36})/.exec(error.reason)?.[1];
+  const rival = id && { kind: 'openstack.server', id };
+  if (!rival || !(await context.otherOwnerOf(rival))) return undefined;
+  return new Conflict(rival, error.message, { requestId: error.problem.request_id }, error.problem.code);
 }
 
 async function classifyRefusal(context: Context, error: CloudError, spec: ServerSpec): Promise<CloudError | undefined> {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { ProviderError } from '../../../../base/index.ts';
-import type { Context, Sent } from '../../../../sdk/index.ts';
+import { Conflict, type Context, type Sent } from '../../../../sdk/index.ts';
 import { type CloudError, path, service } from '../../client.ts';
-import type { Pair } from './attachment-id.ts';
+import { attachmentId, type Pair } from './attachment-id.ts';
 import { hasFailed, isAtRest, readVolume, type Volume } from './cinder.ts';
 import { listServers, NOVA_VERSION, readServer, type Server, volumeIdsOf } from './nova.ts';
 import { ifOffered } from './optional.ts';
@@ -48,13 +48,17 @@ async function classifyConflict(context: Context, error: CloudError, pair: Pair)
   return lasting ? error.as('unsupported', 'final', lasting) : error;
 }
 
-async function classifyRefusal(context: Context, error: CloudError, pair: Pair): Promise<CloudError> {
+async function classifyRefusal(context: Context, error: CloudError, pair: Pair): Promise<ProviderError> {
   const volume = await readVolume(context, pair.volume);
   if (!volume || hasFailed(volume)) return error;
   const others = volume.attachments.filter(({ server_id }) => server_id !== pair.server);
   if (volume.status === 'in-use' && !volume.multiattach && others.length > 0) {
-    const holder = others[0]?.server_id ? `server ${others[0].server_id}` : 'a bare host';
-    return error.as('in_use', 'final', `Volume ${volume.id} is attached to ${holder}, and its type is not multiattach`);
+    const server = others[0]?.server_id;
+    const message = `Volume ${volume.id} is attached to ${server ? `server ${server}` : 'a bare host'}, and its type is not multiattach`;
+    const rival = server && { kind: 'openstack.volume_attachment', id: attachmentId({ server, volume: volume.id }) };
+    if (!rival || !(await context.otherOwnerOf(rival))) return error.as('in_use', 'final', message);
+    // A stack may be about to detach it there.
+    return new Conflict(rival, message, { requestId: error.problem.request_id }, 'in_use');
   }
   const tiedUp = await whyTiedUp(context, volume);
   // If it is reserved for this very server, an earlier call has landed.
