@@ -1,13 +1,14 @@
 import { MINUTE, ProviderError } from '../shared/base/index.ts';
 import { isNested } from '../shared/engine/model/nested.ts';
 import { block, fail, isOutcome, type Outcome, proceed, requeueAfter } from '../shared/engine/model/outcome.ts';
-import type { Instance, ResourceRecord } from '../shared/engine/model/records.ts';
-import { awaitsImport, isLeftWithNested, nextToDelete } from '../shared/engine/model/route.ts';
+import { type Instance, isWorking, type ResourceRecord } from '../shared/engine/model/records.ts';
+import { awaitsImport, isDeleting, isLeftWithNested, nextToDelete } from '../shared/engine/model/route.ts';
 import { callToRetain, keptBy } from '../shared/engine/plan/deletions.ts';
 import type { DeleteAdmission } from '../shared/engine/resource/admission.ts';
 import { deleteBuiltin } from '../shared/engine/resource/builtin-steps.ts';
 import { tellOwner } from '../shared/engine/resource/carriers.ts';
 import { describeOwner, isMoving, ownerOf } from '../shared/engine/resource/claims.ts';
+import { waitsForThis } from '../shared/engine/resource/deadlock.ts';
 import { awaitLocalDestroy } from '../shared/engine/resource/local-steps.ts';
 import type { Nesting } from '../shared/engine/resource/nesting.ts';
 import { MOST_TRIES, type Step } from '../shared/engine/resource/step.ts';
@@ -51,6 +52,9 @@ export async function remove(step: Step, admission: DeleteAdmission, nesting: Ne
     step.begin('detach');
     return proceed(`held by ${holders.map(({ name }) => name).join(', ')}`);
   }
+
+  const cut = step.before.error?.code === 'in_use' && (await cutOffLeavers(step, instance, observed));
+  if (cut) return cut;
 
   const name = `delete ${instance.id}`;
   // Cinder puts a snapshot that is busy back as it was. Nobody watches a job's delete, so that too must end.
@@ -112,11 +116,38 @@ async function lastingUser(step: Step, instance: Instance, observed: Observed): 
   const blockers = (await kind.blockers?.(step.context(instance), observed, step.lastSent(instance))) ?? [];
   for (const { name, resources } of blockers) {
     const owners = await Promise.all(resources.map((it) => ownerOf(runtime, { ...it, place: instance.place })));
+    const mayGo = await Promise.all(
+      owners.map(async (owner) => owner && isMoving(runtime, owner) && !(await waitsForThis(step, owner))),
+    );
     // Once the link has gone, it does not matter who keeps its ends.
-    if (owners.some((owner, at) => owner && isMoving(runtime, owner) && isLink(step, resources[at]))) continue;
+    if (mayGo.some((it, at) => it && isLink(step, resources[at]))) continue;
     const keeper = owners.find((owner) => owner && owner.stack !== record.stack && !isMoving(runtime, owner));
     if (keeper) return `${name}, through ${describeOwner(runtime, keeper)}`;
-    if (isOverdue && !owners.some((owner) => owner && isMoving(runtime, owner))) return name;
+    if (isOverdue && !mayGo.includes(true)) return name;
+  }
+  return undefined;
+}
+
+/**
+ * A floating IP can move to its port's successor only once that has a router interface, and keeps the old interface
+ * from making way for it. So the stack's own is cut off early from what is to be deleted anyway.
+ */
+async function cutOffLeavers(step: Step, instance: Instance, observed: Observed): Promise<Outcome | undefined> {
+  const { runtime, record } = step;
+  if (!record.progress.replacing || record.current !== instance) return undefined;
+  const kind = managedKind(runtime, instance.kind);
+  const blockers = (await kind.blockers?.(step.context(instance), observed, step.lastSent(instance))) ?? [];
+  for (const { name, resources, cutOff } of blockers) {
+    const [first] = resources;
+    if (!cutOff || !first || step.tries(`cut off ${first.id}`) >= MOST_TRIES) continue;
+    const [user, used] = await Promise.all(
+      [first, cutOff.from].map((it) => ownerOf(runtime, { ...it, place: instance.place })),
+    );
+    if (user?.stack !== record.stack || used?.stack !== record.stack) continue;
+    if (!isWorking(user) || !isDeleting(used, cutOff.from)) continue;
+    if (cutOff.deletes && (user.desired.protect || user.desired.keep)) continue;
+    await step.change({ activity: 'delete', name: `cut off ${first.id}`, target: instance, send: cutOff.send });
+    return requeueAfter(`cutting off ${name}, which is to move`);
   }
   return undefined;
 }

@@ -184,12 +184,17 @@ export interface Holder {
   release(context: Context): Promise<Sent>;
 }
 
-/** Something for whose sake the cloud refuses a delete, and which Pawl never removes to make way. */
+/** Something for whose sake the cloud refuses a delete, and which Pawl does not remove to make way. */
 export interface Blocker {
   /** For people, such as "port 1f0c… of server 9a2e…". */
   name: string;
   /** It is out of the way once any of these is deleted or changed: the port itself, say, or its server. */
   resources: Reference[];
+  /**
+   * The exception, for what can move on only after this delete: how to cut it off from `from` early, if the stack is
+   * deleting that anyway. With `deletes`, that is the end of the first of `resources`.
+   */
+  cutOff?: { from: Reference; deletes?: boolean; send(context: Context): Promise<Sent> };
 }
 
 export interface Page<Raw = unknown> {

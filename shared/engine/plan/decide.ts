@@ -3,6 +3,7 @@
 import { type Diagnostic, equal, holdsSealed, isOutput, type JsonObject, partsOf, valueAt } from '../../base/index.ts';
 import type { Disruption, Managed, Observed } from '../../sdk/index.ts';
 import type { DesiredState, Instance } from '../model/records.ts';
+import type { Keyring } from '../resource/keyring.ts';
 import { ID_FIELDS, plainFields } from '../resource/spec.ts';
 import { type Difference, fixedPartOf } from './diff.ts';
 import { heededSpec } from './ignored.ts';
@@ -20,6 +21,8 @@ export interface Facts {
   values?: JsonObject;
   /** By name, the dependencies that it relies on and that are deleted before their successors are made. */
   leaving?: Map<string, Leaving>;
+  /** With `leaving`: a sensitive value may say which part of a field cannot follow. */
+  keyring?: Keyring;
   /** Those of its `replaceTriggers` that have changed. */
   triggered?: string[];
   /** It holds something that its successor needs, such as its id. Asked only if `isAskedFirst`. */
@@ -153,9 +156,9 @@ function isFailedCreate({ protect }: DesiredState, { reached }: Instance): boole
 }
 
 /** The fields that refer to a leaving dependency, and cannot follow it to its successor. */
-function strandedFields({ kind, desired, leaving }: Facts): string[] {
+function strandedFields({ kind, desired, leaving, keyring }: Facts): string[] {
   if (!leaving?.size || kind.outlastsDependencies) return [];
-  const spec = heededSpec(desired);
+  const spec = heededSpec({ ...desired, spec: keyring?.open(desired.spec) ?? desired.spec });
   const willChange = (field: string): boolean =>
     partsOf(fixedPartOf(kind.fields[field], spec, field)).some((part) => {
       const outputs = isOutput(part) && leaving.get(part.resource);
@@ -180,7 +183,9 @@ function replacementRefusal(
   instance: Instance,
   why: string,
 ): Diagnostic | undefined {
-  const lacking = instance.reached && !desired.protect && kind.whyNotReplaced?.(desired.spec, instance.applied);
+  // What was adopted by its mark was made from a manifest, and today's stands in for that.
+  const applied = instance.recovered && desired.import === undefined ? {} : instance.applied;
+  const lacking = instance.reached && !desired.protect && kind.whyNotReplaced?.(desired.spec, applied);
   if (lacking) return { code: 'invalid', message: `${desired.name} would be replaced because ${why}. ${lacking}` };
   return lossRefusal(kind, desired, instance, `replaced because ${why}`);
 }

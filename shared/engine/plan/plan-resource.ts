@@ -183,7 +183,8 @@ async function planExisting(
   const leaving = leavingDependencies(findings, desired, instance, sources.outputsOf);
   const fired = firedFor(findings, desired, sources, instance);
   const triggered = fired.map(({ name }) => name);
-  const facts = { kind, desired, instance, observed, differences: found, values: wanted.values, leaving, triggered };
+  const { values, keyring } = wanted;
+  const facts = { kind, desired, instance, observed, differences: found, values, leaving, keyring, triggered };
   const decision = await decideWithOrder(findings, facts, context);
   const forced = decision.action === 'replace' ? decision.forced : [];
   const stranded = forced
@@ -306,7 +307,9 @@ export async function planRemoval(findings: Findings, desired: DesiredState, act
   // The last revision may have yet to reach the record.
   const isAskedAgain = ({ logicalId, action, revision }: DesiredState): boolean =>
     logicalId === desired.logicalId && action === 'apply' && revision > (record?.desired.revision ?? 0);
-  const mayYetBeMade = !record || isWorking(record) || (!current?.reached && before.some(isAskedAgain));
+  const mayHaveLanded = record?.pendingCreates.some(({ settled }) => !settled);
+  const mayYetBeMade =
+    !record || isWorking(record) || mayHaveLanded || (!current?.reached && before.some(isAskedAgain));
   const destroys =
     kind.holdsData === true &&
     (mayYetBeMade || current?.reached !== undefined || record.deposed.some(({ deposedBy }) => deposedBy));

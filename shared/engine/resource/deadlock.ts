@@ -35,6 +35,20 @@ export async function avoidDeadlock(
   return isClearing ? proceed('seeing to what went along with it') : undefined;
 }
 
+/** Whether `other` waits for this step's record, directly or not, and so will not get out of its way by itself. */
+export async function waitsForThis({ runtime, record }: Step, other: ResourceRecord): Promise<boolean> {
+  const seen = new Set<string>();
+  let waiter = other.stack === record.stack ? other : undefined;
+  while (waiter && hasBegun(waiter)) {
+    const { waitingFor } = waiter.progress;
+    if (waitingFor === record.desired.logicalId) return true;
+    if (!waitingFor || seen.has(waitingFor)) break;
+    seen.add(waitingFor);
+    waiter = (await resources(runtime, record.stack).get(waitingFor))?.value;
+  }
+  return false;
+}
+
 /** Its uses of other nodes that it no longer depends on, and that are to be deleted in their turns, which come before its own. */
 async function formerUsesInRoll({ runtime, record }: Step): Promise<string[]> {
   const { roll, dependencies } = record.desired;

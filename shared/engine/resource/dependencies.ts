@@ -142,7 +142,8 @@ async function makeWay(step: Step, current: Instance, loaded: Loaded[]): Promise
 
   if (leaving.size > 0 && !desired.lookup) {
     const kind = managedKind(step.runtime, desired.kind);
-    const facts = { kind, desired, instance: current, isNew: current.revision === desired.revision, leaving };
+    const isNew = current.revision === desired.revision;
+    const facts = { kind, desired, instance: current, isNew, leaving, keyring: step.keyring };
     let decision = decide({ ...facts, observed: 'unread' });
     // A plan has read it, and asks no approval to replace what is gone.
     if (decision.refusals.length > 0)

@@ -139,7 +139,6 @@ export async function madeEarlier(
   if (!desired.fresh) await refuseNamesakes(runtime, kind, context, desired.name, spec);
   const index = await marksOfStack(kind, context, occasionOf(desired), spec);
   if (index === UNLISTED) context.warn(`Pawl cannot tell whether it exists already, as it may not list ${kind.name}`);
-  if (index.size === 0) return undefined;
   const names = [desired.logicalId, desired.name, ...(desired.formerNames ?? [])];
   const hashes = new Set(names.map((name) => nameHash(stack, name)));
   const newestFirst = [...hashes]
@@ -150,7 +149,10 @@ export async function madeEarlier(
     if (observed) return observed;
   }
   if (!mayDouble) return undefined;
-  for (const { id } of newestFirst) {
+  const adopted = (await adoptedInstances(runtime, occasionOf(desired))).filter(
+    (it) => it.kind === kind.name && it.place.project === context.place.project && hashes.has(it.token.slice(0, 6)),
+  );
+  for (const { id } of [...newestFirst, ...adopted]) {
     const owner = await ownerOf(runtime, { kind: kind.name, id, place: context.place });
     if (owner?.stack !== ADOPTED_STACK || stack === ADOPTED_STACK) continue;
     const advice = `Run "pawl forget ${ADOPTED_STACK} ${owner.desired.name}", and give ${desired.name} ${wordsFor(desired.name).importing(id)}`;
@@ -163,6 +165,20 @@ export async function madeEarlier(
     if (await ifUnknown(runtime, kind, context, marked)) throw madeByAnother(stack, desired.name, marked);
   }
   return undefined;
+}
+
+const lastAdopted = cachePer((_: Host): { occasion?: string; instances?: Promise<Instance[]> } => ({}));
+
+/** A cloud's list of one stack leaves out what a sweep has adopted into another, for want of names in its mark. */
+function adoptedInstances(runtime: Runtime, occasion: string): Promise<Instance[]> {
+  const last = lastAdopted(runtime);
+  if (last.occasion === occasion && last.instances) return last.instances;
+  const instances = resources(runtime, ADOPTED_STACK)
+    .all()
+    .then((all) => all.flatMap(({ current }) => current ?? []));
+  instances.catch(() => Object.assign(last, { instances: undefined }));
+  Object.assign(last, { occasion, instances });
+  return instances;
 }
 
 /** With no mark to go by, one of the same name that no stack has may be what a lost store knew. */

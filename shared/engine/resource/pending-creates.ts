@@ -12,6 +12,7 @@ import type { Step } from './step.ts';
 /** How long a lost create is looked for. Without a mark it is short: later, a lookalike is somebody else's. */
 const REMEMBER_MS = { token: 30 * DAY, name: 30 * DAY, key: 15 * MINUTE };
 const MOST_PENDING = 32;
+const IN_THE_WAY = ['already_exists', 'busy', 'in_use'];
 /** Enough for the longest text that is stored whole. */
 const SEALED_TEXT_LENGTH = 1500;
 
@@ -29,6 +30,16 @@ export async function findPendingCreates(step: Step): Promise<Outcome> {
     step.warn(`A create whose answer was lost may have left something with Pawl's mark: ${error.message}`);
     return proceed();
   }
+}
+
+/** For a call that the cloud has refused for now. One of the record's own late creates may be in its way for good. */
+export async function findLateObstacle(step: Step, error: unknown): Promise<Outcome> {
+  const isRefusal = isAboutResource(error) && error.handling === 'retry' && IN_THE_WAY.includes(error.problem.code);
+  if (!isRefusal || step.name === 'poll' || step.record.pendingCreates.length === 0) throw error;
+  const known = instancesOf(step.record).length;
+  const outcome = await findPendingCreates(step);
+  if (instancesOf(step.record).length > known) return outcome;
+  throw error;
 }
 
 async function search(step: Step): Promise<Outcome> {

@@ -18,6 +18,7 @@ import { isParentLocked, unlockParent } from './claims.ts';
 import { conclude } from './conclude.ts';
 import { HeldByAnother } from './conflicts.ts';
 import { restart } from './lifecycle.ts';
+import { findLateObstacle } from './pending-creates.ts';
 import { ParentLocked, Step } from './step.ts';
 
 export type Logic = (step: Step) => Promise<Outcome>;
@@ -76,7 +77,7 @@ async function runLogic(step: Step, logic: Logic, wake: Wake): Promise<Outcome |
   try {
     // What a step reads from the cloud is wasted while it cannot act.
     if (queuedFor && (await isParentLocked(step.runtime, step.record, queuedFor))) throw new ParentLocked(queuedFor);
-    return await logic(step);
+    return await logic(step).catch((error) => findLateObstacle(step, error));
   } catch (error) {
     const isForAnother = isAboutSettings(error) || error instanceof NotAllowedHere;
     if (!step.lease && isForAnother && (await decline(step.runtime, step.name, wake))) return undefined;

@@ -130,11 +130,16 @@ export class Step {
   }
 
   /** A list may lag, so whatever could lead to a call being sent again is decided on a read of its own. */
-  read(instance: Instance, alone = false): Promise<Observed | undefined> {
+  async read(instance: Instance, alone = false): Promise<Observed | undefined> {
     const kind = managedKind(this.runtime, instance.kind);
     const context = this.context(instance);
-    if (kind.builtin) return Promise.resolve(recall(kind.builtin, context, instance, this.record.desired));
-    return unlessHidden(kind, context, instance, (alone ? readAlone : readTogether)(kind, context, instance.id));
+    if (kind.builtin) return recall(kind.builtin, context, instance, this.record.desired);
+    const reading = (alone ? readAlone : readTogether)(kind, context, instance.id);
+    const observed = await unlessHidden(kind, context, instance, reading);
+    // The instance has gone, and one of the record's lost creates has landed under its name since.
+    const token = kind.identity === 'name' && instance.source === 'created' ? observed?.mark?.token : undefined;
+    const isLateCreate = token !== instance.token && this.record.pendingCreates.some((it) => it.token === token);
+    return isLateCreate ? undefined : observed;
   }
 
   /** For a poll, any list will do that was started after the record's last step, unless a call may have landed since. */

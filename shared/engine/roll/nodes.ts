@@ -66,6 +66,14 @@ async function readRunning(reader: Reader, own: ResourceRecord): Promise<Observe
   return runs(observed) ? observed : 'down';
 }
 
+/** Whether it was in service, and the cloud no longer has it. */
+export async function isLost(reader: Reader, own: ResourceRecord): Promise<boolean> {
+  const { current } = own;
+  const kind = current?.reached && managedKind(reader.runtime, current.kind);
+  if (!current || !kind || kind.builtin) return false;
+  return !(await readTogether(kind, contextOf(reader, own, current), current.id));
+}
+
 /** `down` if nothing runs on it. Otherwise, what each monitor that checks it says. */
 export async function healthOf(reader: Reader, { own, records, pools }: Node): Promise<Health[] | 'down'> {
   const { kinds } = reader.runtime;

@@ -8,7 +8,7 @@ import { avoidDeadlock } from '../resource/deadlock.ts';
 import type { Step } from '../resource/step.ts';
 import { resources, untilWon } from '../runtime/tables.ts';
 import { isPaced } from './members.ts';
-import { healthOf, isFailing, isMonitored, loadNode, loadRecord, type Node } from './nodes.ts';
+import { healthOf, isFailing, isLost, isMonitored, loadNode, loadRecord, type Node } from './nodes.ts';
 import { mayHaveTurn, readTurns, releaseTurn, writeTurns } from './turns.ts';
 import {
   awaitHealth,
@@ -161,10 +161,26 @@ async function awaitNode(
     if (record.turn || !(await isHeldUp(step, record, [roll.block])))
       return awaitRecord(step, record, behind(node.own), since);
   }
+  if (unready.includes(node.own) && (await isLost(step, node.own))) {
+    await sendAhead(step, roll, node.own);
+    return awaitRecord(step, node.own, behind(node.own), since);
+  }
   // One that is in order and stopped is meant to be.
   const health = isMonitored(step.runtime, node) ? await healthOf(step, node) : [];
   const failing = health === 'down' ? undefined : health.find(isFailing);
   return failing && awaitHealth(step, node, failing, since);
+}
+
+/** A node that waits for a later one never looks at the cloud, so it cannot tell that it is missing and needs a turn. */
+async function sendAhead(step: Step, { block }: Roll, lost: ResourceRecord): Promise<void> {
+  const { logicalId, revision } = lost.desired;
+  await untilWon(async () => {
+    const { row, taken } = await readTurns(step, block);
+    const turn: Turn = { node: logicalId, by: logicalId, revision };
+    const isGiven = taken.some(({ by }) => by === logicalId);
+    return isGiven || (await writeTurns(step, block, { row, taken: [...taken, turn] })) || undefined;
+  });
+  await wakeIfWaiting(step, lost);
 }
 
 /** A node is not taken down while any part of it would have to wait for something else before it could come back. */

@@ -277,3 +277,14 @@ it("a subnet with another stack's port is blocked, naming that stack, and goes a
   await pawl.destroy('other');
   await pawl.until(async () => (await pawl.status('app')).phase === 'destroyed');
 });
+
+it("a destroy's plan shows what a failed resource's lost create may have made", async () => {
+  const { pawl, simulator } = start();
+  simulator.inject({ method: 'POST', path: '/networks', times: 1, lose: 'cut' });
+  await pawl.submit('pawl.stack.apply', stackOf({ net: os('network', {}) }));
+  await pawl.until(() => simulator.calls.some(({ method, path }) => method === 'POST' && path.includes('/networks')));
+  simulator.inject({ method: 'GET', path: '/networks', status: 403 });
+  expect((await pawl.settle('app')).resources.net).toMatchObject({ phase: 'failed', id: null });
+  const { changes } = await pawl.plan({ stack: 'app' }, 'pawl.stack.destroy');
+  expect(changes).toMatchObject([{ resource: 'net', action: 'delete' }]);
+});

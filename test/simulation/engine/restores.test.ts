@@ -2,7 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { specFor } from '../../../shared/engine/resource/spec.ts';
 import { managedKind, readingContext } from '../../../shared/engine/runtime/context.ts';
 import { installationOf } from '../../../shared/engine/runtime/identity.ts';
-import { addNextImage } from '../chaos/rolling.ts';
+import { IMAGE } from '../chaos/fragments.ts';
+import { addNextImage, NEXT_IMAGE } from '../chaos/rolling.ts';
 import { os, server, stackOf, start, volume } from './stacks.ts';
 
 const MINUTE = 60_000;
@@ -254,4 +255,51 @@ describe('after the store is lost', () => {
     await adopt('sub', before.sub);
     expect((await pawl.apply(stackOf({ net, sub }))).resources).toMatchObject({ sub: { id: before.sub.id } });
   });
+});
+
+describe("a server that boots from another resource's volume", () => {
+  const booted = (uuid: string) =>
+    server({ image_name: undefined, block_device: [{ source_type: 'volume', uuid, boot_index: 0 }] });
+
+  it('is replaced with that volume after it was adopted, as the manifest says that it has no user_data', async () => {
+    const { pawl, simulator, backUp, adopt, servers } = rig();
+    addNextImage(simulator);
+    const stack = (image_id: string) => anyhow({ root: volume({ image_id }), box: booted('${root.id}') });
+    await installationOf(pawl.runtime);
+    const restore = backUp();
+    const made = (await pawl.apply(stack(IMAGE))).resources;
+    await restore();
+    for (const name of ['root', 'box']) await adopt(name, made[name]);
+    const { phase, resources } = await pawl.apply(stack(NEXT_IMAGE));
+    expect(phase).toBe('ready');
+    expect(servers().map(({ disks }) => disks[0].volumeId)).toEqual([resources.root.id]);
+  });
+});
+
+it("a destroy deletes a late create that has taken the name of the backup's instance", async () => {
+  const { pawl, simulator, backUp, deleted } = rig();
+  simulator.inject({ method: 'POST', path: '/disks', times: 1, landsAfterMs: 5 * MINUTE });
+  const { id } = (await pawl.apply(anyhow({ db: disk('a') }))).resources.db;
+  const restore = backUp();
+  await pawl.destroy('app');
+  // Nothing works while the late create lands.
+  pawl.clock.advance(5 * MINUTE);
+  simulator.advance();
+  pawl.store.restore([]);
+  pawl.queue.messages = [];
+  await restore();
+  expect((await pawl.destroy('app')).phase).toBe('destroyed');
+  await pawl.pass(10 * MINUTE);
+  expect(deleted).toEqual([id, id]);
+});
+
+it('a volume that a sweep has adopted into the stack "adopted" is not made again', async () => {
+  const { pawl, backUp, volumes } = rig();
+  await installationOf(pawl.runtime);
+  const restore = backUp();
+  const { kind, id } = (await pawl.apply(anyhow({ data: volume() }))).resources.data;
+  await restore();
+  await pawl.request('pawl.resource.apply', { stack: 'adopted', name: 'volume', kind, import: id, spec: { size: 1 } });
+  await expect(pawl.apply(anyhow({ data: volume() }))).rejects.toThrow('pawl forget adopted volume');
+  expect(volumes()).toHaveLength(1);
 });

@@ -380,3 +380,28 @@ describe('a roll behind a load balancer', () => {
     expect([status.phase, world.seen.order]).toEqual(['failed', ['n1']]);
   });
 });
+
+it('a roll first brings back a node that is missing and waits for a later one', async () => {
+  const stack = (image_id: string) => {
+    return compiled([
+      resource('a', 'openstack.volume', { size: 1, image_id: IMAGE }),
+      resource('b', 'openstack.volume', { size: 1, image_id }),
+      ...['a', 'b'].map((disk, at) =>
+        resource(
+          `node[${at}]`,
+          'openstack.server',
+          {
+            ...server({ name: `n${at}`, image_name: undefined }).spec,
+            block_device: [{ source_type: 'volume', uuid: ref(disk), boot_index: 0 }],
+          },
+          { dependencies: ['b'] },
+        ),
+      ),
+    ]);
+  };
+  const { pawl, other, seen, ids } = await running(stack(IMAGE));
+  other('DELETE', 'nova', `/servers/${ids().n0}`);
+  await pawl.pass(MINUTE);
+  expect((await pawl.apply({ ...stack(NEXT_IMAGE), allow_delete: true })).phase).toBe('ready');
+  expect(seen).toEqual({ order: ['n0', 'n1'], most: 1 });
+});

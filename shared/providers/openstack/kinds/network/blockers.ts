@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { objectsIn } from '../../../../base/index.ts';
 import type { Blocker, Context, Reference } from '../../../../sdk/index.ts';
-import { type Query, service } from '../../client.ts';
-import { type Item, item } from '../rest/index.ts';
+import { path, type Query, service } from '../../client.ts';
+import { type Item, inDescription, item } from '../rest/index.ts';
 import { unlessFailed } from '../support/optional.ts';
 import { together } from '../support/sharing.ts';
 import { overlap } from './addresses.ts';
-import { forwardingsOf } from './cascades.ts';
+import { disassociate, forwardingsOf } from './cascades.ts';
 import { groupAssociationsOn } from './group-tags.ts';
 import { having } from './neutron.ts';
 import { associationOf, attachmentOf, isInterface, type Port, portsWith } from './users.ts';
@@ -42,11 +42,13 @@ function deviceOf(port: Port): [string, Reference[]] {
 }
 
 function asBlocker(port: Port, links: Reference[] = []): Blocker {
-  const { id, name, device_id } = port;
+  const { id, name, description, device_id } = port;
   const [device, resources] = deviceOf(port);
+  // A stack's own port outlasts whatever it is plugged into, unless that is a router.
+  const staysBehind = inDescription.split(description).mark !== undefined && !isInterface(port);
   return {
     name: `port ${id}${name && ` "${name}"`}${device_id && ` of ${device}`}`,
-    resources: [os('port', id), ...resources, ...links],
+    resources: [os('port', id), ...(staysBehind ? [] : resources), ...links],
   };
 }
 
@@ -123,14 +125,23 @@ export async function routedThrough(context: Context, router_id: string, ranges:
   const isBehind = (address: unknown): boolean => ranges.some((range) => overlap(String(address), range));
   const found = (await having(context, '/floatingips', item, { router_id })).map(async (ip): Promise<Blocker[]> => {
     const name = `floating IP ${ip.floating_ip_address}`;
-    if (isBehind(ip.fixed_ip_address))
-      return [{ name, resources: [os('floating_ip', ip.id), os('port', ip.port_id), associationOf(ip)] }];
+    if (isBehind(ip.fixed_ip_address)) {
+      const from = os('port', ip.port_id);
+      const cutOff = { from, send: (now: Context) => disassociate(now, ip) };
+      return [{ name, resources: [os('floating_ip', ip.id), from, associationOf(ip)], cutOff }];
+    }
     if (objectsIn(ip.port_forwardings).length === 0) return [];
     return (await forwardingsOf(context, ip.id))
       .filter(({ internal_ip_address }) => isBehind(internal_ip_address))
       .map(({ id, internal_port_id }) => ({
         name: `port forwarding ${id} of ${name}`,
         resources: [os('port_forwarding', id), os('port', internal_port_id)],
+        cutOff: {
+          from: os('port', internal_port_id),
+          deletes: true,
+          send: (now) =>
+            service(now, 'network').remove(path`/floatingips/${ip.id}/port_forwardings/${id.slice(ip.id.length + 1)}`),
+        },
       }));
   });
   return (await Promise.all(found)).flat();

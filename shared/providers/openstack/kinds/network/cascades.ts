@@ -1,5 +1,5 @@
 import { objectsIn } from '../../../../base/index.ts';
-import type { Context, Holder, Mark, Reference } from '../../../../sdk/index.ts';
+import type { Context, Holder, Mark, Reference, Sent } from '../../../../sdk/index.ts';
 import { path, type Query, service, unlessMissing } from '../../client.ts';
 import { type Item, inDescription, isAnothers, item } from '../rest/index.ts';
 import { orNone, unlessFailed } from '../support/optional.ts';
@@ -25,6 +25,11 @@ async function listedUnder(context: Context, parent: string, url: string): Promi
 
 export function forwardingsOf(context: Context, floatingIp: string): Promise<Item[]> {
   return listedUnder(context, floatingIp, path`/floatingips/${floatingIp}/port_forwardings`);
+}
+
+export function disassociate(context: Context, ip: Item): Promise<Sent> {
+  const body = { floatingip: { port_id: null } };
+  return service(context, 'network').change('PUT', path`/floatingips/${ip.id}`, body, ifUnchanged(ip));
 }
 
 export type End = 'network' | 'router' | 'port';
@@ -100,13 +105,12 @@ export async function othersFloatingIps(context: Context, port: Port): Promise<{
 
 export async function floatingIpsHolding(context: Context, port: Port): Promise<Holder[]> {
   return (await othersFloatingIps(context, port)).map(({ ip, mark }): Holder => {
-    const body = { floatingip: { port_id: null } };
     return {
       name: `floating IP ${ip.floating_ip_address}`,
       link: { kind: 'openstack.floating_ip', id: ip.id },
       through: associationOf(ip),
       fixed: mark.installation === context.mark.installation ? undefined : 'another installation of Pawl manages that',
-      release: (now) => service(now, 'network').change('PUT', path`/floatingips/${ip.id}`, body, ifUnchanged(ip)),
+      release: (now) => disassociate(now, ip),
     };
   });
 }

@@ -28,7 +28,9 @@ export function nameTaken(error: CloudError, { mark }: Context, kind: string, ri
   const isOwn =
     rival?.mark?.installation === mark.installation &&
     (rival.mark.token === mark.token || (rival.mark.stack === mark.stack && rival.mark.resource === mark.resource));
-  if (!rival || isOwn) return error.as('already_exists', 'retry');
+  if (!rival) return error.as('already_exists', 'retry');
+  const requestId = error.problem.request_id;
+  if (isOwn) return new Conflict({ kind, id: rival.id }, error.message, { requestId, handling: 'retry' });
   const message = `${kind} ${rival.id} has that name or id already. Choose another, or import it`;
-  return new Conflict({ kind, id: rival.id }, message, { requestId: error.problem.request_id });
+  return new Conflict({ kind, id: rival.id }, message, { requestId });
 }
