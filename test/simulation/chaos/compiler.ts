@@ -116,16 +116,6 @@ export class Compiler {
     }
   }
 
-  /** A route keeps asking for an interface that the round left out, and a disk for a name that the round may not free. */
-  async awaitsLaterRound() {
-    const { judge, audit } = this.#story;
-    if (!judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data.deferred) return false;
-    const all = Object.values((await stackStatus(audit.observer, MAIN))?.resources ?? {});
-    const working = all.filter(({ phase }) => !['ready', 'deleted', 'waiting', 'blocked', 'failed'].includes(phase));
-    const isForWant = ({ error }) => /router_interface on|device name .* is in use/.test(error?.message ?? '');
-    return working.length > 0 && working.every(isForWant);
-  }
-
   /** Sometimes leaves some blocks, and all that needs them, for a later round. */
   round(data: Asked['data']): Asked['data'] {
     const { scheduler, platform } = this.#story;
@@ -157,8 +147,7 @@ export class Compiler {
   #written(resource: DesiredResource, addresses: Map<string, string>): DesiredResource {
     const { name, lookup, spec, dependencies } = resource;
     const fields = Object.entries(withNewNames(spec, addresses)).map(([field, value = null]) => {
-      // With its index or source sealed, a boot volume cannot be told from a data disk until its successor is there.
-      const mayBeSealed = !ID_FIELDS.includes(field) && !(field === 'block_device' && baseOf(name) === 'voter');
+      const mayBeSealed = !ID_FIELDS.includes(field);
       const isSensitive = JSON.stringify(value).includes(SENSITIVE_WORD) || (mayBeSealed && this.#draws('sealed'));
       return [field, this.#value(value, isSensitive)];
     });

@@ -66,6 +66,11 @@ export const FRAGMENTS: Record<string, Fragment> = {
     archive: os('volume_backup', { volume_id: '${ledger.id}', description: pick('a', 'b') }),
     ...pick({ revived: os('volume', { size: 1, backup_id: '${archive.id}' }) }, {}),
   }),
+  chained: (pick) => {
+    const backup = (spec: object, more = {}) => os('volume_backup', { volume_id: '${journal.id}', ...spec }, more);
+    const delta = backup({ incremental: true, description: pick('a', 'b') }, pick({}, { depends_on: ['whole'] }));
+    return { journal: os('volume', { size: 1 }), whole: backup({}), ...pick({ delta }, { delta }, {}) };
+  },
   keypair: (pick) => ({ key: os('keypair', { public_key: pick(...KEYS) }) }),
   builtin: (pick) => ({
     noted: { kind: 'builtin.terraform_data', spec: { input: pick('a', 'b'), triggers_replace: pick(1, 2) } },

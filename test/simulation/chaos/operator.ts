@@ -74,6 +74,8 @@ export class Operator {
       const [, kind, child] = /"pawl delete (\S+) ([^"]+)"/.exec(message) ?? [];
       if (id && !this.#imports[resource]) {
         this.#story.platform.count('importedByHand');
+        const [, stack, name] = /Run "pawl forget (\S+) ([^"]+)"/.exec(message) ?? [];
+        if (name) await this.#story.ask('pawl.resource.forget', { stack, name });
         this.#imports[resource] = id;
         hasActed = true;
       } else if (kind && child) hasActed = (await this.#delete(kind, child)) || hasActed;

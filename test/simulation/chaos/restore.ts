@@ -105,7 +105,9 @@ export class Restore {
   #wasUnderWay(effect: Effect, isChangedBy: (accepted: Accepted) => boolean) {
     const { judge, platform } = this.#story;
     const { backup, at, accepted } = this.#moment;
-    const since = judge.accepted.get(MAIN)?.slice(Math.max(0, (accepted.get(MAIN)?.length ?? 0) - 1)) ?? [];
+    // A request for one resource leaves the one before it at work.
+    const lastWhole = accepted.get(MAIN)?.findLastIndex(({ asked }) => !asked.data.name) ?? 0;
+    const since = judge.accepted.get(MAIN)?.slice(Math.max(0, lastWhole)) ?? [];
     const isAsked = since.some((it) => it.asked.time <= at && isChangedBy(it));
     if (!isAsked || !this.#knows(backup.items, [this.#tokenOf(effect)])) return false;
     platform.count('backupsDelete');

@@ -52,9 +52,6 @@ export const ROLLING: Record<string, Fragment> = {
   }),
 };
 
-/** A server that is adopted by its mark does not say which volume it boots from, so no restore has this fragment. */
-export const BOOTED = 'quorum';
-
 const NODE = /^main-(ship|voter|clerk)-(\d+)$/;
 
 /** Sees from the cloud alone when a call of Pawl's takes a node down while too many of its block are down for Pawl. */

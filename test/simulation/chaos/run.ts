@@ -5,18 +5,19 @@ import { Administrator, WITH_SERVERS } from './administrator.ts';
 import { Audit, eventAt, MAIN, SOURCE } from './audit.ts';
 import { Compiler } from './compiler.ts';
 import { FRAGMENTS, mount, os, server } from './fragments.ts';
+import { followAdvice, isPartial } from './hidden-needs.ts';
 import { Janitor } from './janitor.ts';
 import { type Asked, Judge } from './judge.ts';
 import { prepareFor } from './load-balancing.ts';
 import { Platform } from './platform.ts';
 import { drawPlot, type Plot } from './plots.ts';
 import { Restore } from './restore.ts';
-import { BOOTED, Outages, ROLLING } from './rolling.ts';
+import { Outages, ROLLING } from './rolling.ts';
 import { Scheduler } from './scheduler.ts';
 import { withPlan } from './sender.ts';
 import { Snapshots } from './snapshots.ts';
 import { Stranger } from './stranger.ts';
-import { sendPartial, WITH_TARGETS } from './targets.ts';
+import { sendPartial } from './targets.ts';
 import { IN_ANY_PROJECT, SECRET_HOLDERS, Tenants } from './tenants.ts';
 import { CALM, drawWeather, MINUTE, SECOND, TIMING, type Weather } from './weather.ts';
 
@@ -83,11 +84,8 @@ export class Story {
     this.tenants = plot === 'projects' ? new Tenants(this) : undefined;
     this.platform = new Platform(scheduler, this.simulator, weather, this.judge, this.tenants?.seats);
     this.stranger = new Stranger(this.simulator);
-    const suited =
-      { servers: WITH_SERVERS, projects: IN_ANY_PROJECT, targets: WITH_TARGETS }[plot as string] ??
-      Object.keys(FRAGMENTS).filter((name) => plot !== 'restore' || name !== BOOTED);
-    const choice =
-      only && !this.tenants && plot !== 'targets' ? only : suited.filter((name) => only?.includes(name) ?? true);
+    const suited = { servers: WITH_SERVERS, projects: IN_ANY_PROJECT }[plot as string] ?? Object.keys(FRAGMENTS);
+    const choice = only && !this.tenants ? only : suited.filter((name) => only?.includes(name) ?? true);
     this.fragments = [...new Set([pick(...choice), ...(chance(0.3) ? [pick(...choice)] : [])])].filter(Boolean);
     prepareFor(this.fragments, this.simulator.openstack);
     const outages = this.fragments.some((name) => ROLLING[name]) ? new Outages(this) : undefined;
@@ -129,10 +127,13 @@ export class Story {
     await this.rest(BOUND_MS);
     await this.restore?.catchUp();
     await this.janitor?.lockout?.outlast();
-    if (!(await this.compiler?.awaitsLaterRound())) await this.audit.checkOutcomes();
+    if (!(await this.awaitsTheRest())) await this.audit.checkOutcomes();
     const whole = judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data;
     // Parts of two manifests may not fit together.
-    if (whole?.deferred || (whole?.target && (await stackStatus(this.audit.observer, MAIN))?.phase === 'failed'))
+    if (
+      whole?.deferred ||
+      (this.hasTargets && isPartial(this) && (await stackStatus(this.audit.observer, MAIN))?.phase !== 'ready')
+    )
       await this.ask('pawl.stack.apply', { ...this.manifest(), allow_delete: true });
     const hadNoWorker = await this.tenants?.settle();
 
@@ -142,6 +143,8 @@ export class Story {
     const staysBroken = await this.administrator?.leave();
     if (!staysBroken && (wasHindered || (await this.audit.gaveUpForGoodReason()))) await this.askAgain();
     if (!staysBroken && (await this.administrator?.unshelve())) await this.askAgain();
+    // To clear the way for a backup's replacement may show that its volume has none.
+    if (!staysBroken && (await followAdvice(this))) await followAdvice(this);
     await this.janitor?.finish();
     if (!staysBroken) await this.audit.checkCloud();
     this.compiler?.checkTrigger();
@@ -149,6 +152,16 @@ export class Story {
     await this.compiler?.destroyWithoutKey();
     await this.destroy(staysBroken && judge.disturbed.size > 0);
     await this.tenants?.moveOver();
+  }
+
+  /** A route keeps asking for an interface that a round or a target left out, and a disk for a name that is not freed. */
+  async awaitsTheRest() {
+    const whole = this.judge.accepted.get(MAIN)?.findLast(({ asked }) => !asked.data.name)?.asked.data;
+    if (!whole?.deferred && !(this.hasTargets && isPartial(this))) return false;
+    const all = Object.values((await stackStatus(this.audit.observer, MAIN))?.resources ?? {});
+    const working = all.filter(({ phase }) => !['ready', 'deleted', 'waiting', 'blocked', 'failed'].includes(phase));
+    const isForWant = ({ error }) => /router_interface on|device name .* is in use/.test(error?.message ?? '');
+    return working.length > 0 && working.every(isForWant);
   }
 
   async askAgain() {
@@ -326,7 +339,7 @@ export class Story {
     await scheduler.run(scheduler.now() + ms, failed);
     await scheduler.run(scheduler.now() + 5 * MINUTE, () => failed() || platform.outstanding === 0);
     simulator.advance();
-    if (!failed() && platform.outstanding > 0 && !this.restore?.isBehind && !(await this.compiler?.awaitsLaterRound()))
+    if (!failed() && platform.outstanding > 0 && !this.restore?.isBehind && !(await this.awaitsTheRest()))
       judge.fault(`The queues still hold ${platform.outstanding} messages`);
   }
 }

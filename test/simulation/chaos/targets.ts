@@ -1,12 +1,7 @@
 // Requests with `target` and `replace`, and what they should leave, by the test's own reckoning.
 
-import { FRAGMENTS } from './fragments.ts';
 import type { Asked, Resources } from './judge.ts';
 import type { Story } from './run.ts';
-
-/** In these a floating IP or a route needs a router's interface and does not say so, so it would not follow that. */
-const WITH_HIDDEN_NEEDS = ['floating', 'associated', 'routes'];
-export const WITH_TARGETS = Object.keys(FRAGMENTS).filter((name) => !WITH_HIDDEN_NEEDS.includes(name));
 
 const blockOf = (address: string) => address.replace(/\[.*/, '');
 

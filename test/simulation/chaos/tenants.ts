@@ -133,9 +133,9 @@ export class Tenants {
     this.#shell = shell;
     this.#sender = undefined;
     this.#isCalm = true;
-    if (joins) platform.join({ env: this.#envOf(shell) });
-    // It must reach each resource under whichever name its maker had for the project.
+    // They must reach each resource under whichever name its maker had for the project.
     const { PAWL_CLOUDS_YAML } = this.#envOf({ ...shell, hasFile: true });
+    if (joins) platform.join({ env: { ...this.#envOf(shell), PAWL_CLOUDS_YAML } });
     audit.observer = audit.observerWith({ ...this.#envOf({ ...shell, hasFile: false }), PAWL_CLOUDS_YAML });
   }
 
