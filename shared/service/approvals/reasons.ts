@@ -11,6 +11,7 @@ import {
   type Proposal,
   type Request,
 } from '../../engine/index.ts';
+import { takesDiskAlong } from './disks.ts';
 
 /** The words, and the resources that they are about. */
 export interface Reason {
@@ -79,7 +80,12 @@ function resourceReasons({ before, desiredStates, revision, records }: Proposal)
   ];
 }
 
-function stackReasons(request: Request, { changes }: Plan, { previous }: Proposal, now: number): Reason[] {
+function stackReasons(
+  request: Request,
+  { changes }: Plan,
+  { previous, desiredStates }: Proposal,
+  now: number,
+): Reason[] {
   const { action } = request;
   const live = previous?.destroy === false ? previous : undefined;
   // A live stack keeps its settings through a request for a part of it.
@@ -87,7 +93,9 @@ function stackReasons(request: Request, { changes }: Plan, { previous }: Proposa
   const today = (live && expiryOf(live)) ?? Number.POSITIVE_INFINITY;
   const asked = manifest ? now + (manifest.ttlMs ?? Number.POSITIVE_INFINITY) : today;
   const end = Math.min(asked, lifeFor(request, previous, now)?.until ?? asked);
-  const imported = changes.flatMap((change) => (change.action === 'import' ? change.resource : []));
+  const wanted = new Map(desiredStates.flatMap((it) => (it.action === 'apply' ? [[it.name, it]] : [])));
+  const expiring = (test: (change: PlannedChange) => boolean): string[] =>
+    Number.isFinite(end) ? changes.filter(test).map(({ resource }) => resource) : [];
   const settings = [
     live && end < today && `It has the stack destroyed sooner, by a ttl of ${durationText(manifest?.ttlMs ?? 0)}`,
     manifest?.drift === 'mend' &&
@@ -96,7 +104,14 @@ function stackReasons(request: Request, { changes }: Plan, { previous }: Proposa
   ];
   return [
     ...settings.flatMap((what) => (what ? { what, names: [] } : [])),
-    ...about('The stack expires, which deletes what it imports:', Number.isFinite(end) ? imported : []),
+    ...about(
+      'The stack expires, which deletes what it imports:',
+      expiring((it) => it.action === 'import'),
+    ),
+    ...about(
+      'The stack expires, which deletes an existing disk of',
+      expiring((it) => takesDiskAlong(it, wanted)),
+    ),
   ];
 }
 

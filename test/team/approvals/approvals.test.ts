@@ -86,6 +86,30 @@ describe('what waits', () => {
     expect((await team.send('ci', importing)).approval.reasons).toEqual([expect.stringContaining('imports: theirs')]);
   });
 
+  it('holds an expiring stack whose server would take an existing volume along', async () => {
+    const team = new Team();
+    const uuid = stray(team);
+    await team.pass(MINUTE);
+    const box = (id: string, delete_on_termination: unknown = true) =>
+      server({ block_device: [{ source_type: 'Volume', uuid: id, boot_index: -1, delete_on_termination }] });
+    const send = (stack: string, resources: object, ttl = '1h') => team.send('ci', apply(resources, { stack, ttl }));
+    for (const [stack, resources] of Object.entries({
+      plain: { box: box(uuid) },
+      found: { theirs: { kind: 'openstack.volume', lookup: { metadata: { env: 'ci' } } }, box: box('${theirs.id}') },
+      noted: { own: volume({ description: uuid }), box: box('${own.description}') },
+    }))
+      expect(await send(stack, resources), stack).toMatchObject({
+        approval: { reasons: [expect.stringMatching(/existing disk of box$/)] },
+      });
+    expect((await send('own', { own: volume(), box: box('${own.id}') })).result).toBe('done');
+    expect((await send('kept', { box: box(uuid, false) })).result).toBe('done');
+    expect((await send('kept', { box: box(uuid) }, '2h')).result).toBe('waiting');
+    await team.pass(2 * MINUTE);
+    team.clock.advance(3 * HOUR);
+    await team.until(() => team.volumes.length === 1);
+    expect(team.volumes).toMatchObject([{ id: uuid }]);
+  });
+
   it('lets no step restart what the plan did not show', async () => {
     const { team, ids } = await teamWith({ data: volume(), box: server() });
     const release = team.simulator.hold('volume_create');
