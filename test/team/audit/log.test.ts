@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { handle } from '../../../functions/index.ts';
 import { outsider } from '../../../infra/simulator/openstack/outsider.ts';
-import { DAY, HOUR, MINUTE } from '../../../shared/base/index.ts';
+import { DAY, HOUR, MINUTE, refuse } from '../../../shared/base/index.ts';
 import { inProcess } from '../../../shared/service/in-process.ts';
 import { EVERYTHING } from '../../../shared/service/index.ts';
 import { keepLetter } from '../../../shared/service/kept-letters.ts';
@@ -9,6 +10,36 @@ import { scrape } from '../../support/api.ts';
 import { applying, start, volume } from './rig.ts';
 
 describe('a request', () => {
+  test.each([
+    ['accepted', ['stack.apply accepted', 'stack.apply done']],
+    ['rejected', ['stack.apply rejected']],
+  ])('stays %s, though a slower delivery of it comes to the opposite', async (first, entries) => {
+    const { pawl, admin, told } = start();
+    await admin.submit(applying('web', { data: volume() }));
+    const [message] = pawl.queue.take('intake');
+    /** A worker that has found no receipt, and goes on once `meanwhile` is over. */
+    const deliver = (meanwhile: () => unknown, put = pawl.store.put.bind(pawl.store)) => {
+      const store = Object.fromEntries(['remove', 'list'].map((it) => [it, pawl.store[it].bind(pawl.store)]));
+      let hasPaused = false;
+      const get = async (key) => {
+        const item = await pawl.store.get(key);
+        if (key.partition !== 'receipts' || hasPaused) return item;
+        hasPaused = true;
+        await meanwhile();
+        return item;
+      };
+      return handle({ ...pawl.runtime, store: { ...store, get, put } }, 'intake', message);
+    };
+    const refusing = () => refuse('invalid', 'The cloud says otherwise now');
+    // The one that accepts is killed before it writes the receipt.
+    const put = (key, ...rest) =>
+      key.partition === 'receipts' ? Promise.reject(new Error('killed')) : pawl.store.put(key, ...rest);
+    const accepting = () => deliver(() => {}, put).catch(() => {});
+    await deliver(first === 'accepted' ? () => accepting().then(refusing) : () => deliver(refusing));
+    await pawl.pass(5 * MINUTE);
+    expect(await told()).toEqual(entries);
+  });
+
   test('is logged with its caller, its difference and its result', async () => {
     const { pawl, as, send, told } = start();
     const ci = as('ci');
