@@ -65,7 +65,8 @@ export async function logRefusal(call: CallContext, event: JsonObject, error: un
     originOf({ ...fallback, body: JSON.stringify({ type: event.type, id: event.id, source: event.source }) });
   const { id, source, actor } = known?.origin ?? { id: fallback.id, source: '' };
   const request = { source: sourceFor(name, source), id };
-  const facts = { stack: known?.stack, caller: verifiedName(call), actor, request, reason: reasonOf(error.problems) };
+  const who = { caller: verifiedName(call), actor: call.person ? undefined : actor };
+  const facts = { stack: known?.stack, ...who, request, reason: reasonOf(error.problems) };
   await audit(runtime, [name, source, id, facts.reason], {
     type: known?.type ?? 'unknown',
     outcome: 'rejected',

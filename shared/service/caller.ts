@@ -28,8 +28,8 @@ export function requireWriting({ readOnly }: Scope): void {
   if (readOnly) refuse('forbidden', 'This token may only read');
 }
 
-/** Whoever the caller says it acts for is only added to its name. */
-export function actorFor(caller: Pick<Caller, 'name' | 'person'>, given: string | undefined): string {
-  const name = caller.person?.label ?? caller.name;
+/** Whoever a token says it acts for is only added to its name. A person acts for nobody else. */
+export function actorFor({ name, person }: Pick<Caller, 'name' | 'person'>, given: string | undefined): string {
+  if (person) return person.label;
   return given ? `${name} (for ${[...given].slice(0, 70).join('')})` : name;
 }

@@ -138,7 +138,7 @@ describe('groups', () => {
 
 describe('who a person is', () => {
   test('a request stays theirs under a new name, and is not that of whoever takes the old one', async () => {
-    await call(await tokenOf(), '/events', apply('web-a'));
+    await call(await tokenOf(), '/events', { ...apply('web-a'), actor: 'root' });
     await pawl.pass(MINUTE);
     const seenBy = async (token: string) => (await call(token, '/requests/apply-web-a')).json.result;
     expect(await seenBy(await tokenOf({ preferred_username: 'alice.smith' }))).toBe('done');
