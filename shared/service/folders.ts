@@ -23,6 +23,7 @@ import { STACK_KIND } from '../sdk/index.ts';
 import { logOpening } from './audited.ts';
 import { isLimited, requireWriting } from './caller.ts';
 import type { CallContext } from './context.ts';
+import { OUTAGE_MS } from './http/protocol.ts';
 import { sourceFor } from './requests.ts';
 import { covers, requireStack, requireUnlimited } from './rights.ts';
 import { isListed, wayOut } from './scope/limits.ts';
@@ -125,7 +126,7 @@ export function forFolders(call: CallContext): FolderService {
       await awaitResult(runtime, stack, requestId, waits);
     },
 
-    attend: async (command) => (await attendanceOf(command)).renew(),
+    attend: async (command) => (await attendanceOf(command)).renew(name === undefined ? 0 : OUTAGE_MS),
     leave: async (command) => (await attendanceOf(command)).leave(),
     localTasks: async (command) => (await attendanceOf(command)).tasks(),
     beginTask: async (command, task) => (await attendanceOf(command)).begin(task),

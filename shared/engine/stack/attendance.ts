@@ -62,10 +62,13 @@ export class Attendance {
     this.#command = command;
   }
 
-  /** Says that the command is at hand. It must be said before the request is sent, and several times a minute. */
-  async renew(): Promise<void> {
+  /**
+   * Says that the command is at hand. It must be said before the request is sent, and several times a minute.
+   * `outageMs` is how long the command may be alive and unable to say so.
+   */
+  async renew(outageMs = 0): Promise<void> {
     const table = commands(this.#runtime);
-    const until = this.#runtime.clock.now() + PRESENCE_MS;
+    const until = this.#runtime.clock.now() + PRESENCE_MS + outageMs;
     await untilWon(async () =>
       table.put(this.#key, { until, revision: this.#command.revision }, (await table.get(this.#key))?.version, until),
     );

@@ -13,7 +13,6 @@ import {
   type Host,
   type HttpAnswer,
   jsonIn,
-  MINUTE,
   ProviderError,
   refuse,
   SECOND,
@@ -26,6 +25,7 @@ import { METHODS, type MethodName } from './methods.ts';
 import {
   bodyOf,
   CLOUD_FAILED,
+  OUTAGE_MS,
   SERVICE_PATH,
   ServerError,
   TIME_HEADER,
@@ -34,7 +34,7 @@ import {
 } from './protocol.ts';
 
 /** How long a call is tried again: through a restart or a failover, and when more likely something is set wrongly. */
-const PATIENCE_MS = { outage: 5 * MINUTE, mistake: 10 * SECOND };
+const PATIENCE_MS = { outage: OUTAGE_MS, mistake: 10 * SECOND };
 const LONGEST_PAUSE_MS = 4 * SECOND;
 /** Several heartbeats, and more than a function may take. */
 const SILENCE_MS = 75 * SECOND;

@@ -1,6 +1,6 @@
 // What the two ends of a call agree on. A call is `POST /service/METHOD` with `{ args }`, and its answer is `{ result }`.
 
-import { type Json, ProviderError, pack, VERSION } from '../../base/index.ts';
+import { type Json, MINUTE, ProviderError, pack, VERSION } from '../../base/index.ts';
 
 export const SERVICE_PATH = '/service';
 
@@ -13,6 +13,9 @@ export const TIME_HEADER = 'pawl-time';
 
 /** A call that takes longer is answered with a space this often, so that no proxy takes it for dead. */
 export const HEARTBEAT_MS = 10_000;
+
+/** How long a client waits for a server that is away. */
+export const OUTAGE_MS = 5 * MINUTE;
 
 /** The cloud failed. With 502, a proxy might put a page of its own in the answer's place. */
 export const CLOUD_FAILED = 424;
