@@ -14,6 +14,7 @@ import { KEYS, os, ROOT_DISK, server } from './fragments.ts';
 import { type Asked, baseOf, plainName, type Resources, SENSITIVE_WORD } from './judge.ts';
 import type { Story } from './run.ts';
 import { requestOf } from './sender.ts';
+import { neededBy } from './targets.ts';
 import { KEY } from './weather.ts';
 
 /** Where a block may be, and so where it may have been. `plainName` takes these off again. */
@@ -121,9 +122,10 @@ export class Compiler {
     const { scheduler, platform } = this.#story;
     const all = Object.entries(data.resources ?? {});
     if (all.length === 0 || !scheduler.chance(this.#shares.round)) return data;
-    const deferred = new Set([scheduler.pick(...all)[0]]);
-    for (const block of deferred)
-      for (const [name, it] of all) if (new RegExp(`\\$\\{${block}[.[]`).test(JSON.stringify(it))) deferred.add(name);
+    const [block] = scheduler.pick(...all);
+    const deferred = new Set(
+      all.map(([name]) => name).filter((name) => neededBy(data.resources ?? {}, name).includes(block)),
+    );
     platform.count('round');
     const resources: Resources = Object.fromEntries(all.filter(([name]) => !deferred.has(name)));
     return { ...data, resources, deferred: [...deferred] };
