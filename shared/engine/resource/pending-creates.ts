@@ -95,7 +95,13 @@ async function madeBy(step: Step, pending: PendingCreate): Promise<Observed[]> {
     ...(kind.identity === 'key' ? step.keyring.open(pending.applied) : step.keyring.openIfAble(pending.applied)),
     ...step.keyring.openIfAble(pending.generated ?? {}),
   };
-  for (const observed of await kind.find(step.context(pending), plainFields(applied))) {
+  const found = await kind.find(step.context(pending), plainFields(applied)).catch((error): Observed[] => {
+    if (!isAboutResource(error) || error.problem.code !== 'invalid' || !holdsSealed(applied)) throw error;
+    // Its parent's id is sealed. One that was searched for in vain holds up no destroy, and is left to a later search.
+    if (!pending.settled) step.keyring.open(applied);
+    return [];
+  });
+  for (const observed of found) {
     const bearsMark = observed.mark?.token === pending.token && observed.mark.installation === step.installation;
     if (observed.state === 'gone' || known.has(observed.id) || !(bearsMark || kind.identity === 'key')) continue;
     if (kind.isRemade?.(observed, applied)) continue;

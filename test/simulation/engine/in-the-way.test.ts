@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../shared/base/index.ts';
 import { prepareFor } from '../chaos/load-balancing.ts';
 import { NETWORKING } from '../chaos/networking.ts';
-import { compiled, resource } from './compiled.ts';
+import { compiled, computed, resource, sealedText, startKeyed } from './compiled.ts';
 import { os, phasesOf, refusalOf, server, stackOf, start } from './stacks.ts';
 
 const anyhow = (resources: object, more = {}) => stackOf(resources, { allow_delete: true, ...more });
@@ -77,4 +77,22 @@ it("a floating IP and a forwarding move to a network's successor, and the addres
     floatingip_id: before.back.id,
     internal_port_id: resources.ssh.id,
   });
+});
+
+it('an old lost create under a sensitive parent holds up no destroy without the key', async () => {
+  const { pawl, simulator } = startKeyed();
+  const zone_id = sealedText(computed('$0', 'zone.id'));
+  const stack = compiled([
+    resource('zone', 'openstack.dns_zone', { name: 'example.org.', email: 'ops@example.org' }),
+    resource('www', 'openstack.dns_recordset', {
+      zone_id,
+      name: 'www.example.org.',
+      type: 'A',
+      records: ['192.0.2.1'],
+    }),
+  ]);
+  simulator.inject({ method: 'POST', path: '/recordsets', times: 1, lose: 'cut', acts: false });
+  expect((await pawl.apply(stack)).phase).toBe('ready');
+  pawl.runtime = { ...pawl.runtime, env: { ...pawl.runtime.env, PAWL_KEY: undefined } };
+  expect((await pawl.destroy('shop')).phase).toBe('destroyed');
 });
