@@ -4,6 +4,7 @@ import { isGroup } from '../model/groups.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { Request } from '../model/request.ts';
+import { outputsShownTo } from '../resource/untrusted.ts';
 import { knownInstallation, OLD_SUFFIX } from '../runtime/identity.ts';
 import { untilWon } from '../runtime/tables.ts';
 import { type Addressed, address, type Proposal, propose } from '../stack/proposal.ts';
@@ -179,7 +180,9 @@ async function planProposal(
         : planRemoval(findings, desired, action),
     );
   };
-  for (const desired of desiredStates) outputs.set(desired.logicalId, planOne(desired));
+  const shown = async (desired: DesiredState): Promise<JsonObject | undefined> =>
+    outputsShownTo(request, desired.kind, await planOne(desired));
+  for (const desired of desiredStates) outputs.set(desired.logicalId, shown(desired));
   await Promise.all(outputs.values());
   const byName = new Map<string, JsonObject | undefined>();
   for (const it of desiredStates) if (it.action === 'apply') byName.set(it.name, await outputs.get(it.logicalId));

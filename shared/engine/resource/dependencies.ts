@@ -1,4 +1,4 @@
-import { lazily, mapSome, ProviderError } from '../../base/index.ts';
+import { type JsonObject, lazily, mapSome, ProviderError } from '../../base/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { block, fail, type Outcome, proceed, requeueAfter, waitFor } from '../model/outcome.ts';
 import {
@@ -26,6 +26,7 @@ import { evaluate, type OutputsOf, sourcesFor } from './evaluate.ts';
 import { mayLeave, standsAside } from './group-steps.ts';
 import { takeBackEarly } from './marks.ts';
 import type { Step } from './step.ts';
+import { outputsShownTo } from './untrusted.ts';
 
 export interface Supplied {
   outputsOf: OutputsOf;
@@ -104,12 +105,21 @@ export async function awaitDependencies(step: Step): Promise<Supplied | Outcome>
     );
     current.uses = [...new Set([...current.uses, ...earlier])];
   }
-  const byName = new Map(loaded.map(({ dependency, record }) => [dependency.name, record?.current?.outputs]));
+  const byName = outputsByName(step, loaded);
   const uses = loaded.flatMap(({ dependency, record }) =>
     record?.current ? [useOf(dependency.logicalId, record.current)] : [],
   );
   const records = new Map(loaded.flatMap(({ dependency, record }) => (record ? [[dependency.logicalId, record]] : [])));
   return { outputsOf: (name) => byName.get(name), uses, records, provisional };
+}
+
+function outputsByName({ record: { desired } }: Step, loaded: Loaded[]): Map<string, JsonObject | undefined> {
+  return new Map(
+    loaded.map(({ dependency, record }) => [
+      dependency.name,
+      outputsShownTo(desired, record?.current?.kind, record?.current?.outputs),
+    ]),
+  );
 }
 
 function waitForDependency({ dependency, record }: Loaded): Outcome {
@@ -163,9 +173,10 @@ async function makeWay(step: Step, current: Instance, loaded: Loaded[]): Promise
 }
 
 /** Nothing is deleted for a successor that this worker has no key for, or that is already known not to be allowed. */
-async function checkAhead({ runtime, record }: Step, current: Instance, loaded: Loaded[]): Promise<void> {
+async function checkAhead(step: Step, current: Instance, loaded: Loaded[]): Promise<void> {
+  const { runtime, record } = step;
   const { stack, desired } = record;
-  const ready = new Map(loaded.filter(isUsable).map((it) => [it.dependency.name, it.record?.current?.outputs]));
+  const ready = outputsByName(step, loaded.filter(isUsable));
   const sources = sourcesFor(runtime, stack, desired, (name) => ready.get(name));
   sources.keyring.open([current.applied, (await evaluate(sources, desired.spec)).template]);
   for (const condition of desired.preconditions ?? []) {

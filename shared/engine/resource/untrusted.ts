@@ -1,7 +1,7 @@
 // A limited token chooses its resources' names and tags, so one of them could pass for what an operator looks up.
 
-import { digest, type JsonObject, mapSome } from '../../base/index.ts';
-import { type Context, ifManaged, type Kind, type Observed, type Reference } from '../../sdk/index.ts';
+import { digest, holdsSealed, isObject, type JsonObject, mapSome } from '../../base/index.ts';
+import { type Context, ifManaged, type Kind, type Observed, type Reference, STACK_KIND } from '../../sdk/index.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
 import { released } from '../runtime/tables.ts';
@@ -14,6 +14,19 @@ function prefixOf({ scope }: Pick<DesiredState, 'scope'>): string | undefined {
 /** Whether the sender may act on a stack, as any but a limited token may on all. */
 export function isOwnStack(sent: Pick<DesiredState, 'scope'>, stack: string): boolean {
   return stack.startsWith(prefixOf(sent) ?? '');
+}
+
+/** A lookup that somebody with more rights has applied may hold sensitive outputs of a stack that is not the sender's. */
+export function outputsShownTo(
+  sent: Pick<DesiredState, 'scope'>,
+  kind: string | undefined,
+  stored: JsonObject | undefined,
+): JsonObject | undefined {
+  if (kind !== STACK_KIND || !isObject(stored?.outputs) || isOwnStack(sent, String(stored.id))) return stored;
+  return {
+    ...stored,
+    outputs: Object.fromEntries(Object.entries(stored.outputs).filter(([, it]) => !holdsSealed(it))),
+  };
 }
 
 /** Forgetting takes the mark and the claim off, and must not make the resource look like the operator's. */

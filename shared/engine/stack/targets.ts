@@ -1,6 +1,7 @@
 // A request's `target`: which resources it is about. Every other desired state stays as it is, at its old revision.
 
 import { getOrAdd, groupBy, isOutput, type Json, partsOf, refuse } from '../../base/index.ts';
+import { STACK_KIND } from '../../sdk/index.ts';
 import { asName, enclosingAddresses, instanceAddresses, matching, refuseUnmatched } from '../model/addresses.ts';
 import { byBlock, isGroup, isGroupName } from '../model/groups.ts';
 import { prefixesOf, within, withoutKeys } from '../model/names.ts';
@@ -177,12 +178,17 @@ export function partOf(
     partsOf(value).flatMap((part) => (isOutput(part) ? part.resource : []));
   const isApplied = (names: string[]): boolean => names.length > 0 && names.every((it) => wanted.has(it));
   const canStay = (value: Json | undefined): boolean => namesIn(value).every((it) => live.has(it));
+  // A lookup of a stack that is not made again may hold outputs that this sender may not read.
+  const unread = new Set(
+    desiredStates.flatMap(({ kind, name }) => (kind === STACK_KIND && !wanted.has(name) ? name : [])),
+  );
+  const canCome = (value: Json | undefined): boolean => canStay(value) && !namesIn(value).some((it) => unread.has(it));
   const before = stack ? withNewNames(desiredOutputsOf(stack), renamed) : {};
   const outputs = [
     ...Object.entries(before).filter(([, value]) => canStay(value)),
     ...Object.entries(manifest.outputs).filter(
       ([name, value]) =>
-        isApplied(namesIn(value)) || (Object.hasOwn(before, name) && !canStay(before[name]) && canStay(value)),
+        isApplied(namesIn(value)) || (Object.hasOwn(before, name) && !canStay(before[name]) && canCome(value)),
     ),
   ];
   const about = ({ holds, message }: Condition): string[] => namesIn([holds, message]);
