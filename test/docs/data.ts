@@ -96,6 +96,14 @@ async function chatCommand(text: string) {
   expect(status, JSON.stringify(json)).toBeLessThan(300);
 }
 
+/** The example is a call of `outputs`. */
+async function serviceCall(text: string) {
+  const body = JSON.parse(text);
+  const pawl = new ChattyPawl({ PAWL_TOKEN: TOKEN });
+  await pawl.apply({ stack: body.args[0], resources: {}, outputs: { greeting: 'hello' } });
+  expect((await pawl.withToken(TOKEN, '/service/outputs', body)).json).toEqual({ result: { greeting: 'hello' } });
+}
+
 async function clouds(text: string) {
   const host = { ...new SimulatedPawl().runtime, env: { PAWL_CLOUDS_YAML: text } };
   for (const name of Object.keys(parse(text).clouds))
@@ -126,6 +134,7 @@ export function checkFor(text: string): Check | undefined {
   if (value.stack || value.resources) return manifest;
   if (value.policies || value.orphans) return policies;
   if (value.clouds) return clouds;
+  if (value.args) return serviceCall;
   if (value.text) return chatCommand;
   return Object.values(value).every((it) => it?.kind) ? resources : undefined;
 }
