@@ -35,6 +35,8 @@ export interface Round {
   deferred: string[];
   /** Only if it has provisioners or local files. */
   attend?: Attend;
+  /** The files that are too large for the event, and that the command would stream. */
+  streamed?: string[];
 }
 
 export type Location = { folder: string } | { file: string };

@@ -35,6 +35,7 @@ export async function loadFolder(invocation: Invocation, folder: string): Promis
         data: eventDataOf(manifest),
         deferred: manifest.deferred ?? [],
         attend: attendFor(stack, local, inherited),
+        streamed: [...local.uploads.values()],
       };
     },
   };

@@ -35,15 +35,10 @@ test('a binary source is uploaded, again when it changes, and is streamed if it 
   expect(await rig.planned()).toEqual([]);
 });
 
-test("a large source is not read for the folder's event, and the object stays as it is", async () => {
+test('a folder with a large source is not compiled to an event, which no server could carry out', async () => {
   const rig = await folderRig({ 'main.tf': uploading('"logo.png"'), 'logo.png': 'a'.repeat(70_000) });
-  await rig.must('apply');
-  rig.write({ 'logo.png': 'b'.repeat(70_000) });
-  const { stdout: event } = await rig.inFolder('compile');
-  expect(event).not.toContain(rig.root);
-  const { status, stdout, stderr } = await rig.pawl('publish', rig.file(event));
-  expect([status > 0, stdout + stderr]).toEqual([true, expect.stringContaining('too large to travel in a request')]);
-  expect(String(stored(rig))).toBe('a'.repeat(70_000));
+  const { status, stdout, stderr } = await rig.inFolder('compile');
+  expect([status, stdout, stderr]).toEqual([2, '', expect.stringContaining('too large to travel in an event')]);
 });
 
 test("an older provider's versioning block is today's versioning_legacy", async () => {
