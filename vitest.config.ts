@@ -20,7 +20,7 @@ function temporaryFolder(): { TMPDIR?: string } {
   return bavail * bsize > 2 ** 30 ? { TMPDIR: '/dev/shm' } : {};
 }
 
-const LONG = /\/(chaos|openstack-scenarios|cli-process)\.test\.ts$/;
+const LONG = /\/(chaos|mutants|openstack-scenarios|cli-process)\.test\.ts$/;
 
 /** With no times from an earlier run, Vitest starts large files first. These are small, and would run alone at the end. */
 class LongFirst extends BaseSequencer {
@@ -30,8 +30,13 @@ class LongFirst extends BaseSequencer {
   }
 }
 
-/** These build inputs and stacks at the stated limits, which takes too long for the quick tests. */
-const AT_SCALE = ['test/unit/manifest/cost.test.ts', 'test/simulation/engine/{blocks,scale}.test.ts'];
+/** These build inputs at the stated limits, search through many seeds or start many processes, which takes too long. */
+const AT_SCALE = [
+  'test/unit/manifest/cost.test.ts',
+  'test/simulation/engine/{blocks,scale}.test.ts',
+  'test/simulation/chaos/mutants.test.ts',
+  'test/simulation/cli-process.test.ts',
+];
 
 export default defineConfig({
   test: {

@@ -113,7 +113,7 @@ describe('the URL', () => {
       'sslmode=verify-full&host=localhost': /self.signed/,
     };
     for (const [index, [query, outcome]] of Object.entries(outcomes).entries()) {
-      const opening = open(at(`${url}?application_name=${name}_${index}&${query}`), true);
+      const opening = open(at(`${url}?application_name=${name}_${index}&${query}`));
       if (outcome instanceof RegExp) await expect(opening, query).rejects.toThrow(outcome);
       else {
         await opening;
