@@ -2,6 +2,7 @@ import { ProviderError } from '../shared/base/index.ts';
 import { fail, isOutcome, type Outcome, proceed, requeueAfter } from '../shared/engine/model/outcome.ts';
 import { type Instance, instancesOf } from '../shared/engine/model/records.ts';
 import { nextToDelete, route, turnToEnd } from '../shared/engine/model/route.ts';
+import { unlockParent } from '../shared/engine/resource/claims.ts';
 import { converge, resolve } from '../shared/engine/resource/converge.ts';
 import { findPendingCreates } from '../shared/engine/resource/pending-creates.ts';
 import type { Step } from '../shared/engine/resource/step.ts';
@@ -38,6 +39,7 @@ export async function poll(step: Step): Promise<Outcome> {
   }
 
   const observed = await step.readForPoll(instance);
+  if (observed && managedKind(runtime, instance.kind).freesParent?.(observed)) await unlockParent(runtime, record);
   if (observed?.state === 'pending' || observed?.state === 'deleting') return requeueAfter(observed.status);
   learnDuration(runtime, record, operation);
   if (!observed) return gone(step, instance);

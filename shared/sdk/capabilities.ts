@@ -120,6 +120,8 @@ export interface Scheduling<Spec, Raw> {
    * here and in `find`.
    */
   parent?(spec: Partial<Spec>, context: Context, id?: string): string | undefined | Promise<string | undefined>;
+  /** Whether a change that is still under way has come far enough for the parent's next to start. */
+  freesParent?(observed: Observed<Raw>): boolean;
   /** It waits for the stack's one resource of `kind` with each of `values` in `field`. `spec` may hold references. */
   follows?(spec: JsonObject): { kind: string; field: string; values: (Json | undefined)[] } | undefined;
   /** Milliseconds until it is `stuck`, where the engine's default is too short. */

@@ -175,6 +175,22 @@ describe('a server group', () => {
     expect(errorsOf(status)).toMatchObject([{ message: expect.stringContaining('No valid host') }]);
   });
 
+  test.each([
+    ['anti-affinity', ['spawning']],
+    ['soft-anti-affinity', ['scheduling']],
+  ])('with %s, is sent its second server while the first is %s', async (policies, states) => {
+    const stage = simulatedStage();
+    const { servers } = stage.simulator.openstack.nova;
+    const seen: unknown[][] = [];
+    stage.simulator.onEffect(({ action, kind, id }) => {
+      if (action === 'create' && kind === 'openstack.server')
+        seen.push([...servers.values()].filter((it) => it.id !== id).map(({ taskState }) => taskState));
+    });
+    const box = stage.server({ scheduler_hints: { group: '${apart.id}' } }, { count: 2 });
+    await stage.apply({ apart: os('server_group', { policies }), box });
+    expect(seen).toEqual([[], states]);
+  });
+
   test("may have the name of any stack's, but not of one that no stack has", async () => {
     const stage = simulatedStage();
     const id = await stage.apply({ apart, twin: apart });

@@ -150,7 +150,9 @@ export function lockParent(runtime: Runtime, record: ResourceRecord, parent: str
   });
 }
 
-export async function unlockParent(runtime: Runtime, record: ResourceRecord, parent: string): Promise<void> {
-  const row = await parentLocks(runtime).get(digest(parent));
+export async function unlockParent(runtime: Runtime, record: ResourceRecord): Promise<void> {
+  if (!record.parentLock) return;
+  const row = await parentLocks(runtime).get(digest(record.parentLock));
   if (row && isBy(row.value, record)) await parentLocks(runtime).remove(row);
+  record.parentLock = undefined;
 }

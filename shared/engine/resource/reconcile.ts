@@ -112,10 +112,7 @@ async function commit(step: Step, outcome: Outcome): Promise<Commit<ResourceReco
   // A lease is in the store, and must be taken out again.
   if (isStillWaiting && !step.lease) return undefined;
 
-  if (record.parentLock && !record.operation) {
-    await unlockParent(runtime, record, record.parentLock);
-    record.parentLock = undefined;
-  }
+  if (!record.operation) await unlockParent(runtime, record);
   record.seq += 1;
   record.updatedAt = step.now;
   return {

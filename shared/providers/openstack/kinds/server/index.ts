@@ -13,6 +13,7 @@ import { blockers, portIsUnplugged, remove, retain, takesWith } from './delete.t
 import { diskIsSettled } from './disks.ts';
 import { whyIncomplete } from './not-imported.ts';
 import { type Detailed, read, specOf, toObserved } from './observed.ts';
+import { parent } from './placement.ts';
 import { isReimaged } from './rebuild.ts';
 import { fields } from './rules.ts';
 import { SERVER_OUTPUTS, type ServerSpec, serverFilters, serverSchema } from './schema.ts';
@@ -57,6 +58,8 @@ export const server = defineKind<ServerSpec, Detailed>({
     field: 'network_id',
     values: objectsIn(network).flatMap(({ uuid, port }) => (uuid && !port ? [uuid] : [])),
   }),
+  parent,
+  freesParent: ({ raw }) => Boolean(raw.hostId),
   create,
   read,
   update,

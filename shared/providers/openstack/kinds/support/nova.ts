@@ -43,6 +43,8 @@ export const serverAnswer = z.object({
   addresses: z.record(z.string(), z.array(address)).default({}),
   security_groups: z.array(z.object({ name: z.string() })).default([]),
   fault: z.object({ message: answerText }).nullish(),
+  /** Empty until a host has taken it. */
+  hostId: answerText,
   'OS-EXT-STS:task_state': answerText,
   'OS-EXT-AZ:availability_zone': answerText,
   'OS-EXT-SRV-ATTR:hypervisor_hostname': answerText,
