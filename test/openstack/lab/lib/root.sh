@@ -58,11 +58,11 @@ prepare_root() {
   share_network_settings
 }
 
-# Tests and people call the official client by its usual name.
+# write_client NAME COMMAND: lets tests and people call one of the lab's clients from their PATH.
 write_client() {
   mkdir -p "$LAB_HOME/bin"
-  printf '#!/usr/bin/env bash\nLAB_HOME=%q exec %q openstack "$@"\n' "$LAB_HOME" "$LAB_DIR/lab" >"$LAB_HOME/bin/openstack"
-  chmod +x "$LAB_HOME/bin/openstack"
+  printf '#!/usr/bin/env bash\nLAB_HOME=%q exec %q %s "$@"\n' "$LAB_HOME" "$LAB_DIR/lab" "$2" >"$LAB_HOME/bin/$1"
+  chmod +x "$LAB_HOME/bin/$1"
 }
 
 # enter_root ARGUMENT...: goes on as `lab ARGUMENT...` in the root, where LAB_HOME has the same path.

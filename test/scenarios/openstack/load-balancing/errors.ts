@@ -7,8 +7,6 @@ import { os, routed } from '../networking/parts.ts';
 import type { OpenStackStage, Scenarios } from '../stage.ts';
 import { backend, balancerOn, lb, listener, member, octaviaOf, pool } from './parts.ts';
 
-const LAB_DATABASE = ['--no-defaults', '-h127.0.0.1', '-P23306', '-ulab', '-plab', 'octavia'];
-
 /** No call makes the lab's drivers fail, so the status is written where Octavia's worker would write it. */
 export async function setStatus(
   { pawl }: OpenStackStage,
@@ -19,7 +17,7 @@ export async function setStatus(
   if (pawl instanceof SimulatedPawl) Object.assign(pawl.simulator.openstack.octavia.parts.get(id) ?? {}, { status });
   else {
     const update = `UPDATE ${table} SET provisioning_status = '${status}' WHERE id = '${id}'`;
-    await promisify(execFile)('mariadb', [...LAB_DATABASE, '-e', update]);
+    await promisify(execFile)('lab-sql', ['octavia', '-e', update]);
   }
 }
 
