@@ -1,6 +1,14 @@
 import { MINUTE, ProviderError } from '../shared/base/index.ts';
 import { isNested } from '../shared/engine/model/nested.ts';
-import { block, fail, isOutcome, type Outcome, proceed, requeueAfter } from '../shared/engine/model/outcome.ts';
+import {
+  block,
+  fail,
+  isOutcome,
+  type Outcome,
+  proceed,
+  requeueAfter,
+  waitOutPendingCall,
+} from '../shared/engine/model/outcome.ts';
 import { type Instance, isWorking, type ResourceRecord } from '../shared/engine/model/records.ts';
 import { awaitsImport, isDeleting, isLeftWithNested, nextToDelete } from '../shared/engine/model/route.ts';
 import { callToRetain, keptBy } from '../shared/engine/plan/deletions.ts';
@@ -28,6 +36,8 @@ export async function remove(step: Step, admission: DeleteAdmission, nesting: Ne
   const instance = nextToDelete(record);
   if (!instance) throw new Error(`${record.desired.name} has nothing to delete`);
   await admission.beforeTeardown(step, instance);
+  // Asked before the read, which a call may land just after.
+  const mayYetLand = instance.deleteSent && step.hasPendingCall;
   const inspection = await inspect(step, instance);
   if (isOutcome(inspection)) return inspection;
   const { observed, holders } = inspection;
@@ -40,6 +50,9 @@ export async function remove(step: Step, admission: DeleteAdmission, nesting: Ne
     const owner = await ownerOf(runtime, { ...other, place: instance.place });
     if (!owner) unmanaged.push(other);
     else if (!(await tellOwner(step, instance, owner, other))) {
+      if (mayYetLand) return waitOutPendingCall();
+      if (instance.deleteSent && callOff(step))
+        return proceed(`keeping ${instance.id}, which is wanted again with ${other.id}`);
       if (mayYetLeave(step, owner)) return requeueAfter(`waiting to see whether ${owner.desired.name} moves away`);
       return (await retain(step, instance, observed, owner, other)) ?? block(keptBy(owner, other));
     }
@@ -173,7 +186,9 @@ async function refuseUnplanned(step: Step, instance: Instance, taken: Reference[
   const { desired } = step.record;
   // What is still being made has yet to get its own disks.
   if (!desired.mayTake || instance.reached !== 'converged') return;
-  for (const { kind: name, id } of taken.filter(({ id }) => !desired.mayTake?.includes(id))) {
+  // A delete that has been sent was agreed to, and later plans do not show it.
+  const agreed = [...desired.mayTake, ...(instance.takesWith ?? []).map(({ id }) => id)];
+  for (const { kind: name, id } of taken.filter(({ id }) => !agreed.includes(id))) {
     const kind = managedKind(step.runtime, name);
     const observed = kind.holdsData && (await readAlone(kind, step.context(instance), id));
     if (!observed || observed.state === 'deleting') continue;

@@ -172,6 +172,16 @@ async function judge(findings: Findings, surroundings: Surroundings, leaving: Ma
   if (!change) return;
   const released = holders.filter(({ fixed }) => !fixed).map(({ name }) => name);
   if (released.length > 0) change.detaches = released;
+  showTakenAlong(runtime, change, instance, unmanaged);
+}
+
+/** Adds to a delete what the cloud deletes along with it, and no stack manages. */
+export function showTakenAlong(
+  runtime: Runtime,
+  change: PlannedChange,
+  instance: Instance,
+  unmanaged: Reference[],
+): void {
   if (unmanaged.length > 0) change.also_deletes = [...(change.also_deletes ?? []), ...unmanaged];
   if (instance.reached === 'converged' && unmanaged.some(({ kind }) => ifManaged(runtime.kinds.get(kind))?.holdsData))
     change.destroys_data = true;

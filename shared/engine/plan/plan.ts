@@ -1,23 +1,23 @@
 import { type Diagnostic, type Json, type JsonObject, ProviderError } from '../../base/index.ts';
-import { type Disruption, ifManaged, type Reference } from '../../sdk/index.ts';
+import type { Disruption, Reference } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import type { Runtime } from '../model/ports.ts';
 import type { DesiredState } from '../model/records.ts';
 import type { Request } from '../model/request.ts';
 import { outputsShownTo } from '../resource/untrusted.ts';
-import { knownInstallation, OLD_SUFFIX } from '../runtime/identity.ts';
+import { knownInstallation } from '../runtime/identity.ts';
 import { untilWon } from '../runtime/tables.ts';
 import { type Addressed, address, type Proposal, propose } from '../stack/proposal.ts';
 import { checkDeletions, noteForgotten } from './deletions.ts';
 import { refuseOtherPlan } from './digest.ts';
 import { checkLeftOut, checkUnknown } from './doubling.ts';
 import { Findings, type PlanHook, type Repeat } from './findings.ts';
+import { planLeftovers } from './leftovers.ts';
 import { checkReaders } from './outputs-in-use.ts';
 import { planApply, planRemoval } from './plan-resource.ts';
 import { noteFollowers, planStack } from './plan-stack.ts';
 import { reviewable } from './reviewable.ts';
 import { planRollouts } from './rollouts.ts';
-import { instanceFor } from './triggers.ts';
 import { hiderFor, storedOutputs } from './values.ts';
 
 export interface FieldChange {
@@ -199,7 +199,9 @@ async function planProposal(
   if (action.type === 'stack.apply') noteForgotten(findings);
   const rollouts = await planRollouts(findings, { runtime, installation });
 
-  const found = asked.filter((desired) => !isGroup(desired)).flatMap((desired) => changesOf(findings, desired));
+  const listed = asked.filter((desired) => !isGroup(desired));
+  const leftovers = await planLeftovers(findings, listed);
+  const found = listed.flatMap((it) => [...changesOf(findings, it), ...(leftovers.get(it.logicalId) ?? [])]);
   const changes = thorough ? reviewable(findings, found) : found;
   const hide = hiderFor(findings);
   const told = (all: ResourceDiagnostic[]): ResourceDiagnostic[] =>
@@ -224,9 +226,9 @@ function isLeftToItsStep({ code, resource }: ResourceDiagnostic, action: Request
 }
 
 function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
-  const { changes, proposal, runtime } = findings;
+  const { changes, proposal } = findings;
   const { name, kind, logicalId, action } = desired;
-  const { desired: before, current, deposed = [] } = proposal.records.get(logicalId) ?? {};
+  const { desired: before, current } = proposal.records.get(logicalId) ?? {};
   let change = changes.get(logicalId);
   if (action === 'apply' && before && before.name !== name && !desired.lookup) {
     change = {
@@ -240,18 +242,7 @@ function changesOf(findings: Findings, desired: DesiredState): PlannedChange[] {
     };
   }
   if (change && findings.deletions.get(logicalId)?.order === 'last') change = { ...change, creates_first: true };
-  const staying = instanceFor(findings, logicalId);
-  const leftovers = deposed
-    .filter((instance) => instance !== staying && instance.source !== 'lookup')
-    .filter(
-      ({ source, id, deleteSent }) => action !== 'forget' && source !== 'duplicate' && !deleteSent && id !== change?.id,
-    )
-    .map(({ kind, id, deposedBy }): PlannedChange => {
-      const reason = 'an earlier request left it to be deleted';
-      const loss = deposedBy !== undefined && ifManaged(runtime.kinds.get(kind))?.holdsData && { destroys_data: true };
-      return { resource: name + OLD_SUFFIX, kind, action: 'delete', id, fields: [], reason, ...loss };
-    });
-  return [...(change ? [change] : []), ...leftovers];
+  return change ? [change] : [];
 }
 
 /** What a request may delete once this plan is agreed to, as its `may_delete`. */

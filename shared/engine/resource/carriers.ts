@@ -30,12 +30,14 @@ export async function tellOwner(
 }
 
 /** It is not ready while it may yet go with its carrier. Once that is decided, the cloud is read again. */
-export async function awaitCarrierDelete({ runtime }: Step, instance: Instance): Promise<Outcome | undefined> {
+export async function awaitCarrierDelete({ runtime, now }: Step, instance: Instance): Promise<Outcome | undefined> {
   const { carrier } = instance;
   if (!carrier) return undefined;
   const record = (await resources(runtime, carrier.stack).get(carrier.logicalId))?.value;
   const its = record && instancesOf(record).find(({ id }) => id === carrier.id);
-  const mayGo = its && isWorking(record) && (its.deleteSent || isDeleting(record, its));
+  // A delete whose answer was lost may land even though its record has failed or is blocked since.
+  const mayLand = its?.deleteSent && now < (record?.pendingCall?.until ?? 0);
+  const mayGo = mayLand || (its && isWorking(record) && (its.deleteSent || isDeleting(record, its)));
   if (!mayGo) instance.carrier = undefined;
   return requeueAfter(`waiting to see whether it goes with ${carrier.id}`);
 }

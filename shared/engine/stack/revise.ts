@@ -84,9 +84,14 @@ export class Draft {
 
   #agreedFor({ name, kind, action }: DesiredState): Pick<DesiredState, 'keep' | 'mayTake'> {
     const { mayDelete } = this.#terms;
-    const mayTake = mayDelete && Object.hasOwn(mayDelete, name) ? mayDelete[name] : undefined;
-    if (mayTake && ifManaged(this.#kinds.get(kind))?.hasMembers) return { mayTake: undefined, keep: undefined };
-    return { mayTake, keep: (mayDelete && !mayTake && action === 'apply') || undefined };
+    const [own, old] = [name, name + OLD_SUFFIX].map((it) =>
+      mayDelete && Object.hasOwn(mayDelete, it) ? mayDelete[it] : undefined,
+    );
+    const isLimited = (own || old) && !ifManaged(this.#kinds.get(kind))?.hasMembers;
+    return {
+      mayTake: isLimited ? [...(own ?? []), ...(old ?? [])] : undefined,
+      keep: (mayDelete && !own && action === 'apply') || undefined,
+    };
   }
 
   /** With `only`, whatever that lacks stays as it is. */

@@ -66,4 +66,19 @@ describe('an apply that overtakes', () => {
     const { phase, resources } = await pawl.apply(laden);
     expect([phase, volumes().map(({ id }) => id)]).toEqual(['ready', [resources.cargo.id]]);
   });
+
+  it.each([
+    ['lands late', { landsAfterMs: 20_000 }, false],
+    ['never lands', { status: 502 }, true],
+  ])("a server's delete that %s ends with the server and its volume", async (_, fault, isKept) => {
+    const { pawl, simulator, servers, volumes } = start();
+    const before = await pawl.apply(laden);
+    simulator.inject({ method: 'DELETE', path: 'servers', times: 1, ...fault });
+    await pawl.submit('pawl.stack.destroy', { stack: 'app' });
+    await pawl.until(async () => (await pawl.history('app')).some(({ note }) => note.includes('outcome unknown')));
+    const { phase, resources } = await pawl.apply(laden);
+    await pawl.pass(60_000);
+    expect([phase, resources.cargo.id === before.resources.cargo.id]).toEqual(['ready', isKept]);
+    expect([...servers(), ...volumes()].map(({ id }) => id)).toEqual([resources.box.id, resources.cargo.id]);
+  });
 });
