@@ -127,6 +127,8 @@ export interface FieldRule<Raw = unknown> {
    * server boots from. This one is then replaced too. `value` may hold references, and the result keeps them.
    */
   fixedPart?(value: Json | undefined, spec: JsonObject): Json | undefined;
+  /** For a resource that the store had lost: the manifest's value, corrected by what the cloud shows that it was made from. */
+  asMade?(value: Json, observed: Observed<Raw>): Json;
   /** The value to go back to when the field is removed from the spec. Without one, removing it changes nothing. */
   cleared?: Json | ((context: Context, spec: JsonObject) => Json | undefined);
   /** Whether `from` and `to` mean the same. Asked only when they are not deeply equal. May read. */

@@ -136,13 +136,17 @@ export function appliedOf(
   kind: Managed,
   { recovered, applied, madeAt }: Instance,
   desired: DesiredState,
-  { stored }: Prepared,
+  { stored, opened, keyring }: Prepared,
   observed: Observed,
 ): JsonObject {
   if (!recovered || desired.import !== undefined) return applied;
   const shown = Object.entries(observed.fields).filter(([field, value]) => isUuid(value) && isUuid(stored[field]));
   // On what it took back by its mark, a backup's own request may have set these. One that drops them must clear them.
   const settable = Object.entries(madeAt === undefined ? {} : applied).filter(([field]) => kind.fields[field]?.inPlace);
+  for (const [field, value] of Object.entries(opened)) {
+    const made = value === undefined ? value : kind.fields[field]?.asMade?.(value, observed);
+    if (made !== undefined && !equal(made, value)) shown.push([field, keyring.seal(made, holdsSealed(stored[field]))]);
+  }
   return { ...Object.fromEntries(settable), ...stored, ...Object.fromEntries(shown) };
 }
 

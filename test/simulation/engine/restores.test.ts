@@ -303,3 +303,26 @@ it('a volume that a sweep has adopted into the stack "adopted" is not made again
   await expect(pawl.apply(anyhow({ data: volume() }))).rejects.toThrow('pawl forget adopted volume');
   expect(volumes()).toHaveLength(1);
 });
+
+it.each([
+  ['replaced', false],
+  ['left alone if its disk would go with it', true],
+])('a lost server that boots from another volume than the manifest says is %s', async (_, delete_on_termination) => {
+  const { pawl, servers, volumes, backUp } = rig();
+  const disks = { one: volume({ image_id: IMAGE }), two: volume({ image_id: IMAGE }) };
+  const from = (name: string) => {
+    const block_device = [{ source_type: 'volume', uuid: `\${${name}.id}`, boot_index: 0, delete_on_termination }];
+    return anyhow({ ...disks, box: server({ image_name: undefined, block_device }) });
+  };
+  const { one, two } = (await pawl.apply(anyhow(disks))).resources;
+  const restore = backUp();
+  await pawl.apply(from('one'));
+  await restore();
+  const end = await pawl.apply(from('two')).then(
+    ({ phase, resources }) => resources.box.error?.message ?? phase,
+    (error) => error.message,
+  );
+  expect(end).toMatch(delete_on_termination ? `boots from volume ${one.id}` : /^ready$/);
+  expect(servers().map(({ disks }) => disks[0].volumeId)).toEqual([delete_on_termination ? one.id : two.id]);
+  expect(volumes()).toHaveLength(2);
+});

@@ -1,4 +1,4 @@
-import { equal, isObject, type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
+import { equal, isObject, isUuid, type Json, type JsonObject, ProviderError } from '../../../../base/index.ts';
 import type { Change, Context, Observed, Reference, Sent } from '../../../../sdk/index.ts';
 import { path, service } from '../../client.ts';
 import {
@@ -53,6 +53,25 @@ export function bootVolume(blocks: Json | undefined, { image_id, image_name }: J
   return all
     .filter(isRoot)
     .flatMap(({ source_type, uuid }) => (String(source_type).toLowerCase() === 'volume' ? [uuid ?? null] : []));
+}
+
+/** The blocks with the volume that the server really boots from, where they name one that it does not have. */
+export function withBootVolume(blocks: Json, { raw }: Observed<Server & { root?: string }>): Json {
+  if (!Array.isArray(blocks) || raw.image !== '') return blocks;
+  const disks = disksIn(blocks, raw);
+  const wanted = rootOf(disks);
+  if (wanted?.source_type !== 'volume' || !isUuid(wanted.uuid)) return blocks;
+  const attached = raw['os-extended-volumes:volumes_attached'];
+  if (attached.some(({ id }) => id === wanted.uuid?.toLowerCase())) return blocks;
+  const unnamed = attached.filter(({ id }) => !disks.some(({ uuid }) => uuid === id));
+  const root = attached.find(({ id }) => id === raw.root) ?? unnamed[0];
+  if (!root) return blocks;
+  // The store may have lost that volume too, and nothing else would then keep a replacement from taking it.
+  if ([root, ...unnamed].some(({ delete_on_termination }) => delete_on_termination)) {
+    const message = `Server ${raw.id} boots from volume ${root.id} and not from ${wanted.uuid}, and a replacement would delete data with it. Apply with the first as its boot volume before you change that`;
+    throw new ProviderError('unsupported', message);
+  }
+  return blocks.map((block, at) => (disks[at] === wanted && isObject(block) ? { ...block, uuid: root.id } : block));
 }
 
 export function sameDisks({ from, to }: Change, { raw }: Observed<Server>): boolean {

@@ -3,7 +3,7 @@ import { asLastSent, type FieldRule, mapRule, option } from '../../../../sdk/ind
 import { flavorNamed, flavorWithId, unlessUnknown } from '../support/names.ts';
 import { nameRule, tagsRule } from '../support/rules.ts';
 import { type Aspect, meaningOf, whyNot } from '../support/server-statuses.ts';
-import { bootVolume, refuseDisks, sameDisks, swapsBootVolume } from './disks.ts';
+import { bootVolume, refuseDisks, sameDisks, swapsBootVolume, withBootVolume } from './disks.ts';
 import { sameGroups } from './groups.ts';
 import { networkRule } from './interfaces.ts';
 import { wasNotImported } from './not-imported.ts';
@@ -28,6 +28,7 @@ const blockDeviceRule: FieldRule<Detailed> = {
   cleared: [],
   same: sameDisks,
   fixedPart: bootVolume,
+  asMade: withBootVolume,
   whyReplaced: 'Nova cannot swap the volume that a server boots from, nor before Zed give it a new image.',
   // One that would leave its boot volume behind is refused instead.
   inPlaceIf: async (change, observed, context) =>
