@@ -59,6 +59,23 @@ describe('a server', () => {
     await stage.expectNothingLeft();
   });
 
+  test('that breaks on the shelf while a disk of it is being changed fails, and is destroyed', async () => {
+    const stage = simulatedStage();
+    const id = await stage.apply({ data: stage.volume(), box: stage.server({ block_device: doomed }) });
+    await stage.shelve(id('box'));
+    const { runtime } = stage.pawl;
+    const { transport } = runtime;
+    runtime.transport = async (request) => {
+      const answer = await (transport?.(request) ?? Promise.reject());
+      if (request.method === 'PUT' && request.url.includes('os-volume_attachments'))
+        actOnServer(stage.simulator, id('box'), 'break');
+      return answer;
+    };
+    expect(await troubleOf(stage.attempt({ data: stage.volume(), box: stage.server() }))).toContain('in status ERROR');
+    await stage.destroy();
+    await stage.expectNothingLeft();
+  });
+
   test('that is shelved between the read and the detach keeps its volume', async () => {
     const stage = simulatedStage();
     const id = await stage.apply({ data: stage.volume(), box: stage.server({ block_device: doomed }) });

@@ -3,8 +3,8 @@ import { ifManaged, isAdHoc } from '../../sdk/index.ts';
 import { isGroup } from '../model/groups.ts';
 import { isNested } from '../model/nested.ts';
 import type { Outcome } from '../model/outcome.ts';
-import { addToHistory, hasBegun, isTroubled, isWorking, logicalIdOf, usesOf } from '../model/records.ts';
-import { nextToDelete } from '../model/route.ts';
+import { addToHistory, hasBegun, instancesOf, isTroubled, isWorking, logicalIdOf, usesOf } from '../model/records.ts';
+import { nextToDelete, route } from '../model/route.ts';
 import { outboundEvent } from '../runtime/outbox.ts';
 import { idleDelay, pollDelay } from '../runtime/pace.ts';
 import { resourceStatus } from '../stack/status.ts';
@@ -25,6 +25,11 @@ export async function conclude(step: Step, outcome: Outcome): Promise<number | u
     return undefined;
   }
   const { progress } = record;
+  if (hasSearchedInVain(step, outcome)) {
+    progress.queue = step.before.progress.queue;
+    record.due = now + timingOf(runtime).graceMs;
+    return 0;
+  }
   const problem = 'problem' in outcome ? redacted(step, outcome.problem) : undefined;
   const note = ['note' in outcome && outcome.note, problem?.message].filter(Boolean).join(': ');
   progress.errors = outcome.type === 'requeue' && problem ? (progress.errors ?? 0) + 1 : undefined;
@@ -47,6 +52,13 @@ export async function conclude(step: Step, outcome: Outcome): Promise<number | u
   if (isTroubled(record)) progress.wasTroubled = true;
   enqueueAffected(step);
   return delayMs;
+}
+
+/** A blocked record keeps looking for its lost creates. Finding none is no news, so it stays blocked for its next step. */
+function hasSearchedInVain({ name, before, record }: Step, { type }: Outcome): boolean {
+  const hasSearched = type === 'proceed' && record.progress.searched === true && !before.progress.searched;
+  const isUnchanged = instancesOf(record).length === instancesOf(before).length && route(record) !== undefined;
+  return name === 'poll' && record.phase === 'blocked' && hasSearched && isUnchanged;
 }
 
 /** The cloud's words may repeat a secret, and be of any length. */

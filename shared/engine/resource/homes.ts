@@ -18,7 +18,7 @@ const isInDefaultRegion = ({ kind, spec }: DesiredState): boolean =>
   providerOf(kind) === 'openstack' && spec.region === undefined;
 
 /** Where the record's resource is, or may be at any moment. */
-function homeOf(record: ResourceRecord): Place | undefined {
+export function homeOf(record: ResourceRecord): Place | undefined {
   return record.current?.place ?? record.place ?? record.pendingCreates.find(({ settled }) => !settled)?.place;
 }
 

@@ -1,10 +1,13 @@
 import { DAY, holdsSealed, isAboutResource, type Json, MINUTE } from '../../base/index.ts';
-import type { Observed } from '../../sdk/index.ts';
-import { type Outcome, proceed, requeueAfter } from '../model/outcome.ts';
-import { type Instance, instancesOf, isSameRecord, type PendingCreate } from '../model/records.ts';
+import { Conflict, type Observed } from '../../sdk/index.ts';
+import { fail, type Outcome, proceed, requeueAfter } from '../model/outcome.ts';
+import { type Instance, instancesOf, isSameRecord, type PendingCreate, type ResourceRecord } from '../model/records.ts';
 import { awaitsImport, hasLostPatience, isForgetting } from '../model/route.ts';
 import { managedKind } from '../runtime/context.ts';
+import { readAlone } from '../runtime/reader.ts';
+import { isAboutSettings } from './binding.ts';
 import { claim, ownerOf } from './claims.ts';
+import { homeOf } from './homes.ts';
 import { reopen } from './lifecycle.ts';
 import { plainFields } from './spec.ts';
 import type { Step } from './step.ts';
@@ -35,23 +38,56 @@ export async function findPendingCreates(step: Step): Promise<Outcome> {
 /** For a call that the cloud has refused for now. One of the record's own late creates may be in its way for good. */
 export async function findLateObstacle(step: Step, error: unknown): Promise<Outcome> {
   const isRefusal = isAboutResource(error) && error.handling === 'retry' && IN_THE_WAY.includes(error.problem.code);
-  if (!isRefusal || step.name === 'poll' || step.record.pendingCreates.length === 0) throw error;
+  if (!isRefusal || step.name === 'poll') throw error;
+  const twin = error instanceof Conflict ? await findTwin(step, error) : undefined;
+  if (twin) return twin;
+  if (step.record.pendingCreates.length === 0) throw error;
   const known = instancesOf(step.record).length;
   const outcome = await findPendingCreates(step);
   if (instancesOf(step.record).length > known) return outcome;
   throw error;
 }
 
+/**
+ * The name that an update wants is held by a twin with the resource's mark. After a restore no search may ever find it:
+ * it has been renamed since its create, or the store knows of no such create.
+ */
+async function findTwin(step: Step, { rival }: Conflict): Promise<Outcome | undefined> {
+  const { runtime, record, installation } = step;
+  const { current } = record;
+  if (step.name !== 'update' || current?.kind !== rival.kind) return undefined;
+  if (await ownerOf(runtime, { ...rival, place: current.place })) return undefined;
+  if (instancesOf(record).some(({ id }) => id === rival.id)) return undefined;
+  const observed = await readAlone(managedKind(runtime, rival.kind), step.context(current), rival.id);
+  if (observed?.state !== 'ready' || observed.mark?.installation !== installation) return undefined;
+  const pending = record.pendingCreates.find(({ token }) => token === observed.mark?.token);
+  // It is met a second time only if it could not be deleted.
+  if (pending && step.tries(`twin ${rival.id}`) === 0) {
+    record.progress.tries[`twin ${rival.id}`] = 1;
+    return proceed(await takeIn(step, pending, observed));
+  }
+  const message = `${rival.kind} ${rival.id} has that name already. It bears this resource's mark, but ${pending ? 'cannot be deleted' : 'this store has no record of it'}. Rename or delete it, and apply again`;
+  return fail({ code: 'already_exists', message });
+}
+
 async function search(step: Step): Promise<Outcome> {
   const { record, now } = step;
   const notes: string[] = [];
+  let outOfReach: Error | undefined;
   if (record.pendingCreates.some((pending) => !pending.settled)) step.begin('create');
   // Oldest first: a find without a mark fits every pending create at its key, and must not settle one that may yet
   // land.
   for (const pending of [...record.pendingCreates]) {
     const { identity } = managedKind(step.runtime, pending.kind);
     const isTooOld = pending.settled === true && now > pending.settleAt + REMEMBER_MS[identity];
-    const found = isTooOld && identity === 'key' ? [] : await madeBy(step, pending);
+    let found: Observed[] = [];
+    try {
+      if (!isTooOld || identity !== 'key') found = await madeBy(step, pending);
+    } catch (error) {
+      if (!isAboutSettings(error) || !isInFormerProject(record, pending)) throw error;
+      outOfReach = error;
+      continue;
+    }
     for (const observed of found) notes.push(await takeIn(step, pending, observed));
     // `now` was read before the list was, so the absence is from after the window.
     if (found.length > 0 || now >= pending.settleAt) pending.settled = true;
@@ -62,9 +98,18 @@ async function search(step: Step): Promise<Outcome> {
   }
   if (record.pendingCreates.some((pending) => !pending.settled))
     return requeueAfter('looking for a create whose answer was lost');
+  // With nothing to hold up and nothing to store, it is left to a worker that can look there.
+  if (outOfReach && record.progress.finished) throw outOfReach;
+  if (outOfReach) step.warn(`A lost create in its former project is looked for later. ${outOfReach.message}`);
   keepSmall(step);
   record.progress.searched = true;
   return proceed(notes.join('; ') || undefined);
+}
+
+/** The stack was destroyed there and made again elsewhere, and no worker need be able to reach both. */
+function isInFormerProject(record: ResourceRecord, { settled, place }: PendingCreate): boolean {
+  const home = homeOf(record) ?? record.desired.place ?? record.pendingCreates.at(-1)?.place;
+  return settled === true && home?.project !== undefined && home.project !== place.project;
 }
 
 /** A long outage, with many applies, must not grow the record past what a store takes. */

@@ -50,8 +50,7 @@ async function queueUp(step: Step, roll: Roll): Promise<Outcome | undefined> {
 
   // Its block has been renamed during its turn. The others wait for that turn, so it must not wait for them.
   if (node.records.some(({ turn }) => turn !== undefined && turn !== roll.block)) {
-    if (record.turn) await releaseTurn(step, record.turn);
-    await takeTurn(step, roll, 'extra');
+    await carryTurnOver(step, roll);
     return undefined;
   }
 
@@ -76,6 +75,12 @@ async function queueUp(step: Step, roll: Roll): Promise<Outcome | undefined> {
   record.progress.queue = undefined;
   record.progress.went = isDown ? 'ahead' : 'in-order';
   return undefined;
+}
+
+/** A renamed block's turns are counted under its new name. */
+export async function carryTurnOver(step: Step, roll: Roll): Promise<void> {
+  if (step.record.turn) await releaseTurn(step, step.record.turn);
+  await takeTurn(step, roll, 'extra');
 }
 
 const behind = ({ desired }: ResourceRecord): string => `waiting for its turn, after ${desired.name}`;

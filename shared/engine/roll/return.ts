@@ -6,6 +6,7 @@ import type { ResourceRecord } from '../model/records.ts';
 import { type Roll, rollOf } from '../model/rolls.ts';
 import type { Step } from '../resource/step.ts';
 import { healthOf, isMonitored, loadNode, type Node } from './nodes.ts';
+import { carryTurnOver } from './queue.ts';
 import { releaseTurn } from './turns.ts';
 import {
   awaitHealth,
@@ -21,6 +22,11 @@ import {
 export async function endTurn(step: Step, block: string): Promise<Outcome> {
   const { record } = step;
   const roll = rollOf(record.desired);
+  // What the node needs to come back looks for its turn under the block's new name.
+  if (roll && roll.block !== block && record.desired.action === 'apply') {
+    await carryTurnOver(step, roll);
+    return proceed();
+  }
   const waiting = roll && (await awaitReturn(step, roll));
   if (waiting) return waiting;
   await releaseTurn(step, block);

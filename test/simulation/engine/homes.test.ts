@@ -30,6 +30,22 @@ describe('a stack is not split between projects', () => {
   });
 });
 
+it('a lost create in the project that a stack has left holds nothing up, and is still cleaned up', async () => {
+  const { pawl, simulator, volumes } = start();
+  const { runtime } = pawl;
+  simulator.inject({ method: 'POST', path: '/volumes', times: 1, landsAfterMs: 600_000 });
+  await pawl.apply(stackOf({ a: volume() }));
+  await pawl.destroy('app');
+  pawl.runtime = { ...runtime, env: { ...runtime.env, ...ADMIN } };
+  simulator.inject({ method: 'POST', path: '/volumes', times: 1, lose: 'cut' });
+  expect((await pawl.apply(stackOf({ a: volume() }))).phase).toBe('ready');
+  await pawl.pass(600_000);
+  expect(volumes().map(({ projectId }) => projectId)).toEqual([ADMIN_PROJECT, LAB_PROJECT]);
+  pawl.runtime = runtime;
+  await pawl.until(() => volumes().length === 1);
+  expect(volumes().map(({ projectId }) => projectId)).toEqual([ADMIN_PROJECT]);
+});
+
 it('a stack is not split between regions, unless its manifest says so', async () => {
   const { pawl } = start();
   await pawl.apply(stackOf({ a: volume() }));

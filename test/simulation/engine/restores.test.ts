@@ -3,6 +3,7 @@ import { specFor } from '../../../shared/engine/resource/spec.ts';
 import { managedKind, readingContext } from '../../../shared/engine/runtime/context.ts';
 import { installationOf } from '../../../shared/engine/runtime/identity.ts';
 import { IMAGE } from '../chaos/fragments.ts';
+import { prepareFor } from '../chaos/load-balancing.ts';
 import { addNextImage, NEXT_IMAGE } from '../chaos/rolling.ts';
 import { os, server, stackOf, start, volume } from './stacks.ts';
 
@@ -41,6 +42,39 @@ const balancer = (spec: object = {}) => ({
   sub: os('subnet', { network_id: '${net.id}', cidr: '10.70.0.0/24' }),
   front: os('loadbalancer', { vip_subnet_id: '${sub.id}', ...spec }),
   door: os('lb_listener', { loadbalancer_id: '${front.id}', protocol: 'HTTP', protocol_port: 80 }),
+});
+
+describe('a twin that was renamed after the backup, and has the name that is wanted', () => {
+  const role = (name: string) => anyhow({ duty: os('role', { name }) });
+
+  it('is deleted as a duplicate, if the backup knows of its create', async () => {
+    const { pawl, simulator, backUp, deleted } = rig();
+    prepareFor(['directory'], simulator.openstack);
+    simulator.inject({ method: 'POST', path: '/roles', times: 1, lose: 'cut' });
+    await pawl.submit('pawl.stack.apply', role('keeper'));
+    await pawl.until(() => simulator.calls.some(({ method, path }) => method === 'POST' && path.endsWith('/roles')));
+    const restore = backUp();
+    const { id } = (await pawl.apply(role('auditor'))).resources.duty;
+    await restore();
+    await pawl.settle('app');
+    expect([(await pawl.apply(role('auditor'))).phase, deleted]).toEqual(['ready', [id]]);
+  });
+
+  it('is named and kept, if it does not', async () => {
+    const { pawl, simulator, backUp, deleted } = rig();
+    prepareFor(['directory'], simulator.openstack);
+    await pawl.apply(role('keeper'));
+    const restore = backUp();
+    await pawl.request('pawl.resource.forget', { stack: 'app', name: 'duty' });
+    const { id } = (await pawl.apply({ ...role('auditor'), fresh: true })).resources.duty;
+    await restore();
+    const { duty } = (await pawl.apply(role('auditor'))).resources;
+    expect([duty.phase, duty.error?.message, deleted]).toEqual([
+      'failed',
+      expect.stringContaining(`${id} has that name`),
+      [],
+    ]);
+  });
 });
 
 describe("a backup's own request", () => {

@@ -220,6 +220,19 @@ describe('a roll', () => {
     expect([(await pawl.apply(five({ user_data: 'b' }))).phase, seen.most]).toEqual(['ready', batch]);
   });
 
+  it('stays stopped while its nodes look for lost creates', async () => {
+    const { pawl, simulator } = start();
+    simulator.inject({ method: 'POST', path: /\/servers$/, times: count, status: 500 });
+    expect((await pawl.apply(app({ node: nodes() }))).phase).toBe('ready');
+    simulator.fail('server_boot');
+    expect((await pawl.apply(app({ node: nodes({ user_data: 'b' }) }))).phase).toBe('failed');
+    await pawl.pass(MINUTE);
+    const [history, calls] = [await pawl.history('app'), simulator.calls.length];
+    await pawl.pass(3 * MINUTE);
+    expect(simulator.calls.slice(calls).some(({ path }) => path.includes('/servers/detail'))).toBe(true);
+    expect(await pawl.history('app')).toEqual(history);
+  });
+
   it('takes no second node down for a new revision in mid-roll, and says what each waits for', async () => {
     const { pawl, seen } = await running(booted());
     await pawl.submit('pawl.stack.apply', app(booted(reimaged)));
@@ -363,6 +376,17 @@ describe('a roll behind a load balancer', () => {
     monitor(world, () => false);
     await pawl.until(async () => (await pawl.status('app')).phase === 'ready');
     expect(seen).toEqual(ONE_BY_ONE);
+  });
+
+  it('goes on when the block is renamed while a node waits to be back in the pool', async () => {
+    const { pawl, seen, simulator } = await running(pooled('lb_members'), isInPool);
+    const heal = simulator.inject({ method: 'PUT', path: '/members', status: 503 });
+    await pawl.submit('pawl.stack.apply', app(pooled('lb_members', { user_data: 'b' })));
+    await pawl.until(async () => (await pawl.status('app')).resources['node[0]'].note === 'waiting for members');
+    const renamed = JSON.parse(JSON.stringify(pooled('lb_members', { user_data: 'b' })).replaceAll('node', 'box'));
+    await pawl.submit('pawl.stack.apply', app({ ...renamed, box: { ...renamed.box, moved_from: 'node' } }));
+    heal();
+    expect([(await pawl.settle('app')).phase, seen]).toEqual(['ready', ONE_BY_ONE]);
   });
 
   it('does not trust a monitor that has yet to notice', async () => {

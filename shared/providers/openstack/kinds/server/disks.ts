@@ -165,6 +165,8 @@ export async function diskIsSettled(context: Context, id: string): Promise<boole
   // Nova attaches to a shelved server, and detaches from it, before it answers.
   if (isOffloaded(server)) return true;
   if (hasFailed(volume)) return new ProviderError('cloud_error', `Volume ${volume.id} is in status ${volume.status}`);
+  // One that broke on the shelf has no host to connect the volume, which stays reserved for it.
+  if (server.status === 'ERROR' && volume.status === 'reserved' && volumeIdsOf(server).includes(volume.id)) return true;
   const byCinder = volume.attachments.some(({ server_id }) => server_id === server.id);
   // It may be reserved for another server, which is shelved.
   return (isAtRest(volume) || volume.status === 'reserved') && byCinder === volumeIdsOf(server).includes(volume.id);
