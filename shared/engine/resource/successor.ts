@@ -29,8 +29,9 @@ export async function holdsWhatIsNeeded(
   staying: ResourceRecord[],
   contextOf: (record: ResourceRecord, instance: Instance) => Context,
 ): Promise<boolean> {
-  // A parent lists its children as holders, and has room for many.
-  if (ifManaged(runtime.kinds.get(desired.kind))?.parent) return false;
+  // A parent lists its children as holders, and has room for many. One that is freed early only orders their creates.
+  const own = ifManaged(runtime.kinds.get(desired.kind));
+  if (own?.parent && !own.freesParent) return false;
   const referred = new Set(partsOf(desired.spec).flatMap((part) => (isOutput(part) ? part.resource : [])));
   for (const record of staying.filter((it) => referred.has(it.desired.name))) {
     const { current } = record;
